@@ -6,7 +6,7 @@ use k8s_openapi::serde::Deserialize;
 use serde_json::Value;
 use usher::admission::{Hook, answer, parse};
 use usher::placement::syntax::{key_error, value_error};
-use usher::placement::{NodeTerm, Pod};
+use usher::placement::{NodeSelectorTerm, Pod};
 use usher::policy::PolicySet;
 
 use crate::STATE;
@@ -70,6 +70,6 @@ fn decodes(request: &Value) -> bool {
 fn is_valid(request: &Value) -> bool {
     let Ok(pod) = Pod::deserialize(&request["object"]) else { return true };
     let (node_selector, terms) = (&pod.spec.placement.node_selector, pod.spec.placement.terms());
-    terms.is_none_or(|terms| !terms.is_empty() && terms.iter().all(NodeTerm::is_valid))
+    terms.is_none_or(|terms| !terms.is_empty() && terms.iter().all(NodeSelectorTerm::is_valid))
         && node_selector.iter().all(|(key, value)| key_error(key).or(value_error(value)).is_none())
 }

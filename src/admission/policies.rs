@@ -10,7 +10,7 @@ const MAX_PER_NAMESPACE: usize = 100;
 
 pub(super) fn check(set: &PolicySet, manifest: &Value, is_new: bool) -> Reply<'static> {
     let (warnings, id) = match compile(manifest) {
-        Ok(policy) => (policy.doubts().iter().map(FieldError::to_string).collect(), policy.id),
+        Ok(policy) => (policy.warnings().iter().map(FieldError::to_string).collect(), policy.id),
         Err(errors) => {
             let errors: Vec<String> = errors.iter().map(FieldError::to_string).collect();
             return Reply::refused(format!("the policy is invalid: {}", errors.join("; ")));

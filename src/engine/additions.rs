@@ -4,8 +4,8 @@
 use super::decide::Run;
 use crate::placement::logic::{Budget, TooComplex};
 use crate::placement::{
-    Affinity, Effect, LabelSelector, Labels, Placement, PodAffinity, PodAffinityTerm,
-    SpreadConstraint, Taint, Text, Toleration, WeightedPodAffinityTerm,
+    Affinity, Effect, LabelSelector, Labels, Placement, PodAffinity, PodAffinityTerm, Taint, Text,
+    Toleration, TopologySpreadConstraint, WeightedPodAffinityTerm,
 };
 use crate::workload::sibling_labels;
 
@@ -131,7 +131,10 @@ impl Siblings<'_> {
                 && let Some(selector) =
                     self.selector(&new.label_selector, [&new.match_label_keys, &[]])?
             {
-                held.push(SpreadConstraint { label_selector: Some(selector), ..new.clone() });
+                held.push(TopologySpreadConstraint {
+                    label_selector: Some(selector),
+                    ..new.clone()
+                });
             }
         }
         Ok(held.len() > before)

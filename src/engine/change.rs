@@ -3,22 +3,22 @@
 use std::fmt;
 
 use super::Patch;
-use crate::placement::{Labels, NodeTerms, Placement, only_in, write_some};
+use crate::placement::{Labels, NodeSelector, Placement, only_in, write_some};
 
 /// A node selector and required node affinity, which read as "a node with ...".
 #[derive(Clone, Debug, PartialEq)]
-pub struct NodeNeeds {
+pub struct NodeConstraints {
     pub selector: Labels,
-    pub required: Option<NodeTerms>,
+    pub required: Option<NodeSelector>,
 }
 
-impl NodeNeeds {
+impl NodeConstraints {
     pub fn of(placement: &Placement) -> Self {
         Self { selector: placement.node_selector.clone(), required: placement.required().cloned() }
     }
 }
 
-impl fmt::Display for NodeNeeds {
+impl fmt::Display for NodeConstraints {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write_some(f, self.selector.iter().map(|(key, value)| format!("{key}={value}")), " and ")?;
         match &self.required {

@@ -1,9 +1,9 @@
 //! Merging the policies' node selectors and required node affinity, and settling their conflicts.
 
 use super::decide::{Run, Stop};
-use super::{Demand, NodeNeeds, Refusal, Step, Verdict};
+use super::{Demand, NodeConstraints, Refusal, Step, Verdict};
 use crate::placement::logic::{Budget, Narrowing, Rule, Stuck, TooComplex, satisfiable};
-use crate::placement::{NodeTerm, Placement, Text, syntax};
+use crate::placement::{NodeSelectorTerm, Placement, Text, syntax};
 use crate::policy::OnConflict;
 
 /// The state of a pod's own node constraints. One that is not sound is never made schedulable, and
@@ -23,7 +23,7 @@ impl Health {
         };
         let terms_valid = pod
             .terms()
-            .is_none_or(|terms| !terms.is_empty() && terms.iter().all(NodeTerm::is_valid));
+            .is_none_or(|terms| !terms.is_empty() && terms.iter().all(NodeSelectorTerm::is_valid));
         Ok(if !terms_valid || !pod.node_selector.iter().all(valid) {
             Self::Invalid
         } else if pod.required().is_none() || satisfiable(Rule::of(pod), &[], budget)? {
@@ -44,7 +44,7 @@ fn demands<'p>(steps: &[&Step<'p>]) -> Vec<Demand<'p>> {
 
 /// Whether the step's node constraints must hold: it is a `Deny` or `Override` that was kept.
 fn binds(step: &Step) -> bool {
-    step.applies() && step.policy.binds()
+    step.applies() && step.policy.is_required()
 }
 
 impl<'p> Run<'p, '_> {
@@ -241,7 +241,10 @@ impl<'p> Run<'p, '_> {
                 } else {
                     &related
                 };
-                Ok(Refusal::Conflict { demands: demands(&culprits), pod: NodeNeeds::of(shown) })
+                Ok(Refusal::Conflict {
+                    demands: demands(&culprits),
+                    pod: NodeConstraints::of(shown),
+                })
             }
         }
     }

@@ -5,8 +5,10 @@ use std::slice;
 use super::decide::{Run, Stop};
 use super::{Context, KeptOff, Refusal};
 use crate::placement::logic::{Budget, Conjunction, Rule};
-use crate::placement::{NodeTerm, Placement, Pod, Text, Toleration};
-use crate::policy::{Access, Mark, MarkValue, Policy, PolicySet, Pool, Reserved, Truth};
+use crate::placement::{NodeSelectorTerm, Placement, Pod, Text, Toleration};
+use crate::policy::{
+    Access, LabelOrTaint, Policy, PolicySet, Pool, Reserved, ReservedValue, Truth,
+};
 use crate::state::Node;
 
 /// How a pod would get onto reserved nodes.
@@ -78,7 +80,7 @@ impl<'p, 'a> Run<'p, 'a> {
     }
 
     /// The known node that a term names, by which it is judged. `nodeName` overrules it.
-    pub fn pinned_node(&self, term: &NodeTerm) -> Option<&'a Node> {
+    pub fn pinned_node(&self, term: &NodeSelectorTerm) -> Option<&'a Node> {
         self.cx.state.node(term.pin().filter(|_| self.subject.pod.spec.node_name.is_empty())?)
     }
 
@@ -195,13 +197,13 @@ impl<'p, 'a> Run<'p, 'a> {
 /// Whether any of a pod's terms lets it onto a node with a reserved value of the label.
 fn reaches<'p>(
     terms: &[Conjunction],
-    label: Option<&Mark>,
+    label: Option<&LabelOrTaint>,
     access: &Access,
 ) -> Result<bool, Stop<'p>> {
-    let Some(Mark { key, value }) = label else { return Ok(true) };
+    let Some(LabelOrTaint { key, value }) = label else { return Ok(true) };
     for term in terms {
         let reaches = match (value, access) {
-            (MarkValue::Exactly(reserved), _) => term.allows(key, slice::from_ref(reserved))?,
+            (ReservedValue::Exactly(reserved), _) => term.allows(key, slice::from_ref(reserved))?,
             (_, Access::Own { label: own, .. }) => {
                 term.allows_other_than(key, slice::from_ref(own))?
             }

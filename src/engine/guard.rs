@@ -37,7 +37,7 @@ pub fn guard_update<'p>(
 impl<'p> Run<'p, '_> {
     fn guard(&mut self) -> Result<(), Stop<'p>> {
         for policy in self.set.candidates(&self.subject) {
-            if policy.binds() {
+            if policy.is_required() {
                 self.consider(policy)?;
             }
         }

@@ -8,7 +8,7 @@ use super::{
     daemon, decide,
 };
 use crate::placement::logic::{Budget, Narrowing, Rule};
-use crate::placement::{NodeTerm, Operator, Placement, Requirement};
+use crate::placement::{NodeSelectorTerm, Operator, Placement, Requirement};
 use crate::policy::PolicySet;
 use crate::workload::{Kind, Predicted, Site, Unreadable, predict};
 
@@ -69,7 +69,7 @@ fn within_means(site: &Site, before: &Placement, mut after: Placement) -> Option
         let selector = std::mem::replace(&mut after.node_selector, before.node_selector.clone());
         let added =
             selector.iter().filter(|(key, value)| before.node_selector.get(key) != Some(value));
-        let term = [NodeTerm::of(
+        let term = [NodeSelectorTerm::of(
             added.map(|(key, value)| Requirement::new(key.clone(), Operator::In, [value.clone()])),
         )];
         // A selector that is written there all the same says nothing about the pods.

@@ -19,7 +19,7 @@ mod restore;
 mod selecting;
 
 pub use audit::{Audit, Would, audits};
-pub use change::{Change, NodeNeeds};
+pub use change::{Change, NodeConstraints};
 pub use daemon::{RECORD_ANNOTATION, reset};
 pub use decide::{decide, why_not};
 pub use decision::{

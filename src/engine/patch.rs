@@ -7,7 +7,7 @@ use json_patch::jsonptr::Token;
 use serde::Serialize;
 
 use crate::placement::{
-    Affinity, Labels, NodeAffinity, NodeTerm, PREFERRED, Placement, PodAffinity, REQUIRED,
+    Affinity, Labels, NodeAffinity, NodeSelectorTerm, PREFERRED, Placement, PodAffinity, REQUIRED,
     Toleration,
 };
 
@@ -132,9 +132,10 @@ impl Patch {
         self.list(PREFERRED, &before.preferred, &after.preferred);
     }
 
-    fn terms(&mut self, before: &[NodeTerm], after: &[NodeTerm]) {
-        let extends =
-            |own: &NodeTerm, new: &NodeTerm| own == new || (!own.is_empty() && new.extends(own));
+    fn terms(&mut self, before: &[NodeSelectorTerm], after: &[NodeSelectorTerm]) {
+        let extends = |own: &NodeSelectorTerm, new: &NodeSelectorTerm| {
+            own == new || (!own.is_empty() && new.extends(own))
+        };
         if !self.append(before, after, extends) {
             return;
         }

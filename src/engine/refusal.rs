@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{NodeNeeds, Route, Step};
+use super::{NodeConstraints, Route, Step};
 use crate::placement::Text;
 use crate::placement::logic::MAX_TERMS;
 use crate::policy::{FieldError, Policy, Reserved};
@@ -11,12 +11,12 @@ use crate::policy::{FieldError, Policy, Reserved};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Demand<'p> {
     pub policy: &'p Policy,
-    pub needs: NodeNeeds,
+    pub needs: NodeConstraints,
 }
 
 impl<'p> Demand<'p> {
     pub(super) fn of(step: &Step<'p>) -> Self {
-        Self { policy: step.policy, needs: NodeNeeds::of(&step.inject) }
+        Self { policy: step.policy, needs: NodeConstraints::of(&step.inject) }
     }
 }
 
@@ -25,7 +25,7 @@ pub enum Refusal<'p> {
     /// No node could suit both the pod and these policies.
     Conflict {
         demands: Vec<Demand<'p>>,
-        pod: NodeNeeds,
+        pod: NodeConstraints,
     },
     /// The node that `nodeName` names fails the policy.
     WrongNode {

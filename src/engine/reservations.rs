@@ -8,8 +8,8 @@ use super::decide::{Run, Stop};
 use super::exposure::Exposure;
 use super::{KeptOff, Refusal, Route};
 use crate::placement::logic::{Narrowing, Rule, Stuck, TooComplex, satisfiable};
-use crate::placement::{NODE_NAME_FIELD, NodeTerm, Operator, Placement, Requirement, Text};
-use crate::policy::{Access, MarkValue};
+use crate::placement::{NODE_NAME_FIELD, NodeSelectorTerm, Operator, Placement, Requirement, Text};
+use crate::policy::{Access, ReservedValue};
 
 impl<'p> Run<'p, '_> {
     /// Says whether it may have added an `In`, which `selectsNodeLabels` policies must then see.
@@ -108,7 +108,7 @@ impl<'p> Run<'p, '_> {
     ) -> Result<(), Stuck> {
         let fences = fences(exposures);
         let rules: Vec<Rule> = fences.iter().map(|terms| Rule::any_of(terms)).collect();
-        let exempt = |term: &NodeTerm| self.pinned_node(term).is_some();
+        let exempt = |term: &NodeSelectorTerm| self.pinned_node(term).is_some();
         Narrowing { rules: &rules, budget: self.budget, lenient, exempt: &exempt }
             .apply(placed)
             .map(drop)
@@ -143,9 +143,9 @@ impl<'p> Run<'p, '_> {
             return Ok(());
         }
         let exclude = |name| Requirement::new(NODE_NAME_FIELD, Operator::NotIn, [name]);
-        let exclusions = NodeTerm {
+        let exclusions = NodeSelectorTerm {
             match_fields: names.into_iter().map(exclude).collect(),
-            ..NodeTerm::default()
+            ..NodeSelectorTerm::default()
         };
         let mut terms = placed.terms().map_or_else(|| vec![exclusions.clone()], <[_]>::to_vec);
         for term in
@@ -165,7 +165,7 @@ fn is_fenced_by_label(exposure: &Exposure) -> bool {
 }
 
 /// Lists of alternatives that keep a pod off the labelled nodes. Values of one key share a `NotIn`.
-fn fences(exposures: &[Exposure]) -> Vec<Vec<NodeTerm>> {
+fn fences(exposures: &[Exposure]) -> Vec<Vec<NodeSelectorTerm>> {
     let absent = |key: &Text| Requirement::new(key.clone(), Operator::DoesNotExist, [""; 0]);
     let mut fences = Vec::new();
     // `None` bars every value.
@@ -173,19 +173,22 @@ fn fences(exposures: &[Exposure]) -> Vec<Vec<NodeTerm>> {
     for Exposure { nodes, access, .. } in exposures {
         let Some(mark) = &nodes.label else { continue };
         match (&mark.value, access) {
-            (MarkValue::Exactly(value), _) => {
+            (ReservedValue::Exactly(value), _) => {
                 if let Some(values) = barred.entry(&mark.key).or_insert(Some(Vec::new())) {
                     values.push(value);
                 }
             }
             (_, Access::Own { label: own, .. }) => {
                 let own = Requirement::new(mark.key.clone(), Operator::In, [own.clone()]);
-                fences.push(vec![NodeTerm::of([absent(&mark.key)]), NodeTerm::of([own])]);
+                fences.push(vec![
+                    NodeSelectorTerm::of([absent(&mark.key)]),
+                    NodeSelectorTerm::of([own]),
+                ]);
             }
             _ => drop(barred.insert(&mark.key, None)),
         }
     }
-    let common = NodeTerm::of(barred.into_iter().map(|(key, values)| match values {
+    let common = NodeSelectorTerm::of(barred.into_iter().map(|(key, values)| match values {
         Some(mut values) => {
             values.sort_unstable();
             values.dedup();

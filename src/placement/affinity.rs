@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{list, open_enum, or_default};
-use super::{LabelSelector, NodeTerm, NodeTerms, Text};
+use super::{LabelSelector, NodeSelector, NodeSelectorTerm, Text};
 
 /// The names of the two parts of every sort of affinity.
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -33,23 +33,23 @@ pub struct NodeAffinity {
         rename = "requiredDuringSchedulingIgnoredDuringExecution",
         skip_serializing_if = "Option::is_none"
     )]
-    pub required: Option<NodeTerms>,
+    pub required: Option<NodeSelector>,
     /// The nodes that the scheduler tries first.
     #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
     #[serde(deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
-    pub preferred: Vec<PreferredTerm>,
+    pub preferred: Vec<PreferredSchedulingTerm>,
 }
 
 /// Nodes that the scheduler favours.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct PreferredTerm {
+pub struct PreferredSchedulingTerm {
     /// How much it counts, from 1 to 100.
     #[serde(deserialize_with = "or_default")]
     pub weight: i64,
     /// The favoured nodes.
     #[serde(deserialize_with = "or_default")]
-    pub preference: NodeTerm,
+    pub preference: NodeSelectorTerm,
 }
 
 /// Pod affinity or anti-affinity.
@@ -128,7 +128,7 @@ open_enum! {
 /// Spreads pods evenly over the values of a node label.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct SpreadConstraint {
+pub struct TopologySpreadConstraint {
     /// The most by which two domains' pod counts may differ.
     #[serde(deserialize_with = "or_default")]
     pub max_skew: i64,

@@ -3,19 +3,20 @@
 use std::fmt;
 
 use super::{
-    NodeTerms, Placement, PodAffinity, PodAffinityTerm, PreferredTerm, SpreadConstraint, Toleration,
+    NodeSelector, Placement, PodAffinity, PodAffinityTerm, PreferredSchedulingTerm, Toleration,
+    TopologySpreadConstraint,
 };
 
 /// Rules are compared as values, since their text cuts long lists short.
 #[derive(PartialEq, Eq, Hash)]
 enum Rule<'p> {
     Selector(&'p str, &'p str),
-    Required(&'p NodeTerms),
+    Required(&'p NodeSelector),
     Toleration(&'p Toleration),
-    Preferred(&'p PreferredTerm),
+    Preferred(&'p PreferredSchedulingTerm),
     /// Its sort, and its weight if it is only preferred.
     Neighbours(&'static str, Option<i64>, &'p PodAffinityTerm),
-    Spread(&'p SpreadConstraint),
+    Spread(&'p TopologySpreadConstraint),
     Scheduler(&'p str),
 }
 
@@ -60,8 +61,11 @@ impl fmt::Display for Rule<'_> {
             Self::Neighbours(sort, Some(weight), term) => {
                 write!(f, "preferred {sort} by {} (weight {weight})", term.topology_key)
             }
-            Self::Spread(SpreadConstraint {
-                topology_key, max_skew, when_unsatisfiable, ..
+            Self::Spread(TopologySpreadConstraint {
+                topology_key,
+                max_skew,
+                when_unsatisfiable,
+                ..
             }) => {
                 write!(f, "spread over {topology_key} (maxSkew {max_skew}, {when_unsatisfiable})")
             }

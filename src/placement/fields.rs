@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::wire::{list, or_default};
 use super::{
-    Affinity, Labels, NodeAffinity, NodeTerm, NodeTerms, PodAffinity, PreferredTerm,
-    SpreadConstraint, Text, Toleration,
+    Affinity, Labels, NodeAffinity, NodeSelector, NodeSelectorTerm, PodAffinity,
+    PreferredSchedulingTerm, Text, Toleration, TopologySpreadConstraint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -25,7 +25,7 @@ pub struct Placement {
     pub affinity: Option<Box<Affinity>>,
     /// Each is added unless the pod already spreads over that topology key.
     #[serde(deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
-    pub topology_spread_constraints: Vec<SpreadConstraint>,
+    pub topology_spread_constraints: Vec<TopologySpreadConstraint>,
     /// Replaces the default scheduler, and no other.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Text::is_empty")]
     #[schemars(with = "String")]
@@ -41,23 +41,23 @@ impl Placement {
         self.affinity.get_or_insert_default().node_affinity.get_or_insert_default()
     }
 
-    pub fn required(&self) -> Option<&NodeTerms> {
+    pub fn required(&self) -> Option<&NodeSelector> {
         self.node_affinity()?.required.as_ref()
     }
 
     /// The required node terms. `None` allows every node; an empty list is invalid.
-    pub fn terms(&self) -> Option<&[NodeTerm]> {
+    pub fn terms(&self) -> Option<&[NodeSelectorTerm]> {
         self.required().map(|required| required.node_selector_terms.as_slice())
     }
 
-    pub fn set_terms(&mut self, terms: Option<Vec<NodeTerm>>) {
+    pub fn set_terms(&mut self, terms: Option<Vec<NodeSelectorTerm>>) {
         if terms.is_some() || self.required().is_some() {
             self.node_affinity_mut().required =
-                terms.map(|node_selector_terms| NodeTerms { node_selector_terms });
+                terms.map(|node_selector_terms| NodeSelector { node_selector_terms });
         }
     }
 
-    pub fn preferred(&self) -> &[PreferredTerm] {
+    pub fn preferred(&self) -> &[PreferredSchedulingTerm] {
         self.node_affinity().map_or(&[], |affinity| &affinity.preferred)
     }
 

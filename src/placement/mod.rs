@@ -20,7 +20,8 @@ pub mod wire;
 
 pub use affinity::{
     Affinity, InclusionPolicy, NodeAffinity, PREFERRED, PodAffinity, PodAffinityTerm,
-    PreferredTerm, REQUIRED, SpreadConstraint, WeightedPodAffinityTerm, WhenUnsatisfiable,
+    PreferredSchedulingTerm, REQUIRED, TopologySpreadConstraint, WeightedPodAffinityTerm,
+    WhenUnsatisfiable,
 };
 pub use difference::only_in;
 pub use fields::{DEFAULT_SCHEDULER, Placement};
@@ -34,7 +35,7 @@ pub use requirement::{Operator, Requirement};
 pub use resources::{ResourceList, Resources};
 pub use selector::LabelSelector;
 pub use taint::{Effect, Taint, Toleration, TolerationOperator};
-pub use term::{NODE_NAME_FIELD, NodeTerm, NodeTerms, write_some};
+pub use term::{NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, write_some};
 
 /// A string that needs no allocation when it is short, as most names and labels are.
 pub type Text = compact_str::CompactString;

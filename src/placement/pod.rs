@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 
 use super::wire::{list, or_default};
 use super::{
-    Affinity, Labels, NodeTerm, Placement, ResourceList, Resources, SpreadConstraint, Text,
-    Toleration,
+    Affinity, Labels, NodeSelectorTerm, Placement, ResourceList, Resources, Text, Toleration,
+    TopologySpreadConstraint,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -98,9 +98,9 @@ impl PodSpec {
     /// The nodes that the pod names, by `nodeName` or in `matchFields`.
     pub fn pins(&self) -> impl Iterator<Item = &Text> {
         let named = Some(&self.node_name).filter(|name| !name.is_empty());
-        named
-            .into_iter()
-            .chain(self.placement.terms().unwrap_or_default().iter().filter_map(NodeTerm::pin))
+        named.into_iter().chain(
+            self.placement.terms().unwrap_or_default().iter().filter_map(NodeSelectorTerm::pin),
+        )
     }
 }
 
@@ -113,7 +113,7 @@ struct FlatSpec {
     node_selector: Labels,
     affinity: Option<Box<Affinity>>,
     #[serde(deserialize_with = "list")]
-    topology_spread_constraints: Vec<SpreadConstraint>,
+    topology_spread_constraints: Vec<TopologySpreadConstraint>,
     scheduler_name: Option<Text>,
     #[serde(deserialize_with = "list")]
     containers: Vec<Container>,

@@ -16,16 +16,16 @@ pub const NODE_NAME_FIELD: &str = "metadata.name";
 /// The nodes that a pod may run on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NodeTerms {
+pub struct NodeSelector {
     /// Alternatives: a node must match at least one.
     #[serde(deserialize_with = "list")]
-    pub node_selector_terms: Vec<NodeTerm>,
+    pub node_selector_terms: Vec<NodeSelectorTerm>,
 }
 
 /// Requirements on a node, which must all hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct NodeTerm {
+pub struct NodeSelectorTerm {
     /// Requirements on the node's labels.
     #[serde(deserialize_with = "list", skip_serializing_if = "Vec::is_empty")]
     pub match_expressions: Vec<Requirement>,
@@ -38,13 +38,13 @@ pub struct NodeTerm {
     pub unknown: BTreeMap<Text, Value>,
 }
 
-impl NodeTerms {
+impl NodeSelector {
     pub fn matches(&self, node_name: &str, labels: &Labels) -> bool {
         self.node_selector_terms.iter().any(|term| term.matches(node_name, labels))
     }
 }
 
-impl NodeTerm {
+impl NodeSelectorTerm {
     pub fn of(match_expressions: impl IntoIterator<Item = Requirement>) -> Self {
         Self { match_expressions: match_expressions.into_iter().collect(), ..Self::default() }
     }
@@ -76,14 +76,14 @@ impl NodeTerm {
     }
 
     /// Whether it is `other` with requirements appended.
-    pub fn extends(&self, other: &NodeTerm) -> bool {
+    pub fn extends(&self, other: &NodeSelectorTerm) -> bool {
         self.match_expressions.starts_with(&other.match_expressions)
             && self.match_fields.starts_with(&other.match_fields)
             && self.unknown == other.unknown
     }
 
     /// Adds the requirements of `other` that this does not hold already.
-    pub fn and(&mut self, other: &NodeTerm) {
+    pub fn and(&mut self, other: &NodeSelectorTerm) {
         fn add(own: &mut Vec<Requirement>, more: &[Requirement]) {
             let held: foldhash::HashSet<&Requirement> = own.iter().collect();
             let missing: Vec<Requirement> =
@@ -95,7 +95,7 @@ impl NodeTerm {
     }
 }
 
-impl fmt::Display for NodeTerm {
+impl fmt::Display for NodeSelectorTerm {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.is_empty() {
             return f.write_str("an empty term");
@@ -104,7 +104,7 @@ impl fmt::Display for NodeTerm {
     }
 }
 
-impl fmt::Display for NodeTerms {
+impl fmt::Display for NodeSelector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write_some(f, self.node_selector_terms.iter(), ", or ")
     }

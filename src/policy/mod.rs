@@ -3,7 +3,6 @@
 mod anchor;
 mod compile;
 pub mod crd;
-mod doubts;
 mod error;
 mod glob;
 mod image;
@@ -21,6 +20,7 @@ pub mod stored;
 mod substitute;
 mod system;
 mod validate;
+mod warnings;
 
 pub use compile::{compile, is_policy};
 pub use error::{FieldError, FieldPath, Segment};
@@ -29,7 +29,7 @@ pub use inject::Inject;
 pub use matcher::{Condition, Field, Matcher, Subject, Truth};
 pub use model::{Miss, Policy, PolicyId};
 pub use pools::{Pool, Pools};
-pub use reserve::{Access, Mark, MarkValue, Reserve, Reserved};
+pub use reserve::{Access, LabelOrTaint, Reserve, Reserved, ReservedValue};
 pub use rollout::Stage;
 pub use set::{Duplicate, PolicySet, Settings};
 pub use spec::{Mode, OnConflict, Scope};

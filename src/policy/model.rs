@@ -136,7 +136,7 @@ impl Policy {
     }
 
     /// Whether it requires something of nodes, and does not give way.
-    pub fn binds(&self) -> bool {
+    pub fn is_required(&self) -> bool {
         self.on_conflict != OnConflict::Skip && self.inject.written().constrains_nodes()
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Mark, MarkValue, Policy, Reserved};
+use super::{LabelOrTaint, Policy, Reserved, ReservedValue};
 use crate::placement::{Labels, Taint, Text, Toleration};
 
 /// Reserved nodes, and the policies that reserve them, by rank.
@@ -32,11 +32,13 @@ struct Values {
 }
 
 impl Marks {
-    fn insert(&mut self, mark: &Mark, pool: usize) {
+    fn insert(&mut self, mark: &LabelOrTaint, pool: usize) {
         let values = self.0.entry(mark.key.clone()).or_default();
         match &mark.value {
-            MarkValue::Exactly(value) => values.exact.entry(value.clone()).or_default().push(pool),
-            MarkValue::Any | MarkValue::PerNamespace(_) => values.any.push(pool),
+            ReservedValue::Exactly(value) => {
+                values.exact.entry(value.clone()).or_default().push(pool)
+            }
+            ReservedValue::Any | ReservedValue::PerNamespace(_) => values.any.push(pool),
         }
     }
 

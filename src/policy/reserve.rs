@@ -16,19 +16,19 @@ pub struct Reserve {
 /// The marks of reserved nodes. Policies that write the same ones share a pool.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Reserved {
-    pub label: Option<Mark>,
-    pub taint: Option<(Mark, Effect)>,
+    pub label: Option<LabelOrTaint>,
+    pub taint: Option<(LabelOrTaint, Effect)>,
 }
 
 /// A label, or a taint without its effect.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Mark {
+pub struct LabelOrTaint {
     pub key: Text,
-    pub value: MarkValue,
+    pub value: ReservedValue,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum MarkValue {
+pub enum ReservedValue {
     Any,
     Exactly(Text),
     /// Any value, where this template gives a namespace its own.
@@ -57,17 +57,17 @@ impl Access {
     }
 }
 
-impl Mark {
+impl LabelOrTaint {
     /// Whether a node with this value is reserved against a pod whose own value, if any, is `own`.
     fn bars(&self, value: &str, own: Option<&str>) -> bool {
         match &self.value {
-            MarkValue::Exactly(reserved) => reserved == value,
-            MarkValue::Any | MarkValue::PerNamespace(_) => own != Some(value),
+            ReservedValue::Exactly(reserved) => reserved == value,
+            ReservedValue::Any | ReservedValue::PerNamespace(_) => own != Some(value),
         }
     }
 
     fn own_value(&self, subject: &Subject) -> Option<Text> {
-        if let MarkValue::PerNamespace(template) = &self.value {
+        if let ReservedValue::PerNamespace(template) = &self.value {
             Some(substitute::fill(template, subject))
         } else {
             None
@@ -75,7 +75,7 @@ impl Mark {
     }
 
     fn is_per_namespace(&self) -> bool {
-        matches!(self.value, MarkValue::PerNamespace(_))
+        matches!(self.value, ReservedValue::PerNamespace(_))
     }
 
     fn parse(text: &str, labels: &mut Vec<Text>, at: &At, errors: &mut Errors) -> Self {
@@ -90,9 +90,9 @@ impl Mark {
             Err(cause) => errors.add(at, cause),
         }
         let value = match value {
-            "" => MarkValue::Any,
-            _ if substitute::is_template(value) => MarkValue::PerNamespace(value.into()),
-            _ => MarkValue::Exactly(value.into()),
+            "" => ReservedValue::Any,
+            _ if substitute::is_template(value) => ReservedValue::PerNamespace(value.into()),
+            _ => ReservedValue::Exactly(value.into()),
         };
         Self { key: key.into(), value }
     }
@@ -116,10 +116,10 @@ impl Reserved {
 
     /// Whether a node has the label or the taint, with a value that the pod has no access to.
     pub fn bars(&self, labels: &Labels, taints: &[Taint], access: &Access) -> bool {
-        let labelled = |mark: &Mark| {
+        let labelled = |mark: &LabelOrTaint| {
             labels.get(&mark.key).is_some_and(|value| mark.bars(value, access.own_label()))
         };
-        let tainted = |(mark, effect): &(Mark, Effect)| {
+        let tainted = |(mark, effect): &(LabelOrTaint, Effect)| {
             taints.iter().any(|t| {
                 t.key == mark.key && t.effect == *effect && mark.bars(&t.value, access.own_taint())
             })
@@ -152,7 +152,8 @@ impl Reserve {
         at: &At,
         errors: &mut Errors,
     ) -> Self {
-        let label = spec.label.map(|text| Mark::parse(&text, labels, &at.key("label"), errors));
+        let label =
+            spec.label.map(|text| LabelOrTaint::parse(&text, labels, &at.key("label"), errors));
         let taint = spec.taint.map(|text| {
             let at = at.key("taint");
             let (mark, effect) = text.rsplit_once(':').unwrap_or((&text, ""));
@@ -166,7 +167,7 @@ impl Reserve {
                     format_args!("{} must end in :NoSchedule or :NoExecute", Quoted(&text)),
                 ),
             }
-            (Mark::parse(mark, labels, &at, errors), effect)
+            (LabelOrTaint::parse(mark, labels, &at, errors), effect)
         });
         match (&label, &taint) {
             (None, None) => errors.add(at, "needs a label, a taint or both"),
@@ -183,11 +184,11 @@ impl Reserve {
 }
 
 /// As kubectl writes it. A mark that covers every value is its key alone.
-impl fmt::Display for Mark {
+impl fmt::Display for LabelOrTaint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.value {
-            MarkValue::Exactly(value) => write!(f, "{}={value}", self.key),
-            MarkValue::Any | MarkValue::PerNamespace(_) => f.write_str(&self.key),
+            ReservedValue::Exactly(value) => write!(f, "{}={value}", self.key),
+            ReservedValue::Any | ReservedValue::PerNamespace(_) => f.write_str(&self.key),
         }
     }
 }

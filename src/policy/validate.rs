@@ -3,9 +3,9 @@
 
 use super::error::{At, Errors, Quoted};
 use crate::placement::{
-    Effect, LabelSelector, Labels, NODE_NAME_FIELD, NodeTerm, Operator, PREFERRED, Placement,
-    PodAffinity, PodAffinityTerm, REQUIRED, Requirement, SpreadConstraint, Text, Toleration,
-    TolerationOperator, WhenUnsatisfiable, syntax,
+    Effect, LabelSelector, Labels, NODE_NAME_FIELD, NodeSelectorTerm, Operator, PREFERRED,
+    Placement, PodAffinity, PodAffinityTerm, REQUIRED, Requirement, Text, Toleration,
+    TolerationOperator, TopologySpreadConstraint, WhenUnsatisfiable, syntax,
 };
 
 pub(super) fn placement(placement: &Placement, at: &At, errors: &mut Errors) {
@@ -131,7 +131,7 @@ fn expression(requirement: &Requirement, at: &At, errors: &mut Errors) {
     }
 }
 
-fn node_term(term: &NodeTerm, at: &At, errors: &mut Errors) {
+fn node_term(term: &NodeSelectorTerm, at: &At, errors: &mut Errors) {
     for (at, each) in at.key("matchExpressions").each(&term.match_expressions) {
         expression(each, &at, errors);
     }
@@ -192,7 +192,7 @@ fn label_keys<'a>(
     }
 }
 
-fn spread(constraint: &SpreadConstraint, at: &At, errors: &mut Errors) {
+fn spread(constraint: &TopologySpreadConstraint, at: &At, errors: &mut Errors) {
     in_range(constraint.max_skew, i32::MAX.into(), &at.key("maxSkew"), errors);
     key(&constraint.topology_key, &at.key("topologyKey"), errors);
     if constraint.when_unsatisfiable.is_unset() {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::explain::annotated;
 use crate::engine::{Context, reset};
 use crate::placement::{Operator, Placement, Pod, PodAffinity, Requirement};
-use crate::policy::{Mark, Policy, PolicySet};
+use crate::policy::{LabelOrTaint, Policy, PolicySet};
 use crate::state::snapshot::{Controller, SnapshotPod};
 
 /// Exactly, by the record that usher keeps on the template.
@@ -48,7 +48,7 @@ pub fn pod(stored: &SnapshotPod, today: &PolicySet, cx: &Context) -> Pod {
         }
     }
     for pool in today.pools().near(&pod.spec.placement.tolerations) {
-        if let Some(Mark { key, .. }) = &pool.nodes.label
+        if let Some(LabelOrTaint { key, .. }) = &pool.nodes.label
             && pool.members.iter().any(|policy| is_named(&policy.as_ref()))
         {
             let keeps_off =

@@ -7,11 +7,11 @@ use super::restart::{Fate, Reach, Restart, rehearse};
 use super::survey::{NextPod, Subject, deciders, omissions, subjects};
 use super::wording::count;
 use crate::engine::{
-    Context, Decision, Demand, NodeNeeds, Outcome, Refusal, Route, Undecidable, decide,
+    Context, Decision, Demand, NodeConstraints, Outcome, Refusal, Route, Undecidable, decide,
 };
-use crate::fit::{Cluster, may_use};
 use crate::placement::{Effect, Placement, Pod, Taint, Text, only_in};
 use crate::policy::PolicySet;
+use crate::scheduler::{Cluster, may_use};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot};
 
@@ -236,7 +236,7 @@ impl Inspection<'_> {
             && let Some(step) =
                 applied.clone().find(|step| !step.inject.selects(&node.name, &node.labels))
         {
-            let demand = Demand { policy: step.policy, needs: NodeNeeds::of(&step.inject) };
+            let demand = Demand { policy: step.policy, needs: NodeConstraints::of(&step.inject) };
             return Some((Problem::OffPool, demand.to_string()));
         }
         let tolerated =

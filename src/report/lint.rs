@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::overlap::can_match_one_pod;
-use crate::engine::NodeNeeds;
+use crate::engine::NodeConstraints;
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Labels, Placement, Pod, Toleration};
 use crate::policy::{
-    Condition, Field, FieldError, Glob, MarkValue, Matcher, Policy, PolicySet, Segment, Subject,
+    Condition, Field, FieldError, Glob, Matcher, Policy, PolicySet, ReservedValue, Segment, Subject,
 };
 use crate::workload::Workload;
 
@@ -21,7 +21,7 @@ pub struct Warning<'p> {
 
 pub fn lint(set: &PolicySet) -> Vec<Warning<'_>> {
     let policies = || set.policies().iter().map(Arc::as_ref);
-    let binding: Vec<&Policy> = policies().filter(|policy| policy.binds()).collect();
+    let binding: Vec<&Policy> = policies().filter(|policy| policy.is_required()).collect();
     let mut warnings = Vec::new();
     for level in binding.chunk_by(|a, b| a.level() == b.level()) {
         for (at, policy) in level.iter().enumerate() {
@@ -31,7 +31,7 @@ pub fn lint(set: &PolicySet) -> Vec<Warning<'_>> {
     for policy in policies() {
         warnings.extend(unsteered(policy, set));
         warnings.extend(claimable(policy));
-        warnings.extend(doubts(policy));
+        warnings.extend(warnings_of(policy));
         warnings.extend(system_namespaces(policy, set));
     }
     warnings
@@ -65,7 +65,7 @@ fn tie<'p>(policy: &'p Policy, rival: &Policy) -> Option<Warning<'p>> {
     if satisfiable(Rule::of(&ours), &[Rule::of(&theirs)], &Budget::default()) != Ok(false) {
         return None;
     }
-    let [ours, theirs] = [policy, rival].map(|policy| NodeNeeds::of(policy.inject.written()));
+    let [ours, theirs] = [policy, rival].map(|policy| NodeConstraints::of(policy.inject.written()));
     let message = format!(
         "needs {ours}, and {} needs {theirs} at the same priority, so a pod that matches both is \
          refused; raise one's priority, or exclude its pods from the other",
@@ -114,7 +114,7 @@ fn claimable(policy: &Policy) -> Vec<Warning<'_>> {
     let Some(reserve) = &policy.reserve else { return Vec::new() };
     let mut marks =
         reserve.nodes.label.iter().chain(reserve.nodes.taint.iter().map(|(mark, _)| mark));
-    let each_has_its_own = marks.any(|mark| matches!(mark.value, MarkValue::PerNamespace(_)));
+    let each_has_its_own = marks.any(|mark| matches!(mark.value, ReservedValue::PerNamespace(_)));
     let matched = (!each_has_its_own).then(|| ("spec.match".to_owned(), &policy.matcher));
     let allowed = (0..).map(|at| format!("spec.reserve.alsoAllow.{at}")).zip(&reserve.also_allow);
     let message = format!(
@@ -151,8 +151,8 @@ fn system_namespaces<'p>(policy: &'p Policy, set: &PolicySet) -> Vec<Warning<'p>
     system.filter_map(warn).collect()
 }
 
-fn doubts(policy: &Policy) -> impl Iterator<Item = Warning<'_>> {
-    policy.doubts().into_iter().map(move |FieldError { path, message }| {
+fn warnings_of(policy: &Policy) -> impl Iterator<Item = Warning<'_>> {
+    policy.warnings().into_iter().map(move |FieldError { path, message }| {
         let steps = path.0.into_iter().map(|step| match step {
             Segment::Key(key) => key,
             Segment::Index(index) => index.to_string(),

@@ -1,7 +1,7 @@
 //! Whether two policies could be about the same pod. In doubt, they could.
 
 use crate::placement::LabelSelector;
-use crate::placement::NodeTerm;
+use crate::placement::NodeSelectorTerm;
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::policy::{Condition, Field, Glob, Policy};
 
@@ -46,7 +46,8 @@ fn selectors_meet(a: &LabelSelector, b: &LabelSelector) -> bool {
             .iter()
             .all(|(key, ours)| b.match_labels.get(key).is_none_or(|theirs| ours == theirs));
     }
-    let terms = [NodeTerm::of(a.match_expressions.iter().chain(&b.match_expressions).cloned())];
+    let terms =
+        [NodeSelectorTerm::of(a.match_expressions.iter().chain(&b.match_expressions).cloned())];
     let [a, b] = [a, b].map(|selector| Rule { selector: &selector.match_labels, terms: &terms });
     satisfiable(a, &[b], &Budget::default()) != Ok(false)
 }

@@ -1,6 +1,7 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
 mod objects;
+mod runtime_class;
 mod shell;
 pub mod snapshot;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 pub use objects::{Namespace, Node};
+pub use runtime_class::RuntimeClass;
 pub use snapshot::Snapshot;
 
 use crate::placement::Text;
@@ -17,6 +19,7 @@ use crate::placement::Text;
 pub struct State {
     namespaces: Arc<HashMap<Text, Arc<Namespace>>>,
     nodes: Arc<HashMap<Text, Arc<Node>>>,
+    runtime_classes: Arc<HashMap<Text, Arc<RuntimeClass>>>,
 }
 
 impl State {
@@ -72,5 +75,27 @@ impl State {
 
     pub fn replace_nodes(&mut self, all: impl IntoIterator<Item = Arc<Node>>) {
         self.nodes = Arc::new(all.into_iter().map(|node| (node.name.clone(), node)).collect());
+    }
+
+    /// The RuntimeClass with this name, if it is known.
+    pub fn runtime_class(&self, name: &str) -> Option<&Arc<RuntimeClass>> {
+        self.runtime_classes.get(name)
+    }
+
+    /// Adds a RuntimeClass, in place of any with its name.
+    pub fn insert_runtime_class(&mut self, class: impl Into<Arc<RuntimeClass>>) {
+        let class = class.into();
+        Arc::make_mut(&mut self.runtime_classes).insert(class.name.clone(), class);
+    }
+
+    /// Forgets a RuntimeClass.
+    pub fn remove_runtime_class(&mut self, name: &str) {
+        Arc::make_mut(&mut self.runtime_classes).remove(name);
+    }
+
+    /// Replaces every RuntimeClass.
+    pub fn replace_runtime_classes(&mut self, all: impl IntoIterator<Item = Arc<RuntimeClass>>) {
+        self.runtime_classes =
+            Arc::new(all.into_iter().map(|class| (class.name.clone(), class)).collect());
     }
 }

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use usher::engine::{self, Context, Outcome, Refusal, Verdict, decide};
-use usher::placement::{Effect, NodeTerm, Placement, Pod, Taint};
+use usher::placement::{Effect, NodeSelectorTerm, Placement, Pod, Taint};
 use usher::state::Node;
 use usher::workload::{Site, predict};
 
@@ -85,11 +85,9 @@ fn the_result_is_valid_and_final() {
         let response = case.world.mutate(&case.pod);
         if response.is_allowed() {
             let placed = placement(&case.world.admit(&case.pod)["spec"]);
-            assert!(
-                placed
-                    .terms()
-                    .is_none_or(|terms| !terms.is_empty() && terms.iter().all(NodeTerm::is_valid))
-            );
+            assert!(placed.terms().is_none_or(
+                |terms| !terms.is_empty() && terms.iter().all(NodeSelectorTerm::is_valid)
+            ));
             let mut keys: Vec<_> =
                 placed.topology_spread_constraints.iter().map(|c| &c.topology_key).collect();
             keys.sort();
@@ -279,7 +277,7 @@ fn a_manifest_applied_again_is_restored() {
         let own_terms = placement(&case.pod["spec"]).terms().unwrap_or_default().to_vec();
         let tested = stored.patch.is_some()
             && !stored.warnings().contains("overrides")
-            && !own_terms.iter().any(NodeTerm::is_empty);
+            && !own_terms.iter().any(NodeSelectorTerm::is_empty);
         if tested {
             let again = case
                 .world

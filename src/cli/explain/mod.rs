@@ -13,9 +13,9 @@ use super::options::{NamespaceLabels, PolicyOptions};
 use super::source::{self, Focus, Reading, Source};
 use super::{Verdict, terminal};
 use crate::files::{self, Loaded};
-use crate::fit::Cluster;
 use crate::policy::PolicySet;
 use crate::report::explain::{Explanation, Outcome, explain};
+use crate::scheduler::Cluster;
 use crate::state::Snapshot;
 
 /// Say which nodes a pod fits and why the others do not, and which policies shaped it

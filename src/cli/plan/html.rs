@@ -7,12 +7,12 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::diagram::{diagram, hue};
 use super::words;
 use crate::cli::terminal::safe;
-use crate::fit::Amount;
 use crate::placement::Quantity;
 use crate::report::explain::wording::resource;
 use crate::report::plan::{Outcome, Plan, Pool, WorkloadPlan};
 use crate::report::restart::Load;
 use crate::report::wording::count;
+use crate::scheduler::Amount;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");

@@ -1,10 +1,10 @@
 //! The sentences that every form of a plan shares.
 
-use crate::fit::Amount;
 use crate::report::explain::wording::listed;
 use crate::report::plan::{Move, Outcome, Plan, Pool, Summary, WorkloadPlan};
 use crate::report::restart::Load;
 use crate::report::wording::{count, within};
+use crate::scheduler::Amount;
 
 const NAMES_SHOWN: usize = 6;
 

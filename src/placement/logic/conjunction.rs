@@ -4,7 +4,7 @@ use std::slice;
 
 use super::demand::{Demand, possible};
 use super::{Budget, TooComplex};
-use crate::placement::{Labels, NodeTerm, Text};
+use crate::placement::{Labels, NodeSelectorTerm, Text};
 
 /// What a demand is about: a label, or with `None` the node's name.
 type Subject<'a> = Option<&'a str>;
@@ -19,7 +19,7 @@ pub struct Conjunction<'a> {
     budget: &'a Budget,
 }
 
-fn demands(term: &NodeTerm) -> impl Iterator<Item = (Subject<'_>, Demand<'_>)> {
+fn demands(term: &NodeSelectorTerm) -> impl Iterator<Item = (Subject<'_>, Demand<'_>)> {
     let labels =
         term.match_expressions.iter().filter_map(|r| Some((Some(r.key.as_str()), Demand::of(r)?)));
     labels.chain(
@@ -34,10 +34,10 @@ impl<'a> Conjunction<'a> {
     /// The selector with one term, or alone. `None` if no node could meet them.
     pub fn new(
         selector: &'a Labels,
-        term: Option<&'a NodeTerm>,
+        term: Option<&'a NodeSelectorTerm>,
         budget: &'a Budget,
     ) -> Result<Option<Self>, TooComplex> {
-        if term.is_some_and(NodeTerm::is_empty) {
+        if term.is_some_and(NodeSelectorTerm::is_empty) {
             return Ok(None);
         }
         let mut own: Vec<_> = term.into_iter().flat_map(demands).collect();
@@ -52,7 +52,7 @@ impl<'a> Conjunction<'a> {
     }
 
     /// Whether every node that meets this meets `term`.
-    pub fn implies(&self, term: &NodeTerm) -> Result<bool, TooComplex> {
+    pub fn implies(&self, term: &NodeSelectorTerm) -> Result<bool, TooComplex> {
         for (subject, demand) in demands(term) {
             if self.possible(subject, Some(demand.negated()))? {
                 return Ok(false);
@@ -72,7 +72,7 @@ impl<'a> Conjunction<'a> {
     }
 
     /// Adds a term for now, and says whether a node could still meet the whole.
-    pub(super) fn try_with(&mut self, term: &'a NodeTerm) -> Result<bool, TooComplex> {
+    pub(super) fn try_with(&mut self, term: &'a NodeSelectorTerm) -> Result<bool, TooComplex> {
         self.tried.extend(demands(term));
         for (subject, _) in demands(term) {
             if !self.possible(subject, None)? {
@@ -83,7 +83,7 @@ impl<'a> Conjunction<'a> {
     }
 
     /// Takes back the last term that was tried.
-    pub(super) fn take_back(&mut self, term: &NodeTerm) {
+    pub(super) fn take_back(&mut self, term: &NodeSelectorTerm) {
         self.tried.truncate(self.tried.len().saturating_sub(demands(term).count()));
     }
 

@@ -1,7 +1,7 @@
 //! ANDing node constraints into a pod's own.
 
 use super::{Budget, Conjunction, TooComplex};
-use crate::placement::{Labels, NodeTerm, Placement};
+use crate::placement::{Labels, NodeSelectorTerm, Placement};
 
 /// The most terms that merging may grow a pod to.
 pub const MAX_TERMS: usize = 64;
@@ -10,7 +10,7 @@ pub const MAX_TERMS: usize = 64;
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
     pub selector: &'a Labels,
-    pub terms: &'a [NodeTerm],
+    pub terms: &'a [NodeSelectorTerm],
 }
 
 impl<'a> Rule<'a> {
@@ -18,13 +18,13 @@ impl<'a> Rule<'a> {
         Self { selector: &placement.node_selector, terms: placement.terms().unwrap_or_default() }
     }
 
-    pub fn any_of(terms: &'a [NodeTerm]) -> Self {
+    pub fn any_of(terms: &'a [NodeSelectorTerm]) -> Self {
         const NO_SELECTOR: &Labels = &Labels::new();
         Self { selector: NO_SELECTOR, terms }
     }
 
     /// Each term, or `None` alone where there are none, to be read with the selector.
-    pub fn branches(self) -> impl Iterator<Item = Option<&'a NodeTerm>> {
+    pub fn branches(self) -> impl Iterator<Item = Option<&'a NodeSelectorTerm>> {
         self.terms.iter().map(Some).chain(self.terms.is_empty().then_some(None))
     }
 }
@@ -51,7 +51,7 @@ pub struct Narrowing<'a> {
     /// For a pod that is broken already: add what can be added, take nothing away, and see no conflict.
     pub lenient: bool,
     /// Picks the pod's terms that the rules' terms do not apply to.
-    pub exempt: &'a dyn Fn(&NodeTerm) -> bool,
+    pub exempt: &'a dyn Fn(&NodeSelectorTerm) -> bool,
 }
 
 impl<'a> Narrowing<'a> {
@@ -100,7 +100,11 @@ impl<'a> Narrowing<'a> {
     }
 
     /// The new terms, if they differ.
-    fn terms(&self, own: Rule, changed: &mut Vec<usize>) -> Result<Option<Vec<NodeTerm>>, Stuck> {
+    fn terms(
+        &self,
+        own: Rule,
+        changed: &mut Vec<usize>,
+    ) -> Result<Option<Vec<NodeSelectorTerm>>, Stuck> {
         let choices = self.choices();
         if own.terms.is_empty() && choices.is_empty() {
             return Ok(None);
@@ -108,7 +112,7 @@ impl<'a> Narrowing<'a> {
         let limit = MAX_TERMS.max(own.terms.len());
         let changed_before = changed.len();
         let mut viable = false;
-        let mut merged: Vec<(Option<&NodeTerm>, Vec<&NodeTerm>)> = Vec::new();
+        let mut merged: Vec<(Option<&NodeSelectorTerm>, Vec<&NodeSelectorTerm>)> = Vec::new();
         for term in own.branches() {
             let before = merged.len();
             // A term that no node can meet lets no node in, whatever it lacks.
@@ -139,7 +143,7 @@ impl<'a> Narrowing<'a> {
         if merged.len() > limit {
             return Err(Stuck::TooManyTerms);
         }
-        let build = |(term, chosen): (Option<&NodeTerm>, Vec<&NodeTerm>)| {
+        let build = |(term, chosen): (Option<&NodeSelectorTerm>, Vec<&NodeSelectorTerm>)| {
             let mut term = term.cloned().unwrap_or_default();
             chosen.into_iter().for_each(|more| term.and(more));
             term
@@ -181,11 +185,11 @@ pub fn satisfiable(own: Rule, rules: &[Rule], budget: &Budget) -> Result<bool, T
 }
 
 /// A rule's position, and its alternatives.
-type Choice<'a> = (usize, &'a [NodeTerm]);
+type Choice<'a> = (usize, &'a [NodeSelectorTerm]);
 
 /// Finds ways to take one term from each rule, depth first, so that it can stop at enough.
 struct Search<'a> {
-    chosen: Vec<&'a NodeTerm>,
+    chosen: Vec<&'a NodeSelectorTerm>,
     /// The rules that did not hold already.
     unmet: Vec<usize>,
     wanted: usize,
@@ -199,7 +203,7 @@ impl<'a> Search<'a> {
         &mut self,
         all: &mut Conjunction<'a>,
         mut choices: &[Choice<'a>],
-        found: &mut dyn FnMut(&[&'a NodeTerm]),
+        found: &mut dyn FnMut(&[&'a NodeSelectorTerm]),
     ) -> Result<(), TooComplex> {
         'rules: while let Some(((at, terms), rest)) = choices.split_first() {
             choices = rest;

@@ -1,8 +1,8 @@
 //! The change that would end one rejection, and how much it asks.
 
 use super::wording::{amount, listed, name, pods, resource, unmet};
-use crate::fit::{Amount, Floor, Rejection, Unprovided};
-use crate::placement::{NodeTerm, NodeTerms, Pod, Quantity, Requirement, Toleration};
+use crate::placement::{NodeSelector, NodeSelectorTerm, Pod, Quantity, Requirement, Toleration};
+use crate::scheduler::{Amount, Floor, Rejection, Unprovided};
 use crate::state::snapshot::SnapshotNode;
 
 /// How much a change asks of whoever makes it.
@@ -44,14 +44,14 @@ pub(super) fn relax(pod: &mut Pod, rejection: Rejection, node: &SnapshotNode) {
 }
 
 /// The terms less some requirements, or `None` if any node would then do.
-fn without(terms: &NodeTerms, dropped: &[&Requirement]) -> Option<Vec<NodeTerm>> {
+fn without(terms: &NodeSelector, dropped: &[&Requirement]) -> Option<Vec<NodeSelectorTerm>> {
     let mut kept = terms.node_selector_terms.clone();
     kept.retain(|term| !term.is_empty());
     for term in &mut kept {
         term.match_expressions.retain(|requirement| !dropped.contains(&requirement));
         term.match_fields.retain(|requirement| !dropped.contains(&requirement));
     }
-    Some(kept).filter(|kept| !kept.is_empty() && !kept.iter().any(NodeTerm::is_empty))
+    Some(kept).filter(|kept| !kept.is_empty() && !kept.iter().any(NodeSelectorTerm::is_empty))
 }
 
 pub(super) fn ending(rejection: Rejection, node: &SnapshotNode) -> Change {

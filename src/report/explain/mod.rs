@@ -21,9 +21,9 @@ pub use target::{Target, kind_named};
 pub use wording::listed;
 
 use crate::engine::{self, Context, Decision, Undecidable};
-use crate::fit::Cluster;
 use crate::placement::Pod;
 use crate::policy::PolicySet;
+use crate::scheduler::Cluster;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Resource, SnapshotNode};
 

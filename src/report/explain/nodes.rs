@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::origins::{Origin, Origins};
 use super::wording::{Words, words};
-use crate::fit::{Amount, Candidate, Rejection};
+use crate::scheduler::{Amount, Candidate, Rejection};
 use crate::state::snapshot::SnapshotNode;
 
 #[derive(Debug, Default, Serialize)]

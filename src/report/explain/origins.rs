@@ -8,9 +8,9 @@ use super::Target;
 use super::policies::named_in;
 use super::wording::{listed, unmet};
 use crate::engine::{self, Context, Decision, KeptOff, Step};
-use crate::fit::Rejection;
 use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity, Requirement};
 use crate::policy::{Policy, PolicySet};
+use crate::scheduler::Rejection;
 use crate::state::Node;
 
 /// The policies behind a rejection.

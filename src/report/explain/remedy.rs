@@ -9,10 +9,10 @@ use super::change::{self, Change, Cost, relax};
 use super::nodes::Stage;
 use super::origins::{Origin, Origins};
 use super::wording::{self, listed};
-use crate::engine::NodeNeeds;
-use crate::fit::{Candidate, Cluster, HOSTNAME, Rejection, Without};
+use crate::engine::NodeConstraints;
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{InclusionPolicy, Pod};
+use crate::scheduler::{Candidate, Cluster, HOSTNAME, Rejection, Without};
 use crate::state::snapshot::SnapshotNode;
 use crate::workload::Workload;
 
@@ -157,7 +157,7 @@ impl Search<'_> {
             None if satisfiable(Rule::of(placement), &[], &Budget::default()) != Ok(true) => {
                 return None;
             }
-            None => format!("add a node with {}", NodeNeeds::of(placement)),
+            None => format!("add a node with {}", NodeConstraints::of(placement)),
         };
         Some(Remedy { changes: vec![change], nodes: Vec::new() })
     }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::engine;
-use crate::fit::Without;
 use crate::placement::{Claim, Pod, Text, Volume};
+use crate::scheduler::Without;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, Resource, SnapshotPod};
 use crate::workload::{Kind, Predicted, Site, Unreadable, Workload, group_and_kind, predict};

@@ -1,7 +1,7 @@
 //! The reasons that `fit` gives, in words.
 
-use crate::fit::{Amount, Blocker, ClaimFault, Floor, Rejection, Unprovided};
-use crate::placement::{NodeTerm, NodeTerms, PodAffinityTerm, Quantity, Requirement};
+use crate::placement::{NodeSelector, NodeSelectorTerm, PodAffinityTerm, Quantity, Requirement};
+use crate::scheduler::{Amount, Blocker, ClaimFault, Floor, Rejection, Unprovided};
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
 
@@ -40,7 +40,7 @@ pub(crate) fn words(rejection: Rejection, node: &Node) -> Words {
         Rejection::NodeAffinity(terms) => {
             let unmet = unmet(terms, node);
             let needs = match terms.node_selector_terms.len() {
-                1 => NodeTerm::of(unmet.iter().copied().cloned()).to_string(),
+                1 => NodeSelectorTerm::of(unmet.iter().copied().cloned()).to_string(),
                 _ => terms.to_string(),
             };
             let keys = unmet.iter().map(|requirement| requirement.key.as_str());
@@ -198,8 +198,8 @@ pub(super) fn blocker(blocker: Blocker) -> (String, String) {
 }
 
 /// What the node lacks of the term that it comes closest to.
-pub(super) fn unmet<'a>(terms: &'a NodeTerms, node: &Node) -> Vec<&'a Requirement> {
-    let lacking = |term: &'a NodeTerm| -> Vec<_> {
+pub(super) fn unmet<'a>(terms: &'a NodeSelector, node: &Node) -> Vec<&'a Requirement> {
+    let lacking = |term: &'a NodeSelectorTerm| -> Vec<_> {
         let labels =
             term.match_expressions.iter().filter(|r| !r.matches(node.labels.value(&r.key)));
         labels.chain(term.match_fields.iter().filter(|r| !r.matches(Some(&node.name)))).collect()

@@ -11,9 +11,9 @@ pub use model::{Move, Outcome, Plan, Pool, Proposed, Summary, WorkloadPlan};
 use super::restart::{Fate, Reach, Restart, rehearse};
 use super::survey::{Subject, deciders, omissions, subjects};
 use crate::engine::{self, Decision, Refusal, Undecidable};
-use crate::fit::Cluster;
 use crate::placement::{Text, only_in};
 use crate::policy::{Duplicate, Policy, PolicyId, PolicySet, Settings};
+use crate::scheduler::Cluster;
 use crate::state::Snapshot;
 use crate::state::snapshot::SnapshotPod;
 

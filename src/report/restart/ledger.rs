@@ -4,8 +4,8 @@ use std::iter;
 
 use serde::{Serialize, Serializer};
 
-use crate::fit::Cluster;
 use crate::placement::{Quantity, ResourceList, Text};
+use crate::scheduler::Cluster;
 use crate::state::snapshot::SnapshotNode;
 
 const PODS: &str = "pods";

@@ -17,9 +17,9 @@ use reach::NodeSet;
 pub use reach::{Nodes, Reach};
 use seat::Seat;
 
-use crate::fit::Cluster;
 use crate::placement::{Pod, Text};
 use crate::report::survey::Subject;
+use crate::scheduler::Cluster;
 use crate::state::snapshot::SnapshotPod;
 
 /// A workload whose pods would differ from today's.

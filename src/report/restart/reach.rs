@@ -5,10 +5,11 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use crate::fit::may_use;
 use crate::placement::{
-    Effect, InclusionPolicy, Labels, NodeTerms, Pod, PodSpec, Text, Toleration, WhenUnsatisfiable,
+    Effect, InclusionPolicy, Labels, NodeSelector, Pod, PodSpec, Text, Toleration,
+    WhenUnsatisfiable,
 };
+use crate::scheduler::may_use;
 use crate::state::snapshot::SnapshotNode;
 
 /// Counts of the nodes whose labels and taints let a workload in.
@@ -46,7 +47,7 @@ impl NodeSet {
 }
 
 /// All that `may_use` reads.
-type Demands = (Vec<Toleration>, Labels, Option<NodeTerms>, Text);
+type Demands = (Vec<Toleration>, Labels, Option<NodeSelector>, Text);
 
 pub struct Reach<'s> {
     nodes: &'s [SnapshotNode],

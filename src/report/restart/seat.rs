@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::ledger::{Demand, Ledger};
-use crate::fit::{Amount, Candidate, Cluster, HostPort, Rejection, Without};
 use crate::placement::{Pod, PodAffinityTerm, Text};
 use crate::report::explain::wording::{listed, resource, words};
+use crate::scheduler::{Amount, Candidate, Cluster, HostPort, Rejection, Without};
 use crate::state::snapshot::SnapshotNode;
 use crate::workload::Workload;
 

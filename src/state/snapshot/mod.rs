@@ -8,11 +8,11 @@ mod installation;
 mod node;
 mod pod;
 mod resource;
-mod runtime_class;
 mod storage;
 
 use std::collections::BTreeMap;
 
+pub use super::RuntimeClass;
 pub use builder::{Builder, ObjectSeed};
 pub use controller::Controller;
 pub use event::Event;
@@ -20,7 +20,6 @@ pub use installation::Installation;
 pub use node::SnapshotNode;
 pub use pod::SnapshotPod;
 pub use resource::{Gap, Resource};
-pub use runtime_class::RuntimeClass;
 use serde_json::Value;
 pub use storage::{PersistentVolume, StorageClass, VolumeClaim};
 

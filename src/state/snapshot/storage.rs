@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use crate::placement::wire::{list, or_default};
 use crate::placement::{
-    LabelSelector, Labels, Metadata, NodeTerm, NodeTerms, Operator, OwnerReference, Quantity,
-    Requirement, ResourceList, Resources, Text,
+    LabelSelector, Labels, Metadata, NodeSelector, NodeSelectorTerm, Operator, OwnerReference,
+    Quantity, Requirement, ResourceList, Resources, Text,
 };
 use crate::state::shell::Shell;
 
@@ -43,7 +43,7 @@ impl VolumeClaim {
 pub struct PersistentVolume {
     pub name: Text,
     pub labels: Labels,
-    pub node_affinity: Option<NodeTerms>,
+    pub node_affinity: Option<NodeSelector>,
     /// The namespace and name of the claim that it is bound to or kept for.
     pub claim: Option<(Text, Text)>,
     pub storage_class: Text,
@@ -62,7 +62,7 @@ pub struct StorageClass {
     /// Whether its claims are bound only once a pod has a node.
     pub waits_for_consumer: bool,
     /// The nodes for which it can make volumes, if not all.
-    pub allowed_topologies: Option<NodeTerms>,
+    pub allowed_topologies: Option<NodeSelector>,
 }
 
 /// A claim or a volume.
@@ -88,7 +88,7 @@ struct Spec {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct VolumeAffinity {
-    required: Option<NodeTerms>,
+    required: Option<NodeSelector>,
 }
 
 #[derive(Default, Deserialize)]
@@ -169,16 +169,17 @@ impl From<ClassObject> for StorageClass {
     fn from(object: ClassObject) -> Self {
         let term = |topology: Topology| {
             let listed = |r: Requirement| Requirement { operator: Operator::In, ..r };
-            NodeTerm::of(topology.match_label_expressions.into_iter().map(listed))
+            NodeSelectorTerm::of(topology.match_label_expressions.into_iter().map(listed))
         };
-        let terms: Vec<NodeTerm> = object.allowed_topologies.into_iter().map(term).collect();
+        let terms: Vec<NodeSelectorTerm> =
+            object.allowed_topologies.into_iter().map(term).collect();
         Self {
             name: object.metadata.name,
             provisioner: object.provisioner.unwrap_or_default(),
             waits_for_consumer: object.volume_binding_mode.as_deref()
                 == Some("WaitForFirstConsumer"),
             allowed_topologies: (!terms.is_empty())
-                .then_some(NodeTerms { node_selector_terms: terms }),
+                .then_some(NodeSelector { node_selector_terms: terms }),
         }
     }
 }

@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use super::cluster::View;
 use super::neighbours::narrowed;
 use super::{Floor, Rejection, node};
-use crate::placement::{InclusionPolicy, Pod, SpreadConstraint, WhenUnsatisfiable};
+use crate::placement::{InclusionPolicy, Pod, TopologySpreadConstraint, WhenUnsatisfiable};
 use crate::state::snapshot::SnapshotNode;
 
 /// One `DoNotSchedule` constraint, with the pods that it counts.
 pub(super) struct Spread<'a> {
     view: View<'a>,
-    constraint: &'a SpreadConstraint,
+    constraint: &'a TopologySpreadConstraint,
     /// By domain. Empty domains are absent.
     counts: HashMap<&'a str, i64>,
     counts_itself: bool,
@@ -21,7 +21,7 @@ pub(super) struct Spread<'a> {
     floor: OnceCell<Floor<'a>>,
 }
 
-fn enforced(pod: &Pod) -> impl Iterator<Item = &SpreadConstraint> {
+fn enforced(pod: &Pod) -> impl Iterator<Item = &TopologySpreadConstraint> {
     let all = pod.spec.placement.topology_spread_constraints.iter();
     all.filter(|constraint| constraint.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
 }
@@ -31,7 +31,7 @@ impl<'a> Spread<'a> {
         enforced(view.pod).map(|constraint| Self::new(view, constraint)).collect()
     }
 
-    fn new(view: View<'a>, constraint: &'a SpreadConstraint) -> Self {
+    fn new(view: View<'a>, constraint: &'a TopologySpreadConstraint) -> Self {
         let own = &view.pod.metadata.labels;
         let selector = constraint
             .label_selector

@@ -2,7 +2,7 @@
 //! give these as warnings.
 
 use super::error::{At, Errors};
-use super::{Condition, Field, FieldError, Glob, Mark, MarkValue, Matcher, Policy};
+use super::{Condition, Field, FieldError, Glob, LabelOrTaint, Matcher, Policy, ReservedValue};
 use crate::placement::{Taint, Text};
 
 const KINDS: [&str; 8] = [
@@ -17,31 +17,31 @@ const KINDS: [&str; 8] = [
 ];
 
 impl Policy {
-    pub fn doubts(&self) -> Vec<FieldError> {
-        let (at, mut doubts) = (At::Top.key("spec"), Errors::default());
-        self.matcher.find_dead_entries(&at.key("match"), &mut doubts);
+    pub fn warnings(&self) -> Vec<FieldError> {
+        let (at, mut warnings) = (At::Top.key("spec"), Errors::default());
+        self.matcher.find_dead_entries(&at.key("match"), &mut warnings);
         if !self.rollout.is_empty() && self.rollout.iter().all(|stage| stage.mode == self.mode) {
             let mode = self.mode;
-            doubts.add(
+            warnings.add(
                 &at.key("rollout"),
                 format_args!(
                     "has stages that change nothing, since `mode` is {mode} everywhere else too"
                 ),
             );
         }
-        let Some(reserve) = &self.reserve else { return doubts.0 };
+        let Some(reserve) = &self.reserve else { return warnings.0 };
         let (at, inject) = (at.key("reserve"), self.inject.written());
         at.key("alsoAllow")
             .each(&reserve.also_allow)
-            .for_each(|(at, guest)| guest.find_dead_entries(&at, &mut doubts));
+            .for_each(|(at, guest)| guest.find_dead_entries(&at, &mut warnings));
         if self.inject.substitutes() {
-            return doubts.0;
+            return warnings.0;
         }
         if let Some((key, reserved)) = reserve.nodes.label.as_ref().and_then(exact)
             && let Some(selected) =
                 inject.node_selector.get(key).filter(|selected| *selected != reserved)
         {
-            doubts.add(
+            warnings.add(
                 &at.key("label"),
                 format_args!("reserves {key}={reserved}, but selects {key}={selected}"),
             );
@@ -53,18 +53,18 @@ impl Policy {
         {
             let taint = Taint { key: key.clone(), value: value.clone(), effect: effect.clone() };
             if !inject.tolerations.iter().any(|toleration| toleration.tolerates(&taint)) {
-                doubts.add(
+                warnings.add(
                     &at.key("taint"),
                     format_args!("reserves {taint}, but tolerates only {near_miss}"),
                 );
             }
         }
-        doubts.0
+        warnings.0
     }
 }
 
-fn exact(mark: &Mark) -> Option<(&Text, &Text)> {
-    if let MarkValue::Exactly(value) = &mark.value { Some((&mark.key, value)) } else { None }
+fn exact(mark: &LabelOrTaint) -> Option<(&Text, &Text)> {
+    if let ReservedValue::Exactly(value) = &mark.value { Some((&mark.key, value)) } else { None }
 }
 
 impl Matcher {

@@ -8,7 +8,7 @@ use super::room::Room;
 use super::spread::Spread;
 use super::volumes::Volumes;
 use super::{Blocker, Caveat, HostPort, Rejection, node};
-use crate::placement::{Effect, PreferredTerm, ResourceList, Taint};
+use crate::placement::{Effect, PreferredSchedulingTerm, ResourceList, Taint};
 use crate::state::snapshot::SnapshotNode;
 
 pub struct Candidate<'a> {
@@ -101,7 +101,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// The pod's preferred node terms that the node meets.
-    pub fn preferences(&self, at: usize) -> impl Iterator<Item = &'a PreferredTerm> {
+    pub fn preferences(&self, at: usize) -> impl Iterator<Item = &'a PreferredSchedulingTerm> {
         let node = self.node(at);
         let preferred = self.view.pod.spec.placement.preferred().iter();
         preferred.filter(move |term| {

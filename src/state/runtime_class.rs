@@ -5,7 +5,8 @@ use serde::Deserialize;
 use crate::placement::wire::{list, or_default};
 use crate::placement::{Labels, Named, PodSpec, ResourceList, Text, Toleration};
 
-#[derive(Clone, Debug, Deserialize)]
+/// What a RuntimeClass adds to the pods that name it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "Object")]
 pub struct RuntimeClass {
     pub name: Text,
@@ -40,7 +41,7 @@ struct Object {
     overhead: Overhead,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Scheduling {
     node_selector: Labels,

@@ -1,7 +1,7 @@
 //! The filters that look only at the node itself: cordon, name, taints, selector and node affinity.
 
 use super::Rejection;
-use crate::placement::{Effect, NodeTerm, Operator, PodSpec, Taint, Text};
+use crate::placement::{Effect, NodeSelectorTerm, Operator, PodSpec, Taint, Text};
 use crate::state::snapshot::SnapshotNode;
 
 static CORDON: Taint = Taint {
@@ -60,7 +60,7 @@ fn tolerates(spec: &PodSpec, taint: &Taint) -> bool {
 /// The only nodes that the scheduler looks at, if every required term names its node.
 pub(super) fn named_nodes(spec: &PodSpec) -> Option<Vec<&Text>> {
     let terms = spec.placement.terms().filter(|terms| !terms.is_empty())?;
-    let agrees = |term: &NodeTerm, name: &Text| {
+    let agrees = |term: &NodeSelectorTerm, name: &Text| {
         term.match_fields
             .iter()
             .all(|field| field.operator != Operator::In || field.values.contains(name))

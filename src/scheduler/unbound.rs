@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Rejection, Unprovided};
-use crate::placement::{NodeTerm, Operator, Text};
+use crate::placement::{NodeSelectorTerm, Operator, Text};
 use crate::state::Snapshot;
 use crate::state::snapshot::{PersistentVolume, SnapshotNode, StorageClass, VolumeClaim};
 
@@ -89,7 +89,7 @@ pub(super) fn rejections<'a>(
 
 /// The scheduler shows a volume's terms only the node's labels, so `matchFields` rules nothing out.
 pub(super) fn reaches(volume: &PersistentVolume, node: &SnapshotNode) -> bool {
-    let holds = |term: &NodeTerm| {
+    let holds = |term: &NodeSelectorTerm| {
         !term.is_empty()
             && term.match_expressions.iter().all(|r| r.matches(node.labels.value(&r.key)))
     };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::HostPort;
-use crate::placement::{NodeTerms, PodAffinityTerm, Quantity, SpreadConstraint, Taint};
+use crate::placement::{NodeSelector, PodAffinityTerm, Quantity, Taint, TopologySpreadConstraint};
 use crate::state::snapshot::{Gap, PersistentVolume, Resource, SnapshotPod, StorageClass};
 
 /// One thing that keeps a pod off one node. The variants are in the order of the scheduler's filters.
@@ -17,7 +17,7 @@ pub enum Rejection<'a> {
         key: &'a str,
         value: &'a str,
     },
-    NodeAffinity(&'a NodeTerms),
+    NodeAffinity(&'a NodeSelector),
     Port {
         port: HostPort<'a>,
         holder: &'a SnapshotPod,
@@ -39,7 +39,7 @@ pub enum Rejection<'a> {
     VolumeAffinity {
         claim: &'a str,
         volume: &'a PersistentVolume,
-        terms: &'a NodeTerms,
+        terms: &'a NodeSelector,
     },
     /// An unbound claim for which this node can get no volume.
     NoVolume {
@@ -54,10 +54,10 @@ pub enum Rejection<'a> {
         zones: &'a str,
     },
     /// The node lacks the constraint's topology key.
-    SpreadLabel(&'a SpreadConstraint),
+    SpreadLabel(&'a TopologySpreadConstraint),
     /// The node's domain has `count` of the pods already.
     Skew {
-        constraint: &'a SpreadConstraint,
+        constraint: &'a TopologySpreadConstraint,
         count: i64,
         floor: Floor<'a>,
     },
@@ -94,7 +94,7 @@ pub enum Unprovided<'a> {
     /// One is being made for this other node.
     Elsewhere(&'a str),
     NoProvisioner,
-    OutsideTopologies(&'a NodeTerms),
+    OutsideTopologies(&'a NodeSelector),
 }
 
 /// One thing that stops the scheduler before it looks at any node.
