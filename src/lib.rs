@@ -5,6 +5,7 @@ pub mod cli;
 pub mod cluster;
 pub mod engine;
 pub mod files;
+pub mod manifest;
 pub mod placement;
 pub mod policy;
 pub mod report;

@@ -122,7 +122,7 @@ impl From<PlaceError> for Fault {
     fn from(cause: PlaceError) -> Self {
         match cause {
             PlaceError::Undecidable(cause) => cause.into(),
-            PlaceError::Unreadable(cause) => Self(format!("cannot read the request: {cause}")),
+            PlaceError::InvalidField(cause) => Self(format!("cannot read the request: {cause}")),
         }
     }
 }

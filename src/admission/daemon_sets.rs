@@ -6,15 +6,15 @@ use serde_json::Value;
 use super::answer::Fault;
 use super::response::Reply;
 use crate::engine::{self, Context, Outcome};
+use crate::manifest::PodSpecPath;
 use crate::policy::PolicySet;
-use crate::workload::Site;
 
 pub(super) fn place<'p>(
     set: &'p PolicySet,
     daemon_set: &Value,
     cx: &Context,
 ) -> Result<Reply<'p>, Fault> {
-    let Some(site) = Site::built_in(daemon_set) else { return Ok(Reply::default()) };
+    let Some(site) = PodSpecPath::built_in(daemon_set) else { return Ok(Reply::default()) };
     let mut changed = daemon_set.clone();
     let placed = engine::place(set, &mut changed, &site, cx)?;
     let reply = Reply::of_decision(&placed.decision, placed.audits);

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use crate::engine::{self, Context, Outcome, PlaceError, RECORD_ANNOTATION};
 use crate::files::{Document, Loaded, Origin, Problem};
+use crate::manifest::{Found, InvalidField, find_sites, is_misnamed};
 use crate::placement::Placement;
-use crate::workload::{Found, Unreadable, find_sites, is_misnamed};
 
 #[derive(Default)]
 pub struct Placing {
@@ -62,7 +62,7 @@ pub fn place(
         };
         let placed = placed.map_err(|error| match error {
             PlaceError::Undecidable(cause) => say(&format_args!("{cause}; {hint}")),
-            PlaceError::Unreadable(cause) => unreadable(object, &cause),
+            PlaceError::InvalidField(cause) => unreadable(object, &cause),
         })?;
         if let Outcome::Refused(refusal) = &placed.decision.outcome {
             placing.refusals.push(say(&format_args!("refused: {refusal}")));
@@ -97,7 +97,7 @@ pub fn namespace_of(object: &Document) -> Option<String> {
     Some(object.text_at("/metadata/namespace")).filter(|name| !name.is_empty()).map(str::to_owned)
 }
 
-pub fn unreadable(object: &Document, cause: &Unreadable) -> Problem {
+pub fn unreadable(object: &Document, cause: &InvalidField) -> Problem {
     origin_of(object, Pointer::parse(&cause.pointer).unwrap_or(Pointer::root())).problem(cause)
 }
 

@@ -7,10 +7,11 @@ use super::{
     Audit, Context, Decision, Outcome, POLICIES_ANNOTATION, Patch, Refusal, Undecidable, audits,
     daemon, decide,
 };
+use crate::manifest::{InvalidField, PodSpecPath, predict};
 use crate::placement::logic::{Budget, Narrowing, Rule};
 use crate::placement::{NodeSelectorTerm, Operator, Placement, Requirement};
 use crate::policy::PolicySet;
-use crate::workload::{Kind, Predicted, Site, Unreadable, predict};
+use crate::workload::{Kind, Predicted};
 
 #[derive(Debug)]
 pub struct Placed<'p> {
@@ -23,7 +24,7 @@ pub struct Placed<'p> {
 #[derive(Debug, thiserror::Error)]
 pub enum PlaceError {
     #[error(transparent)]
-    Unreadable(#[from] Unreadable),
+    InvalidField(#[from] InvalidField),
     #[error(transparent)]
     Undecidable(#[from] Undecidable),
 }
@@ -33,7 +34,7 @@ pub enum PlaceError {
 pub fn place<'p>(
     set: &'p PolicySet,
     manifest: &mut Value,
-    site: &Site,
+    site: &PodSpecPath,
     cx: &Context,
 ) -> Result<Placed<'p>, PlaceError> {
     let daemon_template = Kind::of(manifest) == Some(Kind::DaemonSet);
@@ -63,7 +64,7 @@ pub fn place<'p>(
 }
 
 /// The placement in the fields that the site has.
-fn within_means(site: &Site, before: &Placement, mut after: Placement) -> Option<Placement> {
+fn within_means(site: &PodSpecPath, before: &Placement, mut after: Placement) -> Option<Placement> {
     let lacks = |field: &str| site.lacks.iter().any(|lacking| lacking == field);
     if lacks("nodeSelector") {
         let selector = std::mem::replace(&mut after.node_selector, before.node_selector.clone());
@@ -95,15 +96,15 @@ fn within_means(site: &Site, before: &Placement, mut after: Placement) -> Option
 
 fn write(
     manifest: &mut Value,
-    site: &Site,
+    site: &PodSpecPath,
     before: &Placement,
     after: &Placement,
     policies: &str,
-) -> Result<(), Unreadable> {
+) -> Result<(), InvalidField> {
     let mut patch = Patch::default();
     patch.placement(site.spec.as_str(), before, after);
     object_at(manifest, &site.spec)?;
-    let unwritable = |cause: serde_json::Error| Unreadable {
+    let unwritable = |cause: serde_json::Error| InvalidField {
         pointer: site.spec.to_string(),
         message: cause.to_string(),
     };
@@ -121,7 +122,7 @@ fn write(
 pub(super) fn object_at<'v>(
     mut value: &'v mut Value,
     at: &Pointer,
-) -> Result<&'v mut Map<String, Value>, Unreadable> {
+) -> Result<&'v mut Map<String, Value>, InvalidField> {
     for token in at {
         value = match value {
             Value::Array(items) => {
@@ -136,8 +137,8 @@ pub(super) fn object_at<'v>(
     as_object(value).ok_or_else(|| not_a_map(at))
 }
 
-fn not_a_map(at: &Pointer) -> Unreadable {
-    Unreadable { pointer: at.to_string(), message: "expected a map".into() }
+fn not_a_map(at: &Pointer) -> InvalidField {
+    InvalidField { pointer: at.to_string(), message: "expected a map".into() }
 }
 
 fn as_object(value: &mut Value) -> Option<&mut Map<String, Value>> {

@@ -10,10 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Document, Errors, Origin, Problem, read_leniently};
+use crate::manifest::Layout;
 use crate::placement::Text;
 use crate::policy::{self, Policy, PolicyId, PolicySet, Settings, shape};
 use crate::state::{Namespace, Node, State};
-use crate::workload::{Layout, group_and_kind};
+use crate::workload::group_and_kind;
 
 /// The kinds that only the command line reads.
 pub const TEST_KIND: &str = "UsherTest";

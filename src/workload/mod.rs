@@ -1,13 +1,9 @@
-//! Workloads: where a manifest keeps its pod template, the pod that it will make, and whose a pod is.
+//! Workloads: their kinds, the pod that each will make, and which workload a pod belongs to.
 
-mod custom;
 mod identity;
-mod layout;
+mod kind;
 mod predict;
-mod site;
 
-pub use custom::{Found, Spot, find_sites, is_misnamed};
 pub use identity::{Workload, sibling_labels};
-pub use layout::{Field, Layout};
-pub use predict::{Predicted, Unreadable, predict};
-pub use site::{Kind, Site, group_and_kind};
+pub use kind::{Kind, group_and_kind};
+pub use predict::Predicted;

@@ -1,10 +1,7 @@
 //! The pod that admission would see, worked out from its template.
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
+use super::Kind;
 use super::identity::DEPLOYMENT_HASH;
-use super::{Kind, Site, group_and_kind};
 use crate::placement::{Effect, Metadata, OwnerReference, Placement, Pod, Text, Toleration};
 
 /// Stands for a hash or uid that only the controller knows.
@@ -19,15 +16,6 @@ const DAEMON_CONDITIONS: [&str; 4] = [
     "node.kubernetes.io/unschedulable",
 ];
 
-/// A field of a manifest that holds the wrong type.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}: {message}", pointer.trim_start_matches('/').replace('/', "."))]
-pub struct Unreadable {
-    /// A JSON pointer into the manifest.
-    pub pointer: String,
-    pub message: String,
-}
-
 /// A pod as its controller and the API server would complete it.
 #[derive(Clone, Debug)]
 pub struct Predicted {
@@ -36,37 +24,6 @@ pub struct Predicted {
     written: Vec<Toleration>,
     /// Whether this is a DaemonSet's template, from which its controller picks nodes.
     pub daemon_template: bool,
-}
-
-/// Predicts the pods of one site of a manifest, of a built-in kind or a custom one.
-pub fn predict(manifest: &Value, site: &Site) -> Result<Predicted, Unreadable> {
-    let metadata = site
-        .metadata
-        .as_ref()
-        .map(|at| read(manifest, at.as_str()))
-        .transpose()?
-        .unwrap_or_default();
-    let template = Pod { metadata, spec: read(manifest, site.spec.as_str())?, ..Pod::default() };
-    let (group, kind) = group_and_kind(manifest).unwrap_or_default();
-    Ok(Predicted::new(group, kind, &read(manifest, "/metadata")?, template))
-}
-
-fn read<T: DeserializeOwned + Default>(manifest: &Value, at: &str) -> Result<T, Unreadable> {
-    let Some(value) = manifest.pointer(at).filter(|value| !value.is_null()) else {
-        return Ok(T::default());
-    };
-    // Tracking the path costs time, so it is done only to explain a failure.
-    T::deserialize(value).or_else(|_| {
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let steps = error.path().iter().filter_map(|step| match step {
-                serde_path_to_error::Segment::Seq { index } => Some(index.to_string()),
-                serde_path_to_error::Segment::Map { key } => Some(key.clone()),
-                _ => None,
-            });
-            let pointer = format!("{at}{}", json_patch::jsonptr::PointerBuf::from_tokens(steps));
-            Unreadable { pointer, message: error.inner().to_string() }
-        })
-    })
 }
 
 impl Predicted {

@@ -4,9 +4,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use usher::engine::{self, Context, Outcome, Refusal, Verdict, decide};
+use usher::manifest::{PodSpecPath, predict};
 use usher::placement::{Effect, NodeSelectorTerm, Placement, Pod, Taint};
 use usher::state::Node;
-use usher::workload::{Site, predict};
 
 use crate::random::{Random, known_nodes, possible_nodes};
 use crate::support::*;
@@ -28,7 +28,7 @@ fn world(policies: &[Value]) -> World {
 
 /// The pod that the API server makes of a manifest, or a controller of its template.
 fn predicted(manifest: &Value) -> Pod {
-    predict(manifest, &Site::built_in(manifest).unwrap()).unwrap().pod
+    predict(manifest, &PodSpecPath::built_in(manifest).unwrap()).unwrap().pod
 }
 
 /// `check` says whether the case put the property to the test, which enough of them must.
@@ -243,7 +243,7 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
     };
     for_all(|case| {
         let mut deployment = workload("Deployment", &case.written);
-        let site = Site::built_in(&deployment).unwrap();
+        let site = PodSpecPath::built_in(&deployment).unwrap();
         let cx =
             Context::new(case.pod["metadata"]["namespace"].as_str().unwrap(), &case.world.state);
         let outcome =

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use usher::engine::{Context, place};
+use usher::manifest::PodSpecPath;
 use usher::policy::{PolicySet, Settings, compile};
 use usher::state::State;
-use usher::workload::Site;
 
 use crate::support::{Run, run, usher};
 
@@ -117,7 +117,7 @@ impl World {
     pub fn daemon_set_placed_by(mut self, policy: &Value) -> Self {
         let daemon_set = self.0.iter_mut().rfind(|object| object["kind"] == "DaemonSet").unwrap();
         let set = PolicySet::new(vec![compile(policy).unwrap().into()], &Settings::default());
-        let site = Site::built_in(daemon_set).unwrap();
+        let site = PodSpecPath::built_in(daemon_set).unwrap();
         place(&set.unwrap(), daemon_set, &site, &Context::new("shop", &State::default())).unwrap();
         self
     }

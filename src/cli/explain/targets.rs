@@ -9,10 +9,11 @@ use crate::cli::options::add_labels;
 use crate::cli::placing::{about, dotted, namespace_of, origin_of, unreadable};
 use crate::cli::terminal;
 use crate::files::{Document, Errors, Problem};
+use crate::manifest::{Found, Layout, find_sites};
 use crate::report::explain::{Target, kind_named, listed};
 use crate::state::snapshot::Resource;
 use crate::state::{Namespace, Snapshot, State};
-use crate::workload::{Found, Layout, find_sites, group_and_kind};
+use crate::workload::group_and_kind;
 
 /// The kind and the name, from `NAME`, `KIND/NAME` or `KIND NAME`.
 pub fn parse(words: &[String]) -> anyhow::Result<(&str, &str)> {

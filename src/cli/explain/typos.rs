@@ -3,9 +3,9 @@
 use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
+use crate::manifest::Field;
 use crate::placement::Quantity;
 use crate::policy::shape::nearest;
-use crate::workload::Field;
 
 /// A field, and what is wrong with it.
 pub type Typo = (PointerBuf, String);

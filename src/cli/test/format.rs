@@ -7,10 +7,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
 use crate::files::{TEST_KIND, schema_of_kind};
+use crate::manifest::Field;
 use crate::placement::{Effect, Labels, Taint};
 use crate::policy::shape;
 use crate::state::State;
-use crate::workload::Field;
 
 pub static SCHEMA: LazyLock<Value> =
     LazyLock::new(|| schema_of_kind(TEST_KIND, shape::schema_of::<Suite>()));

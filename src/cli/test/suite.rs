@@ -10,9 +10,10 @@ use super::judge::{Mismatch, judge};
 use crate::cli::options::{add_labels, parse_namespace};
 use crate::cli::placing;
 use crate::files::{self, Document, Errors, Loaded, Loader, Origin, Problem};
+use crate::manifest::PodSpecPath;
 use crate::policy::{Settings, SystemNamespaces};
 use crate::state::{Namespace, Node};
-use crate::workload::{Site, group_and_kind};
+use crate::workload::group_and_kind;
 
 pub struct Ran {
     pub file: String,
@@ -127,7 +128,9 @@ fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
 }
 
 fn unknown_fields(object: &Document) -> Vec<Problem> {
-    let Some(Site { spec: at, .. }) = Site::built_in(&object.value) else { return Vec::new() };
+    let Some(PodSpecPath { spec: at, .. }) = PodSpecPath::built_in(&object.value) else {
+        return Vec::new();
+    };
     let spec = object.value.pointer(at.as_str()).unwrap_or(&Value::Null);
     fields::unknown(spec, &placing::origin_of(object, &at), &placing::dotted(&at))
 }

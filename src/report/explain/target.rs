@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use crate::engine;
+use crate::manifest::{InvalidField, PodSpecPath, predict};
 use crate::placement::{Claim, Pod, Text, Volume};
 use crate::scheduler::Without;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, Resource, SnapshotPod};
-use crate::workload::{Kind, Predicted, Site, Unreadable, Workload, group_and_kind, predict};
+use crate::workload::{Kind, Predicted, Workload, group_and_kind};
 
 pub struct Target<'s> {
     pub kind: String,
@@ -102,8 +103,8 @@ impl<'s> Target<'s> {
     pub fn manifest(
         snapshot: &Snapshot,
         manifest: &Value,
-        site: &Site,
-    ) -> Result<Self, Unreadable> {
+        site: &PodSpecPath,
+    ) -> Result<Self, InvalidField> {
         let (mut manifest, built_in) = (manifest.clone(), Kind::of(manifest));
         if built_in == Some(Kind::DaemonSet) {
             engine::reset(&mut manifest);

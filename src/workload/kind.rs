@@ -1,6 +1,5 @@
-//! Where in a manifest a pod's placement lives.
+//! The built-in kinds that have pods.
 
-use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 /// A kind that Kubernetes itself makes pods from, or a pod.
@@ -34,6 +33,7 @@ impl Kind {
         })
     }
 
+    /// The kind of this object, if it is a built-in one that has pods.
     pub fn of(manifest: &Value) -> Option<Self> {
         let (group, kind) = group_and_kind(manifest)?;
         Self::named(group, kind)
@@ -50,39 +50,9 @@ impl Kind {
     }
 }
 
+/// An object's API group, without the version, and its kind.
 pub fn group_and_kind(manifest: &Value) -> Option<(&str, &str)> {
     let group =
         manifest.get("apiVersion")?.as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
     Some((group, manifest.get("kind")?.as_str()?))
-}
-
-/// One place in a manifest that holds placement fields as a pod spec does.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Site {
-    /// The object with `tolerations`, `affinity` and the rest. It is made if absent and needed.
-    pub spec: PointerBuf,
-    /// The metadata that its pods get. Without it, usher's annotation is not written.
-    pub metadata: Option<PointerBuf>,
-    /// Placement fields that this kind does not have. A `nodeSelector` becomes required node
-    /// affinity there; any other is left out.
-    pub lacks: Vec<String>,
-}
-
-impl Site {
-    /// The site of an ordinary pod template.
-    pub fn template(at: &PointerBuf) -> Self {
-        Self {
-            spec: at.with_trailing_token("spec"),
-            metadata: Some(at.with_trailing_token("metadata")),
-            lacks: vec![],
-        }
-    }
-
-    /// The one site of a built-in kind, if the manifest has a pod spec there.
-    pub fn built_in(manifest: &Value) -> Option<Self> {
-        let site = Self::template(&PointerBuf::from_tokens(
-            Kind::of(manifest)?.template_path().iter().copied(),
-        ));
-        manifest.pointer(site.spec.as_str())?.is_object().then_some(site)
-    }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::Kind;
+use crate::workload::Kind;
 
 pub(super) static SHIPPED: LazyLock<Vec<Layout>> = LazyLock::new(|| {
     // By way of a `Value`, since each type that is read from YAML adds a copy of the parser.

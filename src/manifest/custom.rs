@@ -4,7 +4,8 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 use super::layout::{SHIPPED, SitePath};
-use super::{Field, Kind, Layout, Site, group_and_kind};
+use super::{Field, Layout, PodSpecPath};
+use crate::workload::{Kind, group_and_kind};
 
 /// OpenShift once served this in the core group, and old manifests still say so.
 const LEGACY_KIND: &str = "DeploymentConfig";
@@ -25,7 +26,7 @@ pub struct Found {
 /// A site, and how it differs from a whole pod spec.
 #[derive(Debug, Default)]
 pub struct Spot {
-    pub site: Site,
+    pub site: PodSpecPath,
     base: Option<PointerBuf>,
     ignore: Vec<String>,
 }
@@ -37,7 +38,9 @@ pub fn find_sites(manifest: &Value, layouts: &[Layout]) -> Found {
     let mut found = Found::default();
     let own = layouts.iter().find(|layout| layout.is_for(group, kind));
     if Kind::named(group, kind).is_some() || (own.is_none() && is_kubernetes) {
-        found.spots.extend(Site::built_in(manifest).map(|site| Spot { site, ..Spot::default() }));
+        found
+            .spots
+            .extend(PodSpecPath::built_in(manifest).map(|site| Spot { site, ..Spot::default() }));
         return found;
     }
     let layout = own.or_else(|| SHIPPED.iter().find(|layout| layout.is_for(group, kind)));
@@ -105,7 +108,7 @@ impl Found {
             let metadata =
                 labelled.and_then(|at| Some(at.parent()?.with_trailing_token("metadata")));
             let lacks = layout.lacks.iter().chain(&path.lacks).map(Field::name).collect();
-            let site = Site { spec, metadata, lacks };
+            let site = PodSpecPath { spec, metadata, lacks };
             self.spots.push(Spot { site, base: base.clone(), ignore: layout.ignore.clone() });
         }
     }
@@ -116,8 +119,10 @@ impl Found {
             return;
         }
         if value.pointer("/spec/containers/0").is_some_and(Value::is_object) {
-            let site =
-                Site { lacks: lacks.iter().map(Field::name).collect(), ..Site::template(at) };
+            let site = PodSpecPath {
+                lacks: lacks.iter().map(Field::name).collect(),
+                ..PodSpecPath::template(at)
+            };
             if !self.holds(&site.spec) {
                 self.spots.push(Spot { site, ..Spot::default() });
             }
@@ -143,7 +148,7 @@ impl Found {
 impl Spot {
     /// Lets `change` work on the manifest as if the site were a whole pod spec.
     pub fn edit<T>(&self, manifest: &mut Value, change: impl FnOnce(&mut Value) -> T) -> T {
-        let Site { spec, metadata, .. } = &self.site;
+        let PodSpecPath { spec, metadata, .. } = &self.site;
         if self.base.is_none() && self.ignore.is_empty() {
             return change(manifest);
         }

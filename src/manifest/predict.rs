@@ -1,0 +1,48 @@
+//! Reads the pod that one pod spec of a manifest will make.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::PodSpecPath;
+use crate::placement::Pod;
+use crate::workload::{Predicted, group_and_kind};
+
+/// A field of a manifest that holds the wrong type.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {message}", pointer.trim_start_matches('/').replace('/', "."))]
+pub struct InvalidField {
+    /// A JSON pointer into the manifest.
+    pub pointer: String,
+    pub message: String,
+}
+
+/// Predicts the pods of one site of a manifest, of a built-in kind or a custom one.
+pub fn predict(manifest: &Value, site: &PodSpecPath) -> Result<Predicted, InvalidField> {
+    let metadata = site
+        .metadata
+        .as_ref()
+        .map(|at| read(manifest, at.as_str()))
+        .transpose()?
+        .unwrap_or_default();
+    let template = Pod { metadata, spec: read(manifest, site.spec.as_str())?, ..Pod::default() };
+    let (group, kind) = group_and_kind(manifest).unwrap_or_default();
+    Ok(Predicted::new(group, kind, &read(manifest, "/metadata")?, template))
+}
+
+fn read<T: DeserializeOwned + Default>(manifest: &Value, at: &str) -> Result<T, InvalidField> {
+    let Some(value) = manifest.pointer(at).filter(|value| !value.is_null()) else {
+        return Ok(T::default());
+    };
+    // Tracking the path costs time, so it is done only to explain a failure.
+    T::deserialize(value).or_else(|_| {
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let steps = error.path().iter().filter_map(|step| match step {
+                serde_path_to_error::Segment::Seq { index } => Some(index.to_string()),
+                serde_path_to_error::Segment::Map { key } => Some(key.clone()),
+                _ => None,
+            });
+            let pointer = format!("{at}{}", json_patch::jsonptr::PointerBuf::from_tokens(steps));
+            InvalidField { pointer, message: error.inner().to_string() }
+        })
+    })
+}
