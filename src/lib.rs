@@ -8,6 +8,7 @@ pub mod files;
 pub mod manifest;
 pub mod placement;
 pub mod policy;
+pub mod render;
 pub mod report;
 pub mod scheduler;
 pub mod server;

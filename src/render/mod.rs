@@ -1,0 +1,7 @@
+//! Turns the reports' findings into text, JSON, Markdown, HTML and shell scripts.
+//!
+//! Nothing here prints. A renderer returns a value that can be displayed or serialised, and the
+//! command line writes it out.
+
+pub mod style;
+pub mod wording;
