@@ -71,12 +71,13 @@ pub(super) enum Content {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Missing {
     pub namespace: Option<Text>,
+    pub runtime_class: Option<Text>,
     pub nodes: Vec<Text>,
 }
 
 impl Missing {
     pub fn is_empty(&self) -> bool {
-        self.namespace.is_none() && self.nodes.is_empty()
+        self.namespace.is_none() && self.runtime_class.is_none() && self.nodes.is_empty()
     }
 }
 
@@ -99,6 +100,7 @@ impl Review {
         Missing {
             namespace: (state.namespace(&self.namespace).is_none() && is_name(&self.namespace))
                 .then(|| self.namespace.clone()),
+            runtime_class: None,
             nodes: nodes.filter(|name| is_name(name)).take(MAX_NODES).cloned().collect(),
         }
     }

@@ -1,4 +1,4 @@
-//! Asks the API server for a namespace or node that is too new for its watch to have brought.
+//! Asks the API server for an object that is too new for its watch to have brought.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,54 +9,82 @@ use kube::core::Request;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::objects::Slim;
-use crate::placement::Text;
-use crate::state::{Namespace, Node, State};
+use super::objects::Cached;
+use crate::admission::Missing;
+use crate::state::{Namespace, Node, RuntimeClass, State};
 
 /// Within the webhooks' timeout, so that usher's own answer reaches the client.
 const DEADLINE: Duration = Duration::from_secs(3);
 /// Each request in flight holds a connection.
 const AT_ONCE: usize = 16;
 
+/// The objects that one look-up found.
+#[derive(Default)]
+pub struct Fetched {
+    namespace: Option<Arc<Namespace>>,
+    runtime_class: Option<Arc<RuntimeClass>>,
+    nodes: Vec<Arc<Node>>,
+}
+
+impl Fetched {
+    /// Adds them to `state`, which is copied only if there is something to add.
+    pub fn add_to(&self, state: &mut Arc<State>) {
+        fn add<'a, T: Cached>(state: &mut Arc<State>, all: impl IntoIterator<Item = &'a Arc<T>>) {
+            all.into_iter().for_each(|object| T::INSERT(Arc::make_mut(state), object.clone()));
+        }
+        add(state, &self.namespace);
+        add(state, &self.runtime_class);
+        add(state, &self.nodes);
+    }
+}
+
 pub(super) struct Lookup {
     client: Client,
-    /// Apart, so that pods which name made-up nodes cannot hold up a new namespace's.
+    /// Each kind has its own turns, so that pods which name made-up nodes cannot hold up the first
+    /// pod of a new namespace.
     namespace_turns: Semaphore,
+    runtime_class_turns: Semaphore,
     node_turns: Semaphore,
 }
 
 impl Lookup {
     pub fn new(client: Client) -> Self {
-        let [namespace_turns, node_turns] = [AT_ONCE; 2].map(Semaphore::new);
-        Self { client, namespace_turns, node_turns }
+        let [namespace_turns, runtime_class_turns, node_turns] = [AT_ONCE; 3].map(Semaphore::new);
+        Self { client, namespace_turns, runtime_class_turns, node_turns }
     }
 
     /// What is not found stays unknown, which admission never takes for "no labels".
-    pub async fn add_to(&self, state: &mut State, namespace: Option<&str>, nodes: &[Text]) {
+    pub async fn fetch(&self, missing: &Missing) -> Fetched {
+        let Missing { namespace, runtime_class, nodes } = missing;
+        let mut fetched = Fetched::default();
         let all = async {
             if let Some(name) = namespace {
-                self.add::<Namespace>(state, name, &self.namespace_turns).await;
+                fetched.namespace = self.get(name, &self.namespace_turns).await;
+            }
+            if let Some(name) = runtime_class {
+                fetched.runtime_class = self.get(name, &self.runtime_class_turns).await;
             }
             for name in nodes {
-                self.add::<Node>(state, name, &self.node_turns).await;
+                fetched.nodes.extend(self.get(name, &self.node_turns).await);
             }
         };
         if timeout(DEADLINE, all).await.is_err() {
+            let namespace = namespace.as_deref();
             tracing::warn!(namespace, nodes = nodes.len(), "a look-up timed out");
         }
+        fetched
     }
 
-    async fn add<T: Slim>(&self, state: &mut State, name: &str, turns: &Semaphore) {
+    async fn get<T: Cached>(&self, name: &str, turns: &Semaphore) -> Option<Arc<T>> {
         let _turn = turns.acquire().await;
-        let Ok(request) = Request::new(T::path()).get(name, &GetParams::default()) else {
-            return;
-        };
+        let request = Request::new(T::path()).get(name, &GetParams::default()).ok()?;
         match self.client.request(request).await {
-            Ok(found) => T::INSERT(state, Arc::new(found)),
-            Err(kube::Error::Api(status)) if status.is_not_found() => {}
+            Ok(found) => Some(Arc::new(found)),
+            Err(kube::Error::Api(status)) if status.is_not_found() => None,
             Err(error) => {
                 let cause = super::cause(&error.into());
                 tracing::warn!(resource = T::RESOURCE, name, cause, "a look-up failed");
+                None
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The API server: connecting to it, following it, and usher's few writes to it.
 
+mod cert_rotator;
 pub mod client;
-mod keeper;
 mod lookup;
 mod objects;
 mod options;
@@ -12,6 +12,7 @@ mod watch;
 mod watched;
 
 use kube::api::PatchParams;
+pub use lookup::Fetched;
 pub use options::Options;
 pub use watched::{Health, Watched};
 

@@ -1,4 +1,4 @@
-//! Keeps the `State` in step with the cluster's namespaces and nodes.
+//! Keeps the `State` in step with the cluster's namespaces, nodes and RuntimeClasses.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -6,12 +6,14 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
 
-use super::watch::Sink;
-use crate::state::{Namespace, Node, State};
+use super::watch::Store;
+use crate::state::{Namespace, Node, RuntimeClass, State};
 
 /// A kind of object that the `State` holds.
-pub(super) trait Slim: DeserializeOwned + PartialEq + Send + Sync + 'static {
+pub(super) trait Cached: DeserializeOwned + PartialEq + Send + Sync + 'static {
     const RESOURCE: &str;
+    /// The URL path of its API group and version.
+    const API: &str = "/api/v1";
 
     fn name(&self) -> &str;
     fn find<'a>(state: &'a State, name: &str) -> Option<&'a Arc<Self>>;
@@ -20,11 +22,11 @@ pub(super) trait Slim: DeserializeOwned + PartialEq + Send + Sync + 'static {
     const REPLACE: fn(&mut State, Vec<Arc<Self>>);
 
     fn path() -> String {
-        format!("/api/v1/{}", Self::RESOURCE)
+        format!("{}/{}", Self::API, Self::RESOURCE)
     }
 }
 
-impl Slim for Namespace {
+impl Cached for Namespace {
     const RESOURCE: &str = "namespaces";
     const INSERT: fn(&mut State, Arc<Self>) = State::insert_namespace;
     const REMOVE: fn(&mut State, &str) = State::remove_namespace;
@@ -39,7 +41,7 @@ impl Slim for Namespace {
     }
 }
 
-impl Slim for Node {
+impl Cached for Node {
     const RESOURCE: &str = "nodes";
     const INSERT: fn(&mut State, Arc<Self>) = State::insert_node;
     const REMOVE: fn(&mut State, &str) = State::remove_node;
@@ -51,6 +53,22 @@ impl Slim for Node {
 
     fn find<'a>(state: &'a State, name: &str) -> Option<&'a Arc<Self>> {
         state.shared_node(name)
+    }
+}
+
+impl Cached for RuntimeClass {
+    const RESOURCE: &str = "runtimeclasses";
+    const API: &str = "/apis/node.k8s.io/v1";
+    const INSERT: fn(&mut State, Arc<Self>) = State::insert_runtime_class;
+    const REMOVE: fn(&mut State, &str) = State::remove_runtime_class;
+    const REPLACE: fn(&mut State, Vec<Arc<Self>>) = State::replace_runtime_classes;
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn find<'a>(state: &'a State, name: &str) -> Option<&'a Arc<Self>> {
+        state.runtime_class(name)
     }
 }
 
@@ -71,7 +89,7 @@ impl<T> Objects<T> {
     }
 }
 
-impl<T: Slim> Sink for Objects<T> {
+impl<T: Cached> Store for Objects<T> {
     type Item = Arc<T>;
 
     /// Shares what has not changed, so that a second list does not double the memory.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo};
 
 use super::client::Connection;
-use super::{Watched, keeper};
+use super::{Watched, cert_rotator};
 use crate::policy::Settings;
 use crate::tls::Resolver;
 
@@ -43,7 +43,7 @@ impl Options {
     ) -> anyhow::Result<Watched> {
         let client = self.connection.client().await?;
         if let Some(resolver) = keep {
-            keeper::start(&client, &self.namespace, self.certificate_lifetime, resolver);
+            cert_rotator::start(&client, &self.namespace, self.certificate_lifetime, resolver);
         }
         Ok(Watched::start(&client, settings))
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::status::{Queue, Write};
-use super::watch::{Sink, lock};
+use super::watch::{Store, lock};
 use crate::placement::Text;
 use crate::policy::{Policy, PolicyId, stored};
 
@@ -67,7 +67,7 @@ impl Policies {
     }
 }
 
-impl Sink for Arc<Policies> {
+impl Store for Arc<Policies> {
     type Item = Read;
 
     fn read(&self, json: &str) -> serde_json::Result<Read> {

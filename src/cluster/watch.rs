@@ -29,7 +29,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// Where a watch puts what it learns.
-pub(super) trait Sink: Send + Sync + 'static {
+pub(super) trait Store: Send + Sync + 'static {
     /// What is kept of an object.
     type Item: Send;
 
@@ -42,11 +42,11 @@ pub(super) trait Sink: Send + Sync + 'static {
 
 /// When a watch last heard from the API server. Unset until its first list is whole.
 #[derive(Clone, Default)]
-pub(super) struct Pulse(Arc<OnceLock<Mutex<Instant>>>);
+pub(super) struct LastSync(Arc<OnceLock<Mutex<Instant>>>);
 
-impl Pulse {
+impl LastSync {
     /// Takes no lock, as every review asks.
-    pub fn has_beaten(&self) -> bool {
+    pub fn has_synced(&self) -> bool {
         self.0.get().is_some()
     }
 
@@ -54,7 +54,7 @@ impl Pulse {
         self.0.get().map(|heard| lock(heard).elapsed())
     }
 
-    fn beat(&self) {
+    fn record(&self) {
         let now = Instant::now();
         *lock(self.0.get_or_init(|| Mutex::new(now))) = now;
     }
@@ -71,8 +71,8 @@ pub(super) struct Watch<S> {
     pub path: String,
     /// Follow just the object of this name, as a role with `resourceNames` requires.
     pub only: Option<&'static str>,
-    pub sink: S,
-    pub pulse: Pulse,
+    pub store: S,
+    pub last_sync: LastSync,
 }
 
 #[derive(Deserialize)]
@@ -87,7 +87,7 @@ struct Versioned {
     metadata: ListMeta,
 }
 
-impl<S: Sink> Watch<S> {
+impl<S: Store> Watch<S> {
     pub async fn run(self) {
         let mut version = None;
         let mut pause = FIRST_PAUSE;
@@ -132,7 +132,7 @@ impl<S: Sink> Watch<S> {
         let request = Request::new(&self.path).watch(&params, version)?;
         let events = timeout(SILENCE, self.client.request_events::<Box<RawValue>>(request));
         let mut events = pin!(events.await??);
-        self.pulse.beat();
+        self.last_sync.record();
         while let Some(event) = timeout(SILENCE, events.next()).await? {
             *version = match event? {
                 WatchEvent::Added(object) | WatchEvent::Modified(object) => {
@@ -142,7 +142,7 @@ impl<S: Sink> Watch<S> {
                 WatchEvent::Bookmark(bookmark) => bookmark.metadata.resource_version,
                 WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
             };
-            self.pulse.beat();
+            self.last_sync.record();
         }
         Ok(())
     }
@@ -164,8 +164,8 @@ impl<S: Sink> Watch<S> {
             params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 tracing::debug!(path = self.path, objects = all.len(), "listed");
-                self.sink.replace(all);
-                self.pulse.beat();
+                self.store.replace(all);
+                self.last_sync.record();
                 return metadata.resource_version.context("the list has no resourceVersion");
             }
         }
@@ -174,14 +174,14 @@ impl<S: Sink> Watch<S> {
     /// Returns the version of the change.
     fn hand_over(&self, object: &RawValue, to: fn(&S, S::Item)) -> Result<String> {
         if let Some(item) = self.read(object) {
-            to(&self.sink, item);
+            to(&self.store, item);
         }
         let Versioned { metadata } = serde_json::from_str(object.get())?;
         metadata.resource_version.context("an object has no resourceVersion")
     }
 
     fn read(&self, object: &RawValue) -> Option<S::Item> {
-        let item = self.sink.read(object.get());
+        let item = self.store.read(object.get());
         item.inspect_err(
             |cause| tracing::warn!(path = self.path, %cause, "skipping an unreadable object"),
         )

@@ -1,4 +1,4 @@
-//! What admission reads of a cluster, kept current by four watches.
+//! What admission reads of a cluster, kept current by five watches.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,20 +8,20 @@ use kube::Client;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
-use super::lookup::Lookup;
-use super::objects::{Objects, Slim};
+use super::lookup::{Fetched, Lookup};
+use super::objects::{Cached, Objects};
 use super::policies::Policies;
 use super::status::collection;
-use super::watch::{Pulse, Sink, Watch};
-use crate::placement::Text;
+use super::watch::{LastSync, Store, Watch};
+use crate::admission::Missing;
 use crate::policy::{PolicySet, Scope, Settings, crd};
-use crate::state::{Namespace, Node, State};
+use crate::state::{Namespace, Node, RuntimeClass, State};
 
 /// The cluster's policies, namespaces and nodes. When the API server goes away, the last known.
 pub struct Watched {
     policies: Arc<ArcSwapOption<Built>>,
     state: Arc<ArcSwap<State>>,
-    pulses: Vec<(&'static str, Pulse)>,
+    last_syncs: Vec<(&'static str, LastSync)>,
     lookup: Lookup,
 }
 
@@ -33,7 +33,7 @@ struct Built {
 /// How one watch is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Health {
-    /// `namespaces`, `nodes`, `clusterusherpolicies` or `usherpolicies`.
+    /// `namespaces`, `nodes`, `runtimeclasses`, `clusterusherpolicies` or `usherpolicies`.
     pub resource: &'static str,
     /// The time since it heard from the API server: at most about 30 s while all is well. `None`
     /// until its first list is whole.
@@ -45,9 +45,10 @@ impl Watched {
     pub fn start(client: &Client, settings: Settings) -> Self {
         let (policies, state) = Default::default();
         let lookup = Lookup::new(client.clone());
-        let mut this = Self { policies, state, pulses: Vec::new(), lookup };
+        let mut this = Self { policies, state, last_syncs: Vec::new(), lookup };
         this.watch_objects::<Namespace>(client);
         this.watch_objects::<Node>(client);
+        this.watch_objects::<RuntimeClass>(client);
 
         let changed = Arc::new(Notify::new());
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
@@ -62,7 +63,7 @@ impl Watched {
 
     /// `None` until every watch has listed: before that, no decision can be trusted.
     pub fn policies(&self) -> Option<Arc<PolicySet>> {
-        let listed = self.pulses.iter().all(|(_, pulse)| pulse.has_beaten());
+        let listed = self.last_syncs.iter().all(|(_, last_sync)| last_sync.has_synced());
         self.policies.load().as_ref().filter(|_| listed).map(|built| built.set.clone())
     }
 
@@ -76,22 +77,24 @@ impl Watched {
     }
 
     pub fn health(&self) -> impl Iterator<Item = Health> {
-        self.pulses.iter().map(|(resource, pulse)| Health { resource, age: pulse.age() })
+        self.last_syncs
+            .iter()
+            .map(|(resource, last_sync)| Health { resource, age: last_sync.age() })
     }
 
-    /// Adds to `state` whichever of these the API server has and hands over within a few seconds.
-    pub async fn look_up(&self, namespace: Option<&str>, nodes: &[Text], state: &mut State) {
-        self.lookup.add_to(state, namespace, nodes).await;
+    /// Fetches whichever of these objects the API server has and hands over within a few seconds.
+    pub async fn look_up(&self, missing: &Missing) -> Fetched {
+        self.lookup.fetch(missing).await
     }
 
-    fn watch_objects<T: Slim>(&mut self, client: &Client) {
+    fn watch_objects<T: Cached>(&mut self, client: &Client) {
         self.watch(client, T::RESOURCE, T::path(), Objects::<T>::new(self.state.clone()));
     }
 
-    fn watch(&mut self, client: &Client, resource: &'static str, path: String, sink: impl Sink) {
-        let pulse = Pulse::default();
-        self.pulses.push((resource, pulse.clone()));
-        tokio::spawn(Watch { client: client.clone(), path, only: None, sink, pulse }.run());
+    fn watch(&mut self, client: &Client, resource: &'static str, path: String, store: impl Store) {
+        let last_sync = LastSync::default();
+        self.last_syncs.push((resource, last_sync.clone()));
+        tokio::spawn(Watch { client: client.clone(), path, only: None, store, last_sync }.run());
     }
 }
 

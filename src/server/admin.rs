@@ -18,7 +18,7 @@ pub(super) fn routes(app: &'static App) -> Router {
 }
 
 fn readiness(app: &App) -> (StatusCode, String) {
-    match app.hindrances().join("\n") {
+    match app.not_ready_reasons().join("\n") {
         none if none.is_empty() => (StatusCode::OK, "ok\n".into()),
         lines => (StatusCode::SERVICE_UNAVAILABLE, lines + "\n"),
     }
@@ -33,7 +33,7 @@ fn metrics(app: &'static App) -> Response {
 
 impl App {
     /// Why it is not ready. Empty if it is.
-    pub(super) fn hindrances(&self) -> Vec<String> {
+    pub(super) fn not_ready_reasons(&self) -> Vec<String> {
         let watches = self.source.cluster().into_iter().flat_map(|watched| watched.health());
         let mut lines: Vec<_> = watches
             .filter(|watch| watch.age.is_none())

@@ -14,7 +14,7 @@ use crate::tls::{Pair, Resolver, folder};
 
 const CHECK_EXPIRY_EVERY: Duration = Duration::from_mins(1);
 
-/// By default it has no certificate, until the cluster's keeper fills `resolver`.
+/// By default it has no certificate, until the cluster's rotator fills `resolver`.
 #[derive(Default)]
 pub struct Identity {
     pub resolver: Resolver,

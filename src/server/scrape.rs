@@ -140,7 +140,7 @@ impl Page<'_> {
     }
 
     fn process(&mut self) -> fmt::Result {
-        let ready = ConstGauge::new(i64::from(self.app.hindrances().is_empty()));
+        let ready = ConstGauge::new(i64::from(self.app.not_ready_reasons().is_empty()));
         self.single("usher_ready", "1 while /readyz answers 200.", &ready)?;
         let version = ([("version", env!("CARGO_PKG_VERSION"))], ConstGauge::new(1));
         self.family("usher_build_info", "Always 1.", [version])?;

@@ -1,6 +1,5 @@
 //! `/mutate` and `/validate`: reads the body, looks up what the watches lack, and has it decided.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
@@ -63,8 +62,7 @@ async fn review(app: &'static App, hook: Hook, body: Body) -> Result<Vec<u8>, Re
         };
         if let Some(watched) = watched {
             app.metrics.look_ups.inc();
-            let state = Arc::make_mut(&mut view.state);
-            Box::pin(watched.look_up(missing.namespace.as_deref(), &missing.nodes, state)).await;
+            Box::pin(watched.look_up(&missing)).await.add_to(&mut view.state);
         }
         on_miss = OnMiss::Decide;
     }

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::NAME;
-use super::watch::{Pulse, Sink, Watch};
+use super::watch::{LastSync, Store, Watch};
 use crate::tls::rotation::{Observed, Rotation, Step, Stored};
 use crate::tls::{Certificate, Pair, Resolver};
 
@@ -30,7 +30,7 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
 /// Keeps `resolver` filled with a certificate that the webhooks trust, from tasks of its own.
 pub(super) fn start(client: &Client, namespace: &str, lifetime: Duration, resolver: Resolver) {
     let configurations = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-    let keeper = Keeper {
+    let rotator = CertRotator {
         secrets: Api::namespaced(client.clone(), namespace),
         configurations: configurations.map(|kind| {
             let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind);
@@ -40,16 +40,16 @@ pub(super) fn start(client: &Client, namespace: &str, lifetime: Duration, resolv
         resolver,
     };
     let changed = Arc::new(Notify::new());
-    let configurations = keeper.configurations.iter().map(|api| (api.resource_url(), NAME));
-    for (path, name) in configurations.chain([(keeper.secrets.resource_url(), SECRET)]) {
-        let (client, sink, pulse) = (client.clone(), changed.clone(), Pulse::default());
-        tokio::spawn(Watch { client, path: path.into(), only: Some(name), sink, pulse }.run());
+    let configurations = rotator.configurations.iter().map(|api| (api.resource_url(), NAME));
+    for (path, name) in configurations.chain([(rotator.secrets.resource_url(), SECRET)]) {
+        let (client, store, last_sync) = (client.clone(), changed.clone(), LastSync::default());
+        tokio::spawn(Watch { client, path: path.into(), only: Some(name), store, last_sync }.run());
     }
-    tokio::spawn(keeper.run(changed));
+    tokio::spawn(rotator.run(changed));
 }
 
-/// The keeper's watches only wake it.
-impl Sink for Arc<Notify> {
+/// The rotator's watches only wake it.
+impl Store for Arc<Notify> {
     type Item = ();
 
     fn read(&self, _: &str) -> serde_json::Result<()> {
@@ -69,14 +69,14 @@ impl Sink for Arc<Notify> {
     }
 }
 
-struct Keeper {
+struct CertRotator {
     secrets: Api<Secret>,
     configurations: [Api<DynamicObject>; 2],
     rotation: Rotation,
     resolver: Resolver,
 }
 
-impl Keeper {
+impl CertRotator {
     async fn run(mut self, changed: Arc<Notify>) {
         loop {
             let step = async { timeout(STEP_DEADLINE, self.step()).await? }.await;
