@@ -1,4 +1,4 @@
-//! `usher check`: every error in some policies, and what is valid but probably not meant.
+//! `usher check`: reports the errors in policy files, and warns of likely mistakes.
 
 use std::path::PathBuf;
 
@@ -7,9 +7,10 @@ use anyhow::ensure;
 use super::options::SettingsOptions;
 use super::{Verdict, terminal};
 use crate::files;
-use crate::report::lint::{Warning, lint};
+use crate::render::check::{summary, warning};
+use crate::report::lint::lint;
 
-/// Report every error in policies, and warn of likely mistakes
+/// Report every error in policy files, and warn of likely mistakes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher check policies/
@@ -19,7 +20,7 @@ pub struct Args {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Exit 1 if there is any warning
+    /// Exit with status 1 if there is any warning
     #[arg(long)]
     strict: bool,
 
@@ -31,26 +32,17 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let loaded = files::load_policies(&args.paths, &args.general.settings())?;
     ensure!(
         !(loaded.sources.is_empty() && loaded.layouts.is_empty()),
-        "these files hold no policy"
+        "these files contain no policy to check"
     );
     let mut warnings = Vec::new();
-    for Warning { policy, field, message } in lint(&loaded.set) {
-        let Some(origin) = loaded.sources.get(&policy.id) else { continue };
-        let origin = origin.within(field.split('.'));
-        warnings.push(origin.problem(format_args!("policy {} {message}", policy.id)));
+    for found in lint(&loaded.set) {
+        // The built-in policy comes from no file.
+        let Some(origin) = loaded.sources.get(&found.policy.id) else { continue };
+        warnings.push(origin.within(found.field.split('.')).problem(warning(&found)));
     }
     warnings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{warning:#}")));
-    let (valid, doubts) = (loaded.sources.len(), warnings.len());
-    let policies = if valid == 1 { "policy" } else { "policies" };
-    let plural = if doubts == 1 { "" } else { "s" };
-    let layouts = match loaded.layouts.len() {
-        0 => String::new(),
-        1 => "1 valid layout, ".into(),
-        count => format!("{count} valid layouts, "),
-    };
-    terminal::plain(|out| {
-        writeln!(out, "{valid} valid {policies}, {layouts}{doubts} warning{plural}")
-    })?;
-    Ok(Verdict::finding_if(args.strict && doubts > 0))
+    let summary = summary(loaded.sources.len(), loaded.layouts.len(), warnings.len());
+    terminal::plain(|out| writeln!(out, "{summary}"))?;
+    Ok(Verdict::finding_if(args.strict && !warnings.is_empty()))
 }

@@ -3,5 +3,6 @@
 //! Nothing here prints. A renderer returns a value that can be displayed or serialised, and the
 //! command line writes it out.
 
+pub mod check;
 pub mod style;
 pub mod wording;

@@ -1,51 +1,79 @@
-//! What is valid in a set of policies, but probably not what was meant.
+//! What is valid in a set of policies, but is probably not what their author meant.
 
 use std::sync::Arc;
 
-use super::overlap::can_match_one_pod;
-use crate::engine::NodeConstraints;
+use foldhash::HashMap;
+
+use super::overlap::{can_match_one_pod, matches_every_pod_of};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Labels, Placement, Pod, Toleration};
 use crate::policy::{
-    Condition, Field, FieldError, Glob, Matcher, Policy, PolicySet, ReservedValue, Segment, Subject,
+    Access, Condition, Field, FieldError, Glob, LabelOrTaint, Matcher, Policy, PolicySet, Reserved,
+    ReservedValue, Segment, Subject,
 };
 use crate::workload::Workload;
 
-pub struct Warning<'p> {
+/// One warning of `usher check`, and the field of the policy that it is about.
+pub struct LintWarning<'p> {
     pub policy: &'p Policy,
     /// Keys and indexes from the top of the policy, joined by dots.
     pub field: String,
-    /// It follows the policy's name.
-    pub message: String,
+    pub lint: Lint<'p>,
 }
 
-pub fn lint(set: &PolicySet) -> Vec<Warning<'_>> {
+/// What a [`LintWarning`] warns of.
+pub enum Lint<'p> {
+    /// This other policy has the same priority, can match the same pod, and needs other nodes.
+    ConflictsWith(&'p Policy),
+    /// The policy adds this toleration, and no policy selects or prefers the tainted nodes.
+    TolerationWithoutSelector(&'p Toleration),
+    /// Any pod's author can make a pod match this reservation.
+    OpenReservation(&'p Reserved),
+    /// The reservation names a taint and no label.
+    TaintOnlyReservation(&'p Reserved),
+    /// The policy sends pods to a shared pool, and does not tolerate the taint that `named_by` gives it.
+    UntoleratedPoolTaint { nodes: &'p Reserved, named_by: &'p Policy },
+    /// The glob matches only system namespaces, which no glob matches.
+    SystemNamespaceGlob(&'p Glob),
+    /// The policy restricts the nodes of this system namespace.
+    PinnedSystemNamespace(&'p Glob),
+    /// One of [`Policy::warnings`], which `kubectl apply` shows too.
+    Own(FieldError),
+}
+
+/// Every warning about the policies of a set.
+pub fn lint(set: &PolicySet) -> Vec<LintWarning<'_>> {
     let policies = || set.policies().iter().map(Arc::as_ref);
-    let binding: Vec<&Policy> = policies().filter(|policy| policy.is_required()).collect();
-    let mut warnings = Vec::new();
-    for level in binding.chunk_by(|a, b| a.level() == b.level()) {
+    let required: Vec<&Policy> = policies().filter(|policy| policy.is_required()).collect();
+    let mut warnings = untolerated_pool_taints(set);
+    for level in required.chunk_by(|a, b| a.level() == b.level()) {
         for (at, policy) in level.iter().enumerate() {
-            warnings.extend(level.iter().take(at).find_map(|rival| tie(policy, rival)));
+            let rival = level.iter().take(at).find(|rival| conflict(policy, rival));
+            warnings.extend(rival.map(|r| Lint::ConflictsWith(r).at(policy, "spec.inject")));
         }
     }
     for policy in policies() {
-        warnings.extend(unsteered(policy, set));
-        warnings.extend(claimable(policy));
-        warnings.extend(warnings_of(policy));
+        warnings.extend(toleration_without_selector(policy, set));
+        warnings.extend(open_reservations(policy));
+        warnings.extend(policy.warnings().into_iter().map(|warning| own(policy, warning)));
         warnings.extend(system_namespaces(policy, set));
+    }
+    for pool in set.pools().all().iter().filter(|pool| pool.nodes.label.is_none()) {
+        let warn = |policy| Lint::TaintOnlyReservation(&pool.nodes).at(policy, "spec.reserve");
+        warnings.extend(pool.members.iter().map(Arc::as_ref).map(warn));
     }
     warnings
 }
 
-impl<'p> Warning<'p> {
-    fn new(policy: &'p Policy, field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { policy, field: field.into(), message: message.into() }
+impl<'p> Lint<'p> {
+    fn at(self, policy: &'p Policy, field: impl Into<String>) -> LintWarning<'p> {
+        LintWarning { policy, field: field.into(), lint: self }
     }
 }
 
-fn tie<'p>(policy: &'p Policy, rival: &Policy) -> Option<Warning<'p>> {
+fn conflict(policy: &Policy, rival: &Policy) -> bool {
     if !can_match_one_pod(policy, rival) {
-        return None;
+        return false;
     }
     // Substitutions are filled in for a namespace that both could match.
     let both = || [policy, rival].into_iter();
@@ -60,21 +88,14 @@ fn tie<'p>(policy: &'p Policy, rival: &Policy) -> Option<Warning<'p>> {
         namespace_labels: Some(&labels),
         in_system_namespace: false,
     };
-    let (ours, theirs) =
-        (policy.inject.resolve(&subject).ok()?, rival.inject.resolve(&subject).ok()?);
-    if satisfiable(Rule::of(&ours), &[Rule::of(&theirs)], &Budget::default()) != Ok(false) {
-        return None;
-    }
-    let [ours, theirs] = [policy, rival].map(|policy| NodeConstraints::of(policy.inject.written()));
-    let message = format!(
-        "needs {ours}, and {} needs {theirs} at the same priority, so a pod that matches both is \
-         refused; raise one's priority, or exclude its pods from the other",
-        rival.id
-    );
-    Some(Warning::new(policy, "spec.inject", message))
+    let (Ok(ours), Ok(theirs)) = (policy.inject.resolve(&subject), rival.inject.resolve(&subject))
+    else {
+        return false;
+    };
+    satisfiable(Rule::of(&ours), &[Rule::of(&theirs)], &Budget::default()) == Ok(false)
 }
 
-fn unsteered<'p>(policy: &'p Policy, set: &PolicySet) -> Option<Warning<'p>> {
+fn toleration_without_selector<'p>(policy: &'p Policy, set: &PolicySet) -> Option<LintWarning<'p>> {
     let inject = policy.inject.written();
     let asks_for_a_resource = |c: &Condition| matches!(c, Condition::Globs(Field::Requests, _));
     if inject.constrains_nodes()
@@ -88,7 +109,7 @@ fn unsteered<'p>(policy: &'p Policy, set: &PolicySet) -> Option<Warning<'p>> {
         let steers = |other: &Arc<Policy>| steers_by(other.inject.written(), &toleration.key);
         set.policies().iter().any(|other| steers(other) && can_match_one_pod(policy, other))
     };
-    // These are about staying on a node, or about every node, and so lead to none.
+    // The other tolerations are about staying on a node, or about every node, and name no pool.
     let marks_a_pool = |toleration: &Toleration| {
         toleration.toleration_seconds.is_none()
             && !toleration.key.is_empty()
@@ -96,12 +117,8 @@ fn unsteered<'p>(policy: &'p Policy, set: &PolicySet) -> Option<Warning<'p>> {
     };
     let mut tolerations = inject.tolerations.iter().enumerate();
     let (at, toleration) = tolerations.find(|(_, t)| marks_a_pool(t) && !is_steered(t))?;
-    let message = format!(
-        "lets pods onto nodes tainted {}, but nothing steers them there, so they can still run \
-         anywhere; if they should not, add a nodeSelector or node affinity",
-        toleration.key
-    );
-    Some(Warning::new(policy, format!("spec.inject.tolerations.{at}"), message))
+    let field = format!("spec.inject.tolerations.{at}");
+    Some(Lint::TolerationWithoutSelector(toleration).at(policy, field))
 }
 
 fn steers_by(placement: &Placement, key: &str) -> bool {
@@ -110,20 +127,15 @@ fn steers_by(placement: &Placement, key: &str) -> bool {
     placement.constrained_keys().chain(preferred.map(|wish| &wish.key)).any(|found| found == key)
 }
 
-fn claimable(policy: &Policy) -> Vec<Warning<'_>> {
+fn open_reservations(policy: &Policy) -> Vec<LintWarning<'_>> {
     let Some(reserve) = &policy.reserve else { return Vec::new() };
     let mut marks =
         reserve.nodes.label.iter().chain(reserve.nodes.taint.iter().map(|(mark, _)| mark));
     let each_has_its_own = marks.any(|mark| matches!(mark.value, ReservedValue::PerNamespace(_)));
     let matched = (!each_has_its_own).then(|| ("spec.match".to_owned(), &policy.matcher));
     let allowed = (0..).map(|at| format!("spec.reserve.alsoAllow.{at}")).zip(&reserve.also_allow);
-    let message = format!(
-        "reserves the nodes {}, but any pod's author can claim them; add `namespaces` or \
-         `namespaceSelector`, which authors do not control",
-        reserve.nodes
-    );
     let open = matched.into_iter().chain(allowed).filter(|(_, matcher)| is_open(matcher));
-    open.map(|(field, _)| Warning::new(policy, field, &message)).collect()
+    open.map(|(field, _)| Lint::OpenReservation(&reserve.nodes).at(policy, field)).collect()
 }
 
 fn is_open(matcher: &Matcher) -> bool {
@@ -133,30 +145,62 @@ fn is_open(matcher: &Matcher) -> bool {
     })
 }
 
-fn system_namespaces<'p>(policy: &'p Policy, set: &PolicySet) -> Vec<Warning<'p>> {
+/// Policies that reserve one label share its nodes, and so the taint that any of them names.
+fn untolerated_pool_taints(set: &PolicySet) -> Vec<LintWarning<'_>> {
+    let reserving = set.policies().iter().filter_map(|policy| {
+        let nodes = &policy.reserve.as_ref()?.nodes;
+        Some((policy.as_ref(), nodes, nodes.label.as_ref()?))
+    });
+    let mut tainted = HashMap::<&LabelOrTaint, Vec<(&Policy, &Reserved)>>::default();
+    for (policy, nodes, label) in reserving.clone().filter(|(_, nodes, _)| nodes.taint.is_some()) {
+        let known = tainted.entry(label).or_default();
+        if !known.iter().any(|(_, other)| *other == nodes) {
+            known.push((policy, nodes));
+        }
+    }
+    let tolerates = |policy: &Policy, nodes: &Reserved| {
+        // A substituted value may be the taint's own.
+        let may_fit = |toleration: &Toleration| {
+            policy.inject.substitutes()
+                && nodes.taint.iter().any(|(mark, effect)| toleration.concerns(&mark.key, effect))
+        };
+        let mut tolerations = policy.inject.written().tolerations.iter();
+        tolerations.any(|one| nodes.is_opened_by(one, &Access::None) || may_fit(one))
+    };
+    let steering = reserving.filter(|(p, _, label)| steers_by(p.inject.written(), &label.key));
+    let warn = |(policy, own, label)| {
+        let is_tolerated = |nodes| {
+            let mut all = set.policies().iter();
+            tolerates(policy, nodes)
+                || all.any(|other| tolerates(other, nodes) && matches_every_pod_of(other, policy))
+        };
+        let mut others = tainted.get(label)?.iter().filter(|(_, nodes)| *nodes != own);
+        let &(named_by, nodes) = others.find(|(_, nodes)| !is_tolerated(nodes))?;
+        Some(Lint::UntoleratedPoolTaint { nodes, named_by }.at(policy, "spec.reserve"))
+    };
+    steering.filter_map(warn).collect()
+}
+
+fn system_namespaces<'p>(policy: &'p Policy, set: &PolicySet) -> Vec<LintWarning<'p>> {
     let listed = policy.matcher.namespaces().unwrap_or_default().iter().enumerate();
     let system = listed.filter(|(_, glob)| set.system_namespaces().contains(glob.as_str()));
-    let warn = |(at, glob): (usize, &Glob)| {
-        let message = match glob.literal() {
-            None => format!("never matches {glob}: a system namespace must be named in full"),
-            Some(_) if policy.inject.written().constrains_nodes() => format!(
-                "pins {glob}, a system namespace: its node agents may no longer reach every node, \
-                 and its pods are admitted unplaced while usher is down"
-            ),
-            Some(_) => return None,
+    let pins = policy.inject.written().constrains_nodes();
+    let warn = |(at, glob): (usize, &'p Glob)| {
+        let lint = match glob.literal() {
+            None => Lint::SystemNamespaceGlob(glob),
+            Some(_) => pins.then_some(Lint::PinnedSystemNamespace(glob))?,
         };
         let own = policy.id.namespace.as_ref().map(|_| "metadata.namespace".to_owned());
-        Some(Warning::new(policy, own.unwrap_or(format!("spec.match.namespaces.{at}")), message))
+        Some(lint.at(policy, own.unwrap_or(format!("spec.match.namespaces.{at}"))))
     };
     system.filter_map(warn).collect()
 }
 
-fn warnings_of(policy: &Policy) -> impl Iterator<Item = Warning<'_>> {
-    policy.warnings().into_iter().map(move |FieldError { path, message }| {
-        let steps = path.0.into_iter().map(|step| match step {
-            Segment::Key(key) => key,
-            Segment::Index(index) => index.to_string(),
-        });
-        Warning::new(policy, steps.collect::<Vec<_>>().join("."), message)
-    })
+fn own(policy: &Policy, warning: FieldError) -> LintWarning<'_> {
+    let steps = warning.path.0.iter().map(|step| match step {
+        Segment::Key(key) => key.clone(),
+        Segment::Index(index) => index.to_string(),
+    });
+    let field = steps.collect::<Vec<_>>().join(".");
+    Lint::Own(warning).at(policy, field)
 }

@@ -1,14 +1,20 @@
-//! Whether two policies could be about the same pod. In doubt, they could.
+//! Whether two policies match the same pods, as far as their conditions show.
 
-use crate::placement::LabelSelector;
-use crate::placement::NodeSelectorTerm;
 use crate::placement::logic::{Budget, Rule, satisfiable};
-use crate::policy::{Condition, Field, Glob, Policy};
+use crate::placement::{LabelSelector, NodeSelectorTerm};
+use crate::policy::{Condition, Field, Glob, Matcher, Policy};
 
+/// Whether some pod could match both policies. Where that cannot be told, the answer is yes.
 pub fn can_match_one_pod(a: &Policy, b: &Policy) -> bool {
     a.matcher.0.iter().all(|ours| b.matcher.0.iter().all(|theirs| can_both_hold(ours, theirs)))
         && !excludes(a, b)
         && !excludes(b, a)
+}
+
+/// Whether `policy` matches every pod that `other` matches, `selectsNodeLabels` aside. Where that
+/// cannot be told, the answer is no.
+pub fn matches_every_pod_of(policy: &Policy, other: &Policy) -> bool {
+    policy.exclude.is_empty() && includes(&policy.matcher, other)
 }
 
 fn can_both_hold(a: &Condition, b: &Condition) -> bool {
@@ -54,8 +60,11 @@ fn selectors_meet(a: &LabelSelector, b: &LabelSelector) -> bool {
 
 /// Whether one of `policy`'s exclusions takes in every pod that `other` matches.
 fn excludes(policy: &Policy, other: &Policy) -> bool {
-    let is_implied = |wanted: &Condition| other.matcher.0.iter().any(|held| implies(held, wanted));
-    policy.exclude.iter().any(|exclusion| exclusion.0.iter().all(is_implied))
+    policy.exclude.iter().any(|exclusion| includes(exclusion, other))
+}
+
+fn includes(matcher: &Matcher, other: &Policy) -> bool {
+    matcher.0.iter().all(|wanted| other.matcher.0.iter().any(|held| implies(held, wanted)))
 }
 
 fn implies(held: &Condition, wanted: &Condition) -> bool {

@@ -86,7 +86,7 @@ fn policies_that_can_tie_and_clash_are_warned_of() {
     ] {
         assert_warns(
             &[shop(), pinning("b", "b", rest)],
-            "p.yaml:10: policy b needs pool=b, and a needs pool=a",
+            "p.yaml:10: policy b needs nodes with pool=b, and policy a needs nodes with pool=a",
         );
     }
     for (pool, rest) in [
@@ -115,7 +115,7 @@ fn a_toleration_that_nothing_steers_toward_is_warned_of() {
             ),
         )
     };
-    assert_warns(&[tolerating("{allPods: true}")], "nothing steers them");
+    assert_warns(&[tolerating("{allPods: true}")], "no policy sends them to those nodes");
     assert_eq!(warnings(&[tolerating("{allPods: true}"), pin()]), [""; 0]);
     assert_eq!(warnings(&[tolerating("{requests: [nvidia.com/gpu]}")]), [""; 0]);
 }
@@ -125,11 +125,11 @@ fn a_reservation_that_anyone_can_claim_is_warned_of() {
     let reserving = |matcher: &str, more: &str| {
         [policy("r", &format!("match: {matcher}, reserve: {{label: pool=a{more}}}"))]
     };
-    assert_warns(&reserving("{serviceAccounts: [db]}", ""), "can claim");
-    assert_warns(&reserving("{namespaces: ['*']}", ""), "can claim");
+    assert_warns(&reserving("{serviceAccounts: [db]}", ""), "any pod's author can");
+    assert_warns(&reserving("{namespaces: ['*']}", ""), "any pod's author can");
     assert_warns(
         &reserving("{namespaces: [a]}", ", alsoAllow: [{workloadKinds: [DaemonSet]}]"),
-        "can claim",
+        "any pod's author can",
     );
     assert_eq!(warnings(&reserving("{namespaces: [a], serviceAccounts: [db]}", "")), [""; 0]);
 }
@@ -142,7 +142,7 @@ fn a_pinned_system_namespace_is_warned_of_and_strict_makes_that_a_finding() {
         run_in(&[("p.yaml", &pinned)], "check p.yaml --strict --system-namespaces x").code,
         0
     );
-    assert_warns(&[pinned], "pins kube-system, a system namespace");
+    assert_warns(&[pinned], "restricts the nodes of kube-system, which is a system namespace");
     assert_warns(&[pinning("a", "a", "match: {namespaces: ['openshift-*']}")], "never matches");
 }
 
@@ -155,4 +155,35 @@ fn an_entry_that_can_match_no_pod_is_warned_of() {
     ] {
         assert_warns(&[pinning("a", "red", rest)], cause);
     }
+}
+
+#[test]
+fn a_reservation_that_names_only_a_taint_is_warned_of() {
+    let reserving = |marks| [policy("r", &format!("match: {{namespaces: [a]}}, reserve: {marks}"))];
+    assert_warns(
+        &reserving("{taint: 'gpu:NoSchedule'}"),
+        "tainted gpu:NoSchedule, but names no label",
+    );
+    assert_eq!(warnings(&reserving("{label: gpu, taint: 'gpu:NoSchedule'}")), [""; 0]);
+}
+
+#[test]
+fn a_policy_that_shares_a_pool_must_tolerate_the_taint_that_another_names() {
+    let member = |name: &str, tolerations: &str, taint: &str| {
+        let inject = format!("inject: {{nodeSelector: {{pool: x}}, tolerations: [{tolerations}]}}");
+        let reserve = format!("reserve: {{label: pool=x{taint}}}");
+        policy(name, &format!("match: {{namespaces: [{name}]}}, {inject}, {reserve}"))
+    };
+    let toleration = "{key: pool, value: 'x'}";
+    let first = || member("a", toleration, ", taint: 'pool=x:NoSchedule'");
+    assert_eq!(warnings(&[first(), member("b", toleration, "")]), [""; 0]);
+    for (tolerations, taint) in
+        [("", ""), ("{key: pool, value: z}", ""), ("", ", taint: 'other:NoExecute'")]
+    {
+        let warnings = warnings(&[first(), member("b", tolerations, taint)]);
+        let expected = "policy b shares the nodes labelled pool=x with policy a";
+        assert!(warnings.iter().any(|warning| warning.contains(expected)), "{warnings:?}");
+    }
+    let for_all = format!("match: {{allPods: true}}, inject: {{tolerations: [{toleration}]}}");
+    assert_eq!(warnings(&[first(), member("b", "", ""), policy("t", &for_all)]), [""; 0]);
 }
