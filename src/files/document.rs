@@ -1,18 +1,23 @@
 //! One document's value, and the way back from a field to its line.
 
+use std::cell::LazyCell;
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde_json::{Map, Value};
 
 use super::file::Piece;
-use super::yaml::{self, Allowance, Fault, Node};
-use super::{File, Problem};
+use super::{File, Problem, excerpt};
+use crate::yaml::{self, Allowance, YamlError, YamlNode};
 
+/// A YAML or JSON document of a file, or a part of one.
 #[derive(Clone, Debug)]
 pub struct Document {
+    /// What the text means to kubectl.
     pub value: Value,
+    /// Where the text is.
     pub origin: Origin,
     /// Keys that were given twice, the last of which won. A List's first item carries the List's.
     pub repeated_keys: Vec<Problem>,
@@ -25,17 +30,17 @@ impl Document {
         allowance: &mut Allowance,
     ) -> Result<Option<Self>, Problem> {
         let typed = Typed { file: file.clone(), piece, tree: OnceLock::new() };
-        let origin = Origin { typed: Arc::new(typed), path: Vec::new() };
+        let origin = Origin { typed: Arc::new(typed), path: PointerBuf::new() };
+        let (text, located) = (origin.text(), origin.syntax_errors());
         if !origin.is_json() {
-            yaml::check_printable(origin.text()).map_err(|fault| origin.fault(fault))?;
-            yaml::check_no_slash_comment(origin.text()).map_err(|fault| origin.fault(fault))?;
+            yaml::check_printable(text).map_err(&located)?;
+            yaml::check_no_slash_comment(text).map_err(&located)?;
         }
-        let tree = yaml::parse(origin.text(), allowance).map_err(|fault| {
-            origin.fault(yaml::likely_cause(origin.text(), fault.line).unwrap_or(fault))
-        })?;
+        let tree = yaml::parse(text, allowance)
+            .map_err(|error| located(yaml::likely_cause(text, error.line).unwrap_or(error)))?;
         let mut repeats = Vec::new();
         let value = tree.map_or(Value::Null, |tree| tree.into_value(&mut repeats));
-        let repeated_keys = repeats.into_iter().map(|fault| origin.fault(fault)).collect();
+        let repeated_keys = repeats.into_iter().map(located).collect();
         Ok((!value.is_null()).then_some(Self { value, origin, repeated_keys }))
     }
 
@@ -77,7 +82,7 @@ pub(super) fn inherit_kind(item: &mut Value, list: &Map<String, Value>) {
 #[derive(Clone, Debug)]
 pub struct Origin {
     typed: Arc<Typed>,
-    path: Vec<String>,
+    path: PointerBuf,
 }
 
 #[derive(Debug)]
@@ -85,10 +90,11 @@ struct Typed {
     file: Arc<File>,
     piece: Piece,
     /// Parsed again on the first question about a line, so that good input never pays for it.
-    tree: OnceLock<Option<Node>>,
+    tree: OnceLock<Option<YamlNode>>,
 }
 
 impl Origin {
+    /// The file that holds the document.
     pub fn file(&self) -> &Arc<File> {
         &self.typed.file
     }
@@ -103,39 +109,68 @@ impl Origin {
         self.file().slice(self.range())
     }
 
+    /// Whether the document was typed as JSON.
     pub fn is_json(&self) -> bool {
         self.typed.piece.is_json
     }
 
     /// The keys and indexes that lead from the top of the document to here.
-    pub fn path(&self) -> &[String] {
+    pub fn path(&self) -> &Pointer {
         &self.path
     }
 
     /// The origin of a field below this one.
     pub fn within(&self, steps: impl IntoIterator<Item: Display>) -> Self {
         let mut origin = self.clone();
-        origin.path.extend(steps.into_iter().map(|step| step.to_string()));
+        steps.into_iter().for_each(|step| origin.path.push_back(step.to_string()));
         origin
+    }
+
+    /// The origin of the field at a JSON pointer that starts here.
+    pub fn at(&self, pointer: &Pointer) -> Self {
+        Self { typed: self.typed.clone(), path: self.path.concat(pointer) }
     }
 
     /// The field's line, or that of its nearest parent if it is absent.
     pub fn line(&self) -> usize {
-        let parse = || yaml::parse(self.text(), &mut Allowance::UNLIMITED.clone()).ok().flatten();
-        let tree = self.typed.tree.get_or_init(parse).as_ref();
-        self.in_file(tree.map_or(1, |tree| tree.line_of(&self.path)))
+        let line_in =
+            |tree: &YamlNode| tree.descend(&self.path).last().map_or(tree.line, |(line, _)| line);
+        self.in_file(self.tree().map_or(1, line_in))
     }
 
+    /// An error or a warning at this field's line. Only a line of usher's own kinds is quoted.
     pub fn problem(&self, message: impl Display) -> Problem {
-        self.file().problem(self.line(), message)
+        let object = self.tree().and_then(|tree| excerpt::own_object(tree, &self.path));
+        self.quoting(object, self.line(), message)
+    }
+
+    fn tree(&self) -> Option<&YamlNode> {
+        let parse = || yaml::parse(self.text(), &mut Allowance::UNLIMITED.clone()).ok().flatten();
+        self.typed.tree.get_or_init(parse).as_ref()
     }
 
     fn in_file(&self, line: usize) -> usize {
         self.file().line_at(self.range().start) + line.saturating_sub(1)
     }
 
-    fn fault(&self, fault: Fault) -> Problem {
-        self.file().problem(self.in_file(fault.line), fault.message)
+    /// Places the parser's errors, all of which are about this document, in the file.
+    fn syntax_errors(&self) -> impl Fn(YamlError) -> Problem {
+        let is_own = LazyCell::new(|| excerpt::looks_like_own_object(self.text()));
+        move |error| {
+            self.quoting(
+                is_own.then(|| 0..self.text().len()),
+                self.in_file(error.line),
+                error.message,
+            )
+        }
+    }
+
+    /// `object` is the part of the document that may be quoted.
+    fn quoting(&self, object: Option<Range<usize>>, line: usize, message: impl Display) -> Problem {
+        let (file, start) = (self.file(), self.range().start);
+        let excerpt =
+            object.and_then(|at| excerpt::of_line(file, line, start + at.start..start + at.end));
+        Problem { excerpt, ..Problem::at_line(file.name(), line, message) }
     }
 }
 

@@ -9,16 +9,16 @@ use std::sync::{Arc, OnceLock};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::IgnoredAny;
 
-use super::yaml::Allowance;
 use super::{Document, Problem};
+use crate::yaml::Allowance;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
 /// The most that is read into memory. Larger dumps go through `stream_objects`.
 const MAX_BYTES: u64 = 512 << 20;
-const MAX_EXCERPT_CHARS: usize = 160;
 
+/// The decoded text of a file, and the name that errors call it by.
 #[derive(Debug)]
 pub struct File {
     name: String,
@@ -27,10 +27,12 @@ pub struct File {
 }
 
 impl File {
+    /// A file whose text is already in memory.
     pub fn new(name: impl Display, text: String) -> Arc<Self> {
         Arc::new(Self { name: name.to_string(), text, line_starts: OnceLock::new() })
     }
 
+    /// Reads the file at this path, or standard input for [`STDIN`].
     pub fn open(path: &Path) -> Result<Arc<Self>, Problem> {
         if path == Path::new(STDIN) {
             return Self::read("<stdin>", io::stdin().lock());
@@ -43,6 +45,7 @@ impl File {
         Self::read(name, file)
     }
 
+    /// Reads and decodes all that a reader gives.
     pub fn read(name: impl Display, reader: impl Read) -> Result<Arc<Self>, Problem> {
         let mut bytes = Vec::new();
         let read = decoded(reader).take(MAX_BYTES + 1).read_to_end(&mut bytes);
@@ -53,20 +56,23 @@ impl File {
             Ok(text) => Ok(Self::new(name, text)),
             Err(error) => {
                 let good = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-                let line = Some(1 + good.filter(|&&byte| byte == b'\n').count());
-                Err(Problem { line, ..Problem::new(name, "not UTF-8: save the file as UTF-8") })
+                let line = 1 + good.filter(|&&byte| byte == b'\n').count();
+                Err(Problem::at_line(name, line, "not UTF-8: save the file as UTF-8"))
             }
         }
     }
 
+    /// The path as the user gave it, or `<stdin>`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
     }
 
+    /// The text at these bytes.
     pub fn slice(&self, range: Range<usize>) -> &str {
         self.text.get(range).unwrap_or_default()
     }
@@ -100,7 +106,7 @@ impl File {
                 pieces.extend(self.json_or_yaml(start..end).into_iter().map(Ok));
                 if !rest.is_empty() && !rest.starts_with('#') {
                     let cause = "only a comment may follow `---` on its line";
-                    pieces.push(Err(self.problem(self.line_at(end), cause)));
+                    pieces.push(Err(Problem::at_line(&self.name, self.line_at(end), cause)));
                 }
                 start = end + line.len();
             }
@@ -139,12 +145,10 @@ impl File {
         self.line_starts().partition_point(|&start| start <= offset)
     }
 
-    pub fn problem(&self, line: usize, message: impl Display) -> Problem {
-        let start = self.line_starts().get(line.saturating_sub(1));
-        let rest = start.and_then(|&start| self.text.get(start..)).unwrap_or_default();
-        let shown = rest.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(MAX_EXCERPT_CHARS);
-        let excerpt = Some(shown.collect::<String>()).filter(|text| !text.trim().is_empty());
-        Problem { line: Some(line), excerpt, ..Problem::new(&self.name, message) }
+    /// The bytes of a line, counted from 1, with its line break.
+    pub(super) fn line_range(&self, line: usize) -> Option<Range<usize>> {
+        let start = *self.line_starts().get(line.checked_sub(1)?)?;
+        Some(start..self.line_starts().get(line).copied().unwrap_or(self.text.len()))
     }
 }
 

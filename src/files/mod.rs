@@ -1,6 +1,7 @@
 //! Manifests on disk, read as kubectl reads them, with a line for every field.
 
 mod document;
+mod excerpt;
 mod file;
 mod find;
 mod load;
@@ -8,7 +9,6 @@ mod problem;
 pub mod snapshot;
 mod stream;
 mod typed;
-pub mod yaml;
 
 use std::path::Path;
 
@@ -18,6 +18,8 @@ pub use find::find;
 pub use load::{Loaded, Loader, TEST_KIND, layout_schema, load_policies, schema_of_kind};
 pub use problem::{Errors, Problem};
 pub use stream::stream_objects;
+
+pub use crate::yaml;
 
 /// Every object in these files and folders, in order, with Lists taken apart.
 pub fn read_objects(paths: &[impl AsRef<Path>]) -> Result<Vec<Document>, Errors> {

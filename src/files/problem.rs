@@ -2,19 +2,35 @@
 
 use std::fmt::{self, Display};
 
-/// One fault. It shows as `file:line: cause`, and with `{:#}` that line's text follows.
+use crate::redact;
+
+/// An error or a warning about a file. It shows as `file:line: cause`, and with `{:#}` the excerpt follows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Problem {
+    /// The file's name.
     pub file: String,
+    /// The line, counted from 1.
     pub line: Option<usize>,
+    /// The cause.
     pub message: String,
+    /// The text of the line, if it belongs to an object of one of usher's own kinds.
     pub excerpt: Option<String>,
 }
 
 impl Problem {
-    /// A fault of the file as a whole.
+    /// An error about the file as a whole. A value that serde quotes in `message` is left out.
     pub fn new(file: impl Display, message: impl Display) -> Self {
-        Self { file: file.to_string(), line: None, message: message.to_string(), excerpt: None }
+        Self {
+            file: file.to_string(),
+            line: None,
+            message: redact::without_value(message),
+            excerpt: None,
+        }
+    }
+
+    /// An error at one line of the file, which is not quoted.
+    pub fn at_line(file: impl Display, line: usize, message: impl Display) -> Self {
+        Self { line: Some(line), ..Self::new(file, message) }
     }
 }
 
@@ -31,11 +47,12 @@ impl Display for Problem {
     }
 }
 
-/// Every fault found, one to a line.
+/// Every error that was found. They show one to a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Errors(pub Vec<Problem>);
 
 impl Errors {
+    /// Succeeds if the list is empty, and otherwise fails with it.
     pub fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
         if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
     }

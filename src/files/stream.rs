@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::Problem;
 use super::document::inherit_kind;
 use super::file::decoded;
-use super::yaml::{self, Allowance, Builder, Events, Fault};
+use crate::yaml::{self, Allowance, Events, TreeBuilder, YamlError};
 
 /// Gives `visit` each item of each List, and each document that is no List, holding only one in
 /// memory. An error from `visit` ends the reading, and is reported at that object's line.
@@ -19,14 +19,17 @@ pub fn stream_objects<E: Display>(
     mut visit: impl FnMut(Value) -> Result<(), E>,
 ) -> Result<(), Problem> {
     let parser = Parser::new_from_fallible_iter_with_options(chars(reader), yaml::options());
-    let mut visit = |value, line| visit(value).map_err(|error| Fault::new(line, error));
-    documents(&mut Builder::new(parser, &mut Allowance::default()), &mut visit)
-        .map_err(|fault| Problem { line: Some(fault.line), ..Problem::new(name, fault.message) })
+    let mut visit = |value, line| visit(value).map_err(|error| YamlError::new(line, error));
+    documents(&mut TreeBuilder::new(parser, &mut Allowance::default()), &mut visit)
+        .map_err(|error| Problem { line: Some(error.line), ..Problem::new(name, error.message) })
 }
 
-type Visit<'v> = dyn FnMut(Value, usize) -> Result<(), Fault> + 'v;
+type Visit<'v> = dyn FnMut(Value, usize) -> Result<(), YamlError> + 'v;
 
-fn documents<'t>(builder: &mut Builder<impl Events<'t>>, visit: &mut Visit) -> Result<(), Fault> {
+fn documents<'t>(
+    builder: &mut TreeBuilder<impl Events<'t>>,
+    visit: &mut Visit,
+) -> Result<(), YamlError> {
     loop {
         match builder.event()? {
             (Event::StreamEnd, _) => return Ok(()),
@@ -34,7 +37,7 @@ fn documents<'t>(builder: &mut Builder<impl Events<'t>>, visit: &mut Visit) -> R
             (event, span) if event.is_node() => {
                 let value = builder.node((event, span), 0)?.into_value(&mut Vec::new());
                 if !value.is_null() {
-                    return Err(Fault::new(span.start.line(), "not a Kubernetes object"));
+                    return Err(YamlError::new(span.start.line(), "not a Kubernetes object"));
                 }
             }
             _ => {}
@@ -43,10 +46,10 @@ fn documents<'t>(builder: &mut Builder<impl Events<'t>>, visit: &mut Visit) -> R
 }
 
 fn document<'t>(
-    builder: &mut Builder<impl Events<'t>>,
+    builder: &mut TreeBuilder<impl Events<'t>>,
     line: usize,
     visit: &mut Visit,
-) -> Result<(), Fault> {
+) -> Result<(), YamlError> {
     let mut fields = Map::new();
     let mut is_list = false;
     while let Some(key) = builder.key(1)? {
@@ -66,7 +69,7 @@ fn document<'t>(
     match is_list {
         // kubectl prints the kind after the items, and half a List is still valid YAML.
         true if !fields.contains_key("kind") => {
-            Err(Fault::new(line, "this List has no kind: is the file cut short?"))
+            Err(YamlError::new(line, "this List has no kind: is the file cut short?"))
         }
         true => Ok(()),
         false => visit(Value::Object(fields), line),

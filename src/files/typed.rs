@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Document, Errors, Origin, Problem};
-use crate::policy::{FieldError, Segment, shape};
+use crate::policy::{FieldError, shape};
 
 impl Document {
     /// The field at these keys and indexes, as a document of its own.
@@ -15,7 +15,7 @@ impl Document {
         Some(Self { value, origin: self.origin.within(steps), repeated_keys: Vec::new() })
     }
 
-    /// kubectl refuses whatever does not say what it is.
+    /// Fails unless the document has a `kind` and an `apiVersion`, as kubectl does.
     pub fn check_is_object(&self) -> Result<(), Problem> {
         let missing = ["kind", "apiVersion"]
             .into_iter()
@@ -25,14 +25,14 @@ impl Document {
         })
     }
 
-    /// As `Deployment/web`.
+    /// The object's kind and name, such as `Deployment/web`.
     pub fn title(&self) -> String {
         let names = ["/metadata/name", "/metadata/generateName"].map(|at| self.text_at(at));
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
         format!("{}/{name}", self.text_at("/kind"))
     }
 
-    /// As a Kubernetes type, whose unknown fields are passed over.
+    /// Reads the document as a Kubernetes type. Unknown fields are ignored.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let steps = error.path().iter().map(|step| match step {
@@ -43,7 +43,7 @@ impl Document {
         })
     }
 
-    /// As one of usher's own formats, where whatever `schema` does not know is an error.
+    /// Reads the document as one of usher's own formats, in which whatever `schema` does not know is an error.
     pub fn read_strictly<T: DeserializeOwned>(mut self, schema: &Value) -> Result<T, Errors> {
         let mut problems = std::mem::take(&mut self.repeated_keys);
         problems.extend(self.origin.field_errors(shape::check(&mut self.value, schema)).0);
@@ -53,15 +53,12 @@ impl Document {
 }
 
 impl Origin {
+    /// An error in a field below this one, at that field's line.
     pub fn field_problem(&self, error: &FieldError) -> Problem {
-        let steps = error.path.0.iter().map(|step| match step {
-            Segment::Key(key) => key.clone(),
-            Segment::Index(index) => index.to_string(),
-        });
-        self.within(steps).problem(error)
+        self.at(&error.path.0).problem(error)
     }
 
-    /// In the order of their lines.
+    /// Errors in fields below this one, in the order of their lines.
     pub fn field_errors(&self, errors: Vec<FieldError>) -> Errors {
         let mut problems: Vec<_> = errors.iter().map(|error| self.field_problem(error)).collect();
         problems.sort_by_key(|problem| problem.line);

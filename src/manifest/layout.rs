@@ -8,11 +8,8 @@ use wildmatch::WildMatch;
 
 use crate::workload::Kind;
 
-pub(super) static SHIPPED: LazyLock<Vec<Layout>> = LazyLock::new(|| {
-    // By way of a `Value`, since each type that is read from YAML adds a copy of the parser.
-    let table = serde_saphyr::from_str(include_str!("layouts.yaml")).unwrap_or_default();
-    serde_json::from_value(table).unwrap_or_default()
-});
+pub(super) static SHIPPED: LazyLock<Vec<Layout>> =
+    LazyLock::new(|| crate::yaml::embedded(include_str!("layouts.yaml")));
 
 /// Where one kind of custom resource holds placement.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::error::{At, Errors, Quoted};
+use super::error::{At, Errors, FieldErrorKind, Quoted};
 use super::spec::{MatcherSpec, SCHEMA, Spec};
 use super::{
     API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
-    PolicyId, Reserve, Scope, Segment, Stage, shape, validate,
+    PolicyId, Reserve, Scope, Stage, shape, validate,
 };
 use crate::placement::{Placement, Text, syntax};
 use crate::workload::group_and_kind;
@@ -30,16 +30,21 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
     let id = identify(manifest, &mut errors);
     let at = At::Top.key("spec");
     let Some(mut spec) = manifest.get("spec").cloned() else {
-        errors.add(&at, "is required");
+        errors.add_required(&at, "");
         return Err(errors.0);
     };
     let mut misshapen = Errors::default();
     shape::check_at(&mut spec, &SCHEMA, &at, &mut misshapen);
 
-    for error in misshapen.0.iter_mut().filter(|error| error.path.to_string() == "spec.match") {
-        let fault = error.message.split(';').next().unwrap_or_default();
+    let matcher = at.key("match").pointer();
+    for error in misshapen.0.iter_mut().filter(|error| error.path.0 == matcher) {
+        let cause = match error.kind {
+            FieldErrorKind::Null => "has no value",
+            FieldErrorKind::Empty => "is empty",
+            _ => &error.message,
+        };
         error.message =
-            format!("{fault}; say which pods, or write {{allPods: true}} for all of them");
+            format!("{cause}; say which pods, or write {{allPods: true}} for all of them");
     }
 
     let mut invalid = Errors::default();
@@ -59,12 +64,11 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
 
 fn follows_from(error: &FieldError, cause: &FieldError) -> bool {
     let (error_path, cause_path) = (&error.path.0, &cause.path.0);
-    let parent = cause_path.split_last().map_or(&[][..], |(_, parent)| parent);
+    let Some((parent, last)) = cause_path.split_back() else { return true };
     // The fields of one toleration or requirement are judged together; those of `spec` and `inject` are not.
-    let neighbour = parent.len() > 3
-        && error_path.starts_with(parent)
-        && matches!(cause_path.last(), Some(Segment::Key(_)));
-    let missed = error.message.starts_with("is required") && error_path.starts_with(parent);
+    let neighbour =
+        parent.count() > 3 && error_path.starts_with(parent) && last.to_index().is_err();
+    let missed = error.kind == FieldErrorKind::Required && error_path.starts_with(parent);
     neighbour || missed || error_path.starts_with(cause_path) || cause_path.starts_with(error_path)
 }
 
@@ -103,7 +107,7 @@ fn identify(manifest: &Value, errors: &mut Errors) -> PolicyId {
             Some(Value::String(name)) => {
                 errors.add(&at, format_args!("{} is not a lower-case DNS name", Quoted(name)))
             }
-            None | Some(Value::Null) => errors.add(&at, format_args!("is required{why_needed}")),
+            None | Some(Value::Null) => errors.add_required(&at, why_needed),
             Some(_) => errors.add(&at, "must be a string; put it in quotes"),
         }
         Text::default()
@@ -123,7 +127,7 @@ fn build(id: PolicyId, mut spec: Spec, at: &At, errors: &mut Errors) -> Policy {
         check_namespaced(&spec, at, errors);
     }
     if spec.inject.is_none() && spec.reserve.is_none() {
-        errors.add(&at.key("inject"), "is required, unless the policy has `reserve`");
+        errors.add_required(&at.key("inject"), ", unless the policy has `reserve`");
     }
     if spec.reserve.is_some() && !spec.rollout.is_empty() {
         errors.add(

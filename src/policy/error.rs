@@ -2,40 +2,59 @@
 
 use std::fmt;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Segment {
-    Key(String),
-    Index(usize),
-}
+use json_patch::jsonptr::PointerBuf;
 
-/// The way from the top of a document to a field.
+use crate::placement::Text;
+
+/// A JSON pointer that shows as Kubernetes writes a field's path, such as
+/// `spec.inject.tolerations[0].key` or `nodeSelector["kubernetes.io/arch"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FieldPath(pub Vec<Segment>);
+pub struct FieldPath(pub PointerBuf);
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{path}{}{message}", if path.0.is_empty() { "" } else { ": " })]
-pub struct FieldError {
-    pub path: FieldPath,
-    pub message: String,
-}
-
-/// As `spec.inject.tolerations[0].key`, or `nodeSelector["kubernetes.io/arch"]`.
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (at, segment) in self.0.iter().enumerate() {
-            match segment {
-                Segment::Index(index) => write!(f, "[{index}]")?,
-                Segment::Key(key) if key.is_empty() || !key.chars().all(char::is_alphanumeric) => {
-                    write!(f, "[{key:?}]")?
-                }
-                Segment::Key(key) => write!(f, "{}{key}", if at == 0 { "" } else { "." })?,
+        for (depth, token) in self.0.tokens().enumerate() {
+            let step = token.decoded();
+            if step.is_empty() || !step.chars().all(char::is_alphanumeric) {
+                write!(f, "[{step:?}]")?;
+            } else if step.bytes().all(|byte| byte.is_ascii_digit()) {
+                write!(f, "[{step}]")?;
+            } else {
+                write!(f, "{}{step}", if depth == 0 { "" } else { "." })?;
             }
         }
         Ok(())
     }
 }
 
-/// A place in a document, kept on the stack so that checking a valid one allocates nothing.
+/// An error or a warning about one field of a document.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{path}{}{message}", if path.0.is_root() { "" } else { ": " })]
+pub struct FieldError {
+    /// The field.
+    pub path: FieldPath,
+    /// What is wrong, for code to act on.
+    pub kind: FieldErrorKind,
+    /// What is wrong, for people to read after the path.
+    pub message: String,
+}
+
+/// The kinds of error that the parser tells apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FieldErrorKind {
+    /// The field is missing.
+    Required,
+    /// The field is null.
+    Null,
+    /// The field is a map or a list with nothing in it.
+    Empty,
+    /// The field holds this text, which is not a valid label value.
+    InvalidLabelValue(Text),
+    /// Anything else.
+    Invalid,
+}
+
+/// A [`FieldPath`] in the making. It stays on the stack, so checking a valid document allocates nothing.
 #[derive(Clone, Copy)]
 pub(super) enum At<'a> {
     Top,
@@ -56,15 +75,12 @@ impl At<'_> {
         items.into_iter().enumerate().map(move |(index, item)| (At::Index(self, index), item))
     }
 
-    fn path(&self) -> FieldPath {
-        let (parent, segment) = match self {
-            Self::Top => return FieldPath::default(),
-            Self::Key(parent, key) => (parent, Segment::Key((*key).to_owned())),
-            Self::Index(parent, index) => (parent, Segment::Index(*index)),
-        };
-        let mut path = parent.path();
-        path.0.push(segment);
-        path
+    pub fn pointer(&self) -> PointerBuf {
+        match *self {
+            Self::Top => PointerBuf::new(),
+            Self::Key(parent, key) => parent.pointer().with_trailing_token(key),
+            Self::Index(parent, index) => parent.pointer().with_trailing_token(index),
+        }
     }
 }
 
@@ -80,8 +96,21 @@ impl Errors {
     }
 
     pub fn add(&mut self, at: &At, message: impl fmt::Display) {
+        self.add_kind(at, FieldErrorKind::Invalid, message);
+    }
+
+    /// A missing field. `detail` follows the words "is required".
+    pub fn add_required(&mut self, at: &At, detail: &str) {
+        self.add_kind(at, FieldErrorKind::Required, format_args!("is required{detail}"));
+    }
+
+    pub fn add_kind(&mut self, at: &At, kind: FieldErrorKind, message: impl fmt::Display) {
         if !self.is_full() {
-            self.0.push(FieldError { path: at.path(), message: message.to_string() });
+            self.0.push(FieldError {
+                path: FieldPath(at.pointer()),
+                kind,
+                message: message.to_string(),
+            });
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::error::{At, Errors};
+use super::error::{At, Errors, FieldErrorKind};
 use super::{FieldError, Subject, substitute, validate};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Placement, Text};
 
+/// A policy's checked `spec.inject`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inject {
     written: Placement,
@@ -14,7 +15,7 @@ pub struct Inject {
 }
 
 impl Inject {
-    /// With any `$(...)` still in it.
+    /// The placement as the policy spells it, with any `$(...)` still in it.
     pub fn written(&self) -> &Placement {
         &self.written
     }
@@ -24,7 +25,8 @@ impl Inject {
         self.substitutes
     }
 
-    /// As it applies to a pod that the policy matches, or why that is invalid in this namespace.
+    /// The placement for a pod that the policy matches, with its substitutions filled in. It is an
+    /// error if the values of the pod's namespace make it invalid.
     pub fn resolve(&self, subject: &Subject) -> Result<Cow<'_, Placement>, FieldError> {
         if !self.substitutes {
             return Ok(Cow::Borrowed(&self.written));
@@ -53,15 +55,15 @@ impl Inject {
             substitutes = true;
             match substitute::sample(value, labels) {
                 Ok(filled) => *value = filled,
-                Err(cause) => unreadable.push((super::error::Quoted(value).to_string(), cause)),
+                Err(cause) => {
+                    unreadable.push((FieldErrorKind::InvalidLabelValue(value.clone()), cause))
+                }
             }
         });
         let known = errors.0.len();
         validate::placement(&sample, at, errors);
         for error in errors.0.iter_mut().skip(known) {
-            if let Some((_, cause)) =
-                unreadable.iter().find(|(value, _)| error.message.starts_with(value))
-            {
+            if let Some((_, cause)) = unreadable.iter().find(|(kind, _)| error.kind == *kind) {
                 error.message.clone_from(cause);
             }
         }

@@ -23,7 +23,7 @@ mod validate;
 mod warnings;
 
 pub use compile::{compile, is_policy};
-pub use error::{FieldError, FieldPath, Segment};
+pub use error::{FieldError, FieldErrorKind, FieldPath};
 pub use glob::Glob;
 pub use inject::Inject;
 pub use matcher::{Condition, Field, Matcher, Subject, Truth};

@@ -6,10 +6,10 @@ use super::index::Index;
 use super::{Policy, PolicyId, Pools, Subject, SystemNamespaces, compile};
 use crate::placement::Placement;
 
-static BUILTIN: LazyLock<Option<Arc<Policy>>> = LazyLock::new(|| {
-    let manifest =
-        serde_saphyr::from_str(include_str!("../../manifests/policies/arm64.yaml")).ok()?;
-    Some(Arc::new(Policy { builtin: true, ..compile(&manifest).ok()? }))
+#[expect(clippy::expect_used, reason = "the policy is part of the program, not input")]
+static BUILTIN: LazyLock<Arc<Policy>> = LazyLock::new(|| {
+    let manifest = crate::yaml::embedded(include_str!("../../manifests/policies/arm64.yaml"));
+    Arc::new(Policy { builtin: true, ..compile(&manifest).expect("the built-in policy is valid") })
 });
 
 /// What every command's flags say about policies in general.
@@ -46,7 +46,7 @@ impl PolicySet {
             return Err(Duplicate(again.id.clone()));
         }
         let builtin =
-            BUILTIN.as_ref().filter(|builtin| settings.builtin && !ids.contains(&builtin.id));
+            Some(&*BUILTIN).filter(|builtin| settings.builtin && !ids.contains(&builtin.id));
         policies.extend(builtin.cloned());
         policies.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let index = |selecting: bool| {

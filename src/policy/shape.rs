@@ -8,8 +8,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-use super::FieldError;
-use super::error::{At, Errors, Quoted};
+use super::error::{At, Errors, FieldError, FieldErrorKind, Quoted};
 
 /// The schema of `T`, with nothing behind a reference and no field that may be null.
 pub fn schema_of<T: JsonSchema>() -> Value {
@@ -55,7 +54,7 @@ pub(super) fn check_at(value: &mut Value, schema: &Value, at: &At, errors: &mut 
     }
 }
 
-/// The one of `known` that `word` is most likely a slip for.
+/// The one of `known` that `word` is most likely a typo for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.chars().take(100).flat_map(char::to_lowercase).collect();
     let likeness = |name: &str| {
@@ -92,8 +91,10 @@ fn blank(schema: &Value) -> Value {
 
 fn fits(value: &mut Value, schema: &Value, at: &At, errors: &mut Errors) -> bool {
     let Some(expected) = type_of(schema) else { return true };
-    let fault = match (expected, &mut *value) {
+    let mut kind = FieldErrorKind::Invalid;
+    let message = match (expected, &mut *value) {
         (_, Value::Null) => {
+            kind = FieldErrorKind::Null;
             "has no value; give it one or remove it (is the next line indented enough?)".into()
         }
         ("object", Value::Object(fields)) if !fields.is_empty() => {
@@ -105,6 +106,7 @@ fn fits(value: &mut Value, schema: &Value, at: &At, errors: &mut Errors) -> bool
             return true;
         }
         ("object", Value::Object(_)) | ("array", Value::Array(_)) => {
+            kind = FieldErrorKind::Empty;
             "is empty; fill it in or remove it".into()
         }
         ("string", Value::String(word)) => match schema.get("enum").and_then(Value::as_array) {
@@ -133,7 +135,7 @@ fn fits(value: &mut Value, schema: &Value, at: &At, errors: &mut Errors) -> bool
         }
         (_, found) => format!("must be {}, not {}", expected_name(expected), type_name(found)),
     };
-    errors.add(at, fault);
+    errors.add_kind(at, kind, message);
     false
 }
 
@@ -176,7 +178,7 @@ fn object_fits(
     for name in required
         .filter(|name| !fields.contains_key(*name) && !meant.iter().any(|meant| meant == name))
     {
-        errors.add(&at.key(name), "is required");
+        errors.add_required(&at.key(name), "");
     }
     true
 }

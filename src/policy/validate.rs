@@ -1,7 +1,7 @@
 //! Checks placement fields as strictly as Kubernetes checks a pod's, since the API server's
 //! refusal of a patched pod does not name the webhook that broke it.
 
-use super::error::{At, Errors, Quoted};
+use super::error::{At, Errors, FieldErrorKind, Quoted};
 use crate::placement::{
     Effect, LabelSelector, Labels, NODE_NAME_FIELD, NodeSelectorTerm, Operator, PREFERRED,
     Placement, PodAffinity, PodAffinityTerm, REQUIRED, Requirement, Text, Toleration,
@@ -23,7 +23,7 @@ pub(super) fn placement(placement: &Placement, at: &At, errors: &mut Errors) {
     for (at, term) in node_affinity.key(PREFERRED).each(placement.preferred()) {
         in_range(term.weight, 100, &at.key("weight"), errors);
         if term.preference.is_empty() {
-            errors.add(&at.key("preference"), "is required");
+            errors.add_required(&at.key("preference"), "");
         }
         node_term(&term.preference, &at.key("preference"), errors);
     }
@@ -50,7 +50,7 @@ pub(super) fn placement(placement: &Placement, at: &At, errors: &mut Errors) {
 
 pub(super) fn key(key: &str, at: &At, errors: &mut Errors) {
     match syntax::key_error(key) {
-        Some(_) if key.is_empty() => errors.add(at, "is required"),
+        Some(_) if key.is_empty() => errors.add_required(at, ""),
         Some(cause) => errors.add(at, format_args!("{} is not a valid key: {cause}", Quoted(key))),
         None => {}
     }
@@ -63,7 +63,11 @@ pub(super) fn value(value: &str, at: &At, errors: &mut Errors) {
         } else {
             cause
         };
-        errors.add(at, format_args!("{} is not a valid value: {cause}", Quoted(value)));
+        errors.add_kind(
+            at,
+            FieldErrorKind::InvalidLabelValue(value.into()),
+            format_args!("{} is not a valid value: {cause}", Quoted(value)),
+        );
     }
 }
 
@@ -97,7 +101,7 @@ fn toleration(toleration: &Toleration, at: &At, errors: &mut Errors) {
     if !toleration.key.is_empty() {
         key(&toleration.key, &at.key("key"), errors);
     } else if !exists {
-        errors.add(&at.key("key"), "is required, unless the operator is Exists");
+        errors.add_required(&at.key("key"), ", unless the operator is Exists");
     }
     if !exists {
         value(&toleration.value, &at.key("value"), errors);
@@ -112,7 +116,7 @@ fn toleration(toleration: &Toleration, at: &At, errors: &mut Errors) {
 fn expression(requirement: &Requirement, at: &At, errors: &mut Errors) {
     key(&requirement.key, &at.key("key"), errors);
     if requirement.operator.is_unset() {
-        errors.add(&at.key("operator"), "is required");
+        errors.add_required(&at.key("operator"), "");
     }
     if let Some(cause) = requirement.count_error() {
         errors.add(&at.key("values"), format_args!("{} {cause}", requirement.operator));
@@ -196,7 +200,7 @@ fn spread(constraint: &TopologySpreadConstraint, at: &At, errors: &mut Errors) {
     in_range(constraint.max_skew, i32::MAX.into(), &at.key("maxSkew"), errors);
     key(&constraint.topology_key, &at.key("topologyKey"), errors);
     if constraint.when_unsatisfiable.is_unset() {
-        errors.add(&at.key("whenUnsatisfiable"), "is required: DoNotSchedule or ScheduleAnyway");
+        errors.add_required(&at.key("whenUnsatisfiable"), ": DoNotSchedule or ScheduleAnyway");
     }
     if let Some(domains) = constraint.min_domains {
         in_range(domains, i32::MAX.into(), &at.key("minDomains"), errors);

@@ -9,7 +9,7 @@ use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Labels, Placement, Pod, Toleration};
 use crate::policy::{
     Access, Condition, Field, FieldError, Glob, LabelOrTaint, Matcher, Policy, PolicySet, Reserved,
-    ReservedValue, Segment, Subject,
+    ReservedValue, Subject,
 };
 use crate::workload::Workload;
 
@@ -197,10 +197,7 @@ fn system_namespaces<'p>(policy: &'p Policy, set: &PolicySet) -> Vec<LintWarning
 }
 
 fn own(policy: &Policy, warning: FieldError) -> LintWarning<'_> {
-    let steps = warning.path.0.iter().map(|step| match step {
-        Segment::Key(key) => key.clone(),
-        Segment::Index(index) => index.to_string(),
-    });
+    let steps = warning.path.0.tokens().map(|token| token.decoded().into_owned());
     let field = steps.collect::<Vec<_>>().join(".");
     Lint::Own(warning).at(policy, field)
 }

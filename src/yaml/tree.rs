@@ -2,82 +2,101 @@
 
 use std::ops::Range;
 
+use json_patch::jsonptr::Pointer;
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::Fault;
+use super::error::YamlError;
 
+/// A value, with its line and its bytes in the text.
 #[derive(Clone, Debug)]
-pub(in crate::files) struct Node {
-    pub body: Body,
+pub(crate) struct YamlNode {
+    pub body: Content,
     pub line: usize,
     pub range: Range<usize>,
 }
 
+/// What a node holds. `is_flow` is true for the style with brackets.
 #[derive(Clone, Debug)]
-pub(in crate::files) enum Body {
+pub(crate) enum Content {
     Scalar(Value),
-    List { items: Vec<Node>, is_flow: bool },
-    Map { entries: Vec<(Key, Node)>, is_flow: bool },
-    Alias(Box<Node>),
+    List { items: Vec<YamlNode>, is_flow: bool },
+    Map { entries: Vec<(MapKey, YamlNode)>, is_flow: bool },
+    Alias(Box<YamlNode>),
 }
 
+/// A key of a map. `is_merge` is true for `<<`.
 #[derive(Clone, Debug)]
-pub(in crate::files) struct Key {
+pub(crate) struct MapKey {
     pub text: String,
     pub is_merge: bool,
     pub line: usize,
     pub range: Range<usize>,
 }
 
-impl Node {
+impl YamlNode {
     /// Its meaning. Each key that displaces an earlier one is added to `repeats`.
-    pub fn into_value(self, repeats: &mut Vec<Fault>) -> Value {
+    pub fn into_value(self, repeats: &mut Vec<YamlError>) -> Value {
         match self.body {
-            Body::Scalar(value) => value,
-            Body::List { items, .. } => items.into_iter().map(|n| n.into_value(repeats)).collect(),
-            Body::Map { entries, .. } => Value::Object(into_map(entries, repeats)),
-            Body::Alias(target) => target.into_value(&mut Vec::new()),
+            Content::Scalar(value) => value,
+            Content::List { items, .. } => {
+                items.into_iter().map(|n| n.into_value(repeats)).collect()
+            }
+            Content::Map { entries, .. } => Value::Object(into_map(entries, repeats)),
+            Content::Alias(target) => target.into_value(&mut Vec::new()),
         }
     }
 
-    /// The line of the last of these keys and indexes that is there.
-    pub fn line_of(&self, path: &[String]) -> usize {
-        let (mut line, mut node) = (self.line, self);
-        for step in path {
-            let Some(child) = node.child(step) else { break };
-            (line, node) = child;
-        }
-        line
+    /// The nodes on the way to a field, each with the line of its key, for as long as they exist.
+    pub fn descend(&self, path: &Pointer) -> impl Iterator<Item = (usize, &Self)> {
+        path.tokens().scan(self, |node, step| {
+            let (line, child) = node.child(&step.decoded())?;
+            *node = child;
+            Some((line, child))
+        })
+    }
+
+    /// The string given for a key of this map, once for each time that the key is typed.
+    pub fn values_of(&self, name: &str) -> impl Iterator<Item = &str> {
+        let entries = match &self.body {
+            Content::Map { entries, .. } => entries.as_slice(),
+            _ => &[],
+        };
+        entries.iter().filter(move |(key, _)| key.text == name).map(|(_, node)| match &node.body {
+            Content::Scalar(Value::String(text)) => text.as_str(),
+            _ => "",
+        })
     }
 
     fn child(&self, step: &str) -> Option<(usize, &Self)> {
         match &self.body {
-            Body::Scalar(_) => None,
-            Body::List { items, .. } => items.get(step.parse::<usize>().ok()?).map(|n| (n.line, n)),
-            Body::Map { entries, .. } => entries.iter().rev().find_map(|(key, value)| {
+            Content::Scalar(_) => None,
+            Content::List { items, .. } => {
+                items.get(step.parse::<usize>().ok()?).map(|n| (n.line, n))
+            }
+            Content::Map { entries, .. } => entries.iter().rev().find_map(|(key, value)| {
                 if key.is_merge {
                     value.merged().iter().find_map(|map| map.child(step))
                 } else {
                     (key.text == step).then_some((key.line, value))
                 }
             }),
-            Body::Alias(target) => target.child(step),
+            Content::Alias(target) => target.child(step),
         }
     }
 
     /// What a `<<` with this value merges in.
     fn merged(&self) -> &[Self] {
         match &self.body {
-            Body::List { items, .. } => items,
+            Content::List { items, .. } => items,
             _ => std::slice::from_ref(self),
         }
     }
 
     pub(super) fn is_mergeable(&self) -> bool {
         self.merged().iter().all(|node| match &node.body {
-            Body::Alias(target) => matches!(target.body, Body::Map { .. }),
-            body => matches!(body, Body::Map { .. }),
+            Content::Alias(target) => matches!(target.body, Content::Map { .. }),
+            body => matches!(body, Content::Map { .. }),
         })
     }
 
@@ -89,18 +108,18 @@ impl Node {
             (weight + key + below.0, height.max(below.1 + 1))
         };
         match &self.body {
-            Body::Scalar(value) => (weigh(value.as_str().unwrap_or_default()), 0),
-            Body::List { items, .. } => items.iter().fold((1, 0), |sum, item| add(sum, 0, item)),
-            Body::Map { entries, .. } => {
+            Content::Scalar(value) => (weigh(value.as_str().unwrap_or_default()), 0),
+            Content::List { items, .. } => items.iter().fold((1, 0), |sum, item| add(sum, 0, item)),
+            Content::Map { entries, .. } => {
                 entries.iter().fold((1, 0), |sum, (key, value)| add(sum, weigh(&key.text), value))
             }
-            Body::Alias(target) => target.measure(),
+            Content::Alias(target) => target.measure(),
         }
     }
 }
 
 /// In kubectl the later of two keys always wins, even when a `<<` brings it.
-fn into_map(entries: Vec<(Key, Node)>, repeats: &mut Vec<Fault>) -> Map<String, Value> {
+fn into_map(entries: Vec<(MapKey, YamlNode)>, repeats: &mut Vec<YamlError>) -> Map<String, Value> {
     let mut map = Map::with_capacity(entries.len());
     let mut inherited = foldhash::HashSet::default();
     for (key, node) in entries {
@@ -111,7 +130,7 @@ fn into_map(entries: Vec<(Key, Node)>, repeats: &mut Vec<Fault>) -> Map<String, 
                 Entry::Occupied(mut slot) => {
                     if !inherited.remove(slot.key()) {
                         let cause = format!("the key `{}` is given twice", slot.key());
-                        repeats.push(Fault::new(key.line, cause));
+                        repeats.push(YamlError::new(key.line, cause));
                     }
                     slot.insert(value);
                 }
@@ -124,7 +143,7 @@ fn into_map(entries: Vec<(Key, Node)>, repeats: &mut Vec<Fault>) -> Map<String, 
             for (name, value) in source {
                 if inherited.insert(name.clone()) && map.contains_key(&name) {
                     let cause = format!("the key `{name}` is given again by this `<<`");
-                    repeats.push(Fault::new(key.line, cause));
+                    repeats.push(YamlError::new(key.line, cause));
                 }
                 map.insert(name, value);
             }

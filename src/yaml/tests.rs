@@ -5,7 +5,7 @@ use super::*;
 
 fn read(text: &str) -> Value {
     check_printable(text).unwrap();
-    parse(text, &mut Allowance::default()).unwrap().unwrap().into_value(&mut Vec::new())
+    super::read(text).unwrap()
 }
 
 #[test]

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use granit_parser::{ScalarStyle, Tag};
 use serde_json::Value;
 
+/// The value of a scalar, given how it was quoted and tagged.
 pub fn resolve(text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
     let tag = match tag {
         None if style == ScalarStyle::Plain => {
@@ -24,7 +25,9 @@ pub fn resolve(text: Cow<str>, style: ScalarStyle, tag: Option<&Tag>) -> Result<
         Some("int" | "float") => plain(&text)?.filter(Value::is_number),
         _ => return Ok(text.into()),
     };
-    value.ok_or_else(|| format!("this value is no !!{}", tag.unwrap_or_default()))
+    value.ok_or_else(|| {
+        format!("this value is not of the type that its tag !!{} names", tag.unwrap_or_default())
+    })
 }
 
 /// The meaning of unquoted text, unless it is a string.

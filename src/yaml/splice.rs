@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::tree::{Body, Key, Node};
-use super::{Allowance, parse, write};
+use super::builder::{Allowance, parse};
+use super::tree::{Content, MapKey, YamlNode};
+use super::write;
 
 /// An edit inside an anchor changes its aliases too, and a further round puts those back.
 const ROUNDS: usize = 4;
@@ -25,7 +26,7 @@ pub fn rewrite(text: &str, wanted: &Value) -> String {
         if found == *wanted {
             return text.into_owned();
         }
-        let editor = Editor { text: &text };
+        let editor = TextEditor { text: &text };
         let edits = editor.within(&tree, &found, wanted);
         let Some(edited) = edits.and_then(|edits| editor.apply(edits, line_break)) else { break };
         text = edited.into();
@@ -33,21 +34,21 @@ pub fn rewrite(text: &str, wanted: &Value) -> String {
     write::document(wanted).replace('\n', line_break)
 }
 
-type Edit = (Range<usize>, String);
+type TextEdit = (Range<usize>, String);
 
-struct Editor<'t> {
+struct TextEditor<'t> {
     text: &'t str,
 }
 
-impl Editor<'_> {
+impl TextEditor<'_> {
     /// The edits inside a node, or `None` if it has to be replaced whole.
-    fn within(&self, node: &Node, found: &Value, wanted: &Value) -> Option<Vec<Edit>> {
+    fn within(&self, node: &YamlNode, found: &Value, wanted: &Value) -> Option<Vec<TextEdit>> {
         match (&node.body, found, wanted) {
             _ if found == wanted => Some(Vec::new()),
-            (Body::Map { entries, is_flow }, Value::Object(found), Value::Object(wanted)) => {
+            (Content::Map { entries, is_flow }, Value::Object(found), Value::Object(wanted)) => {
                 self.map(entries, *is_flow, found, wanted)
             }
-            (Body::List { items, is_flow }, Value::Array(found), Value::Array(wanted)) => {
+            (Content::List { items, is_flow }, Value::Array(found), Value::Array(wanted)) => {
                 self.list(node, items, *is_flow, found, wanted)
             }
             _ => None,
@@ -56,11 +57,11 @@ impl Editor<'_> {
 
     fn map(
         &self,
-        entries: &[(Key, Node)],
+        entries: &[(MapKey, YamlNode)],
         is_flow: bool,
         found: &Map<String, Value>,
         wanted: &Map<String, Value>,
-    ) -> Option<Vec<Edit>> {
+    ) -> Option<Vec<TextEdit>> {
         let first = &entries.first()?.0;
         let indent = if is_flow { 0 } else { self.column(first.range.start) };
         let typed = |name: &str| entries.iter().rfind(|(key, _)| key.text == name);
@@ -93,12 +94,12 @@ impl Editor<'_> {
 
     fn list(
         &self,
-        list: &Node,
-        items: &[Node],
+        list: &YamlNode,
+        items: &[YamlNode],
         is_flow: bool,
         found: &[Value],
         wanted: &[Value],
-    ) -> Option<Vec<Edit>> {
+    ) -> Option<Vec<TextEdit>> {
         let (kept, added) = wanted.split_at_checked(found.len())?;
         let mut edits = Vec::new();
         for ((item, found), wanted) in items.iter().zip(found).zip(kept) {
@@ -119,7 +120,7 @@ impl Editor<'_> {
     }
 
     /// Adds entries or items after the one that ends at `end`, and after its line's comment.
-    fn append(&self, end: usize, added: &[String], is_flow: bool, indent: usize) -> Edit {
+    fn append(&self, end: usize, added: &[String], is_flow: bool, indent: usize) -> TextEdit {
         let at = if is_flow { end } else { self.next_line(end) };
         let spell = |text| match is_flow {
             true => format!(", {text}"),
@@ -129,12 +130,12 @@ impl Editor<'_> {
     }
 
     /// A block scalar's range runs on to the next token, whose line must stay as it is.
-    fn replace(&self, range: Range<usize>, text: String) -> Edit {
+    fn replace(&self, range: Range<usize>, text: String) -> TextEdit {
         let typed = self.text.get(range.clone()).unwrap_or_default().trim_end();
         (range.start..range.start + typed.len(), text)
     }
 
-    fn entry_range(&self, (key, value): &(Key, Node)) -> Range<usize> {
+    fn entry_range(&self, (key, value): &(MapKey, YamlNode)) -> Range<usize> {
         let after = self.text.get(value.range.end..).unwrap_or_default();
         // An empty value ends where its key does, before the colon.
         let colon = after.trim_start_matches(' ').strip_prefix(':').unwrap_or(after);
@@ -156,7 +157,7 @@ impl Editor<'_> {
         after.and_then(|text| text.find('\n')).map_or(self.text.len(), |at| end + at + 1)
     }
 
-    fn apply(&self, mut edits: Vec<Edit>, line_break: &str) -> Option<String> {
+    fn apply(&self, mut edits: Vec<TextEdit>, line_break: &str) -> Option<String> {
         // A stable sort, so that of two additions at one place the inner stays first.
         edits.sort_by_key(|(range, _)| (range.start, range.end));
         let mut edited = String::with_capacity(self.text.len() * 2);

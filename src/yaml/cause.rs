@@ -2,25 +2,26 @@
 
 use serde::de::IgnoredAny;
 
-use super::Fault;
+use super::error::YamlError;
 
 const SLASH_COMMENT: &str = "neither JSON nor YAML has `//` comments";
 
 /// JSON with such a comment can be valid YAML, in which the comment is part of the next key.
-pub(in crate::files) fn check_no_slash_comment(text: &str) -> Result<(), Fault> {
+pub(crate) fn check_no_slash_comment(text: &str) -> Result<(), YamlError> {
     if !text.trim_start().starts_with('{') {
         return Ok(());
     }
     let comment = text.lines().position(|line| line.trim_start().starts_with("//"));
-    comment.map_or(Ok(()), |at| Err(Fault::new(at + 1, SLASH_COMMENT)))
+    comment.map_or(Ok(()), |at| Err(YamlError::new(at + 1, SLASH_COMMENT)))
 }
 
 /// A better account of a syntax error at `line`, if there is one.
-pub(in crate::files) fn likely_cause(text: &str, line: usize) -> Option<Fault> {
+pub(crate) fn likely_cause(text: &str, line: usize) -> Option<YamlError> {
     // A parser stumbles on such a line, or just after it. Markup at the margin may run on for many.
     let earlier = (1..=line + 1).zip(text.lines());
     let near = earlier.filter(|(number, typed)| number + 3 >= line || typed.starts_with("{{"));
-    let causes = near.filter_map(|(number, typed)| Some(Fault::new(number, cause(typed, text)?)));
+    let causes =
+        near.filter_map(|(number, typed)| Some(YamlError::new(number, cause(typed, text)?)));
     causes.min_by_key(|fault| fault.line.abs_diff(line)).or_else(|| invalid_json(text))
 }
 
@@ -47,11 +48,27 @@ fn cause(line: &str, text: &str) -> Option<&'static str> {
     })
 }
 
-fn invalid_json(text: &str) -> Option<Fault> {
+fn invalid_json(text: &str) -> Option<YamlError> {
     text.trim_start().strip_prefix('{')?.trim_start().strip_prefix('"')?;
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let error = values.find_map(Result::err)?;
     let message = error.to_string();
     let cause = message.split(" at line ").next()?;
-    Some(Fault::new(error.line(), format_args!("invalid JSON: {cause}")))
+    Some(YamlError::new(
+        error.line(),
+        format_args!("invalid JSON: {cause} (column {})", error.column()),
+    ))
+}
+
+/// YAML allows control characters only as escapes.
+pub(crate) fn check_printable(text: &str) -> Result<(), YamlError> {
+    let is_banned = |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r' | '\u{85}');
+    let Some((at, found)) = text.char_indices().find(|&(_, c)| is_banned(c)) else { return Ok(()) };
+    let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+    let hint = if found == '\0' { ": save the file as UTF-8" } else { "" };
+    let code = u32::from(found);
+    Err(YamlError::new(
+        line,
+        format_args!("the control character U+{code:04X} is not allowed{hint}"),
+    ))
 }
