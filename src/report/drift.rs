@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::explain::annotated;
 use super::restart::{Fate, Reach, Restart, rehearse};
-use super::survey::{NextPod, Subject, deciders, omissions, subjects};
+use super::survey::{deciders, omissions};
 use super::wording::count;
+use super::{ClusterWorkload, ReportPod};
 use crate::engine::{
     Context, Decision, Demand, NodeConstraints, Outcome, Refusal, Route, Undecidable, decide,
 };
@@ -72,19 +73,19 @@ pub enum Problem {
 }
 
 pub fn drift(snapshot: &Snapshot, set: &PolicySet, namespace: Option<&str>) -> Drift {
-    let subjects = subjects(snapshot, namespace, &[set]);
+    let subjects = ClusterWorkload::all(snapshot, namespace, &[set]);
     let mut drift = Drift::default();
     let mut reach = Reach::new(&snapshot.nodes);
     let (mut places, mut restarts, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
     for subject in subjects.iter().filter(|one| one.is_daemon_set() || !one.pods.is_empty()) {
-        let next = subject.next_pod(snapshot, set);
+        let next = ReportPod::next_of(subject, snapshot, set);
         let found = next.decide(set).and_then(|decision| {
-            let placed = next.placed(&decision);
+            let placed = next.admitted(&decision).map_err(ToString::to_string);
             Inspection { snapshot, set, subject, next: &next, decision, placed }.findings()
         });
         match found {
             Ok(Some((drifted, placed))) => {
-                if let Some(pod) = placed.map(|placed| next.with(placed)) {
+                if let Some(pod) = placed {
                     places.push(drift.workloads.len());
                     restarts.push(Restart::new(subject, pod, None, &mut reach));
                 }
@@ -143,16 +144,16 @@ fn danger_in(fate: &Fate) -> Option<String> {
 struct Inspection<'a> {
     snapshot: &'a Snapshot,
     set: &'a PolicySet,
-    subject: &'a Subject<'a>,
-    next: &'a NextPod<'a>,
+    subject: &'a ClusterWorkload<'a>,
+    next: &'a ReportPod<'a>,
     /// On the next pod.
     decision: Decision<'a>,
-    placed: Result<Placement, String>,
+    placed: Result<Pod, String>,
 }
 
 impl Inspection<'_> {
     /// With the next pod's placement, if it remains to be seen whether such pods would find a node.
-    fn findings(self) -> Result<Option<(Drifted, Option<Placement>)>, Undecidable> {
+    fn findings(self) -> Result<Option<(Drifted, Option<Pod>)>, Undecidable> {
         let subject = self.subject;
         let (mut pods, mut nodes) = (Vec::new(), Vec::new());
         let (mut whole, mut before) = (Pod::default(), None);
@@ -177,7 +178,7 @@ impl Inspection<'_> {
             _ if subject.kind == "Pod" => Some("nothing would make a bare pod again".to_owned()),
             Err(refusal) => Some(format!("its new pods would be refused: {refusal}")),
             Ok(placed) => {
-                let spec = self.next.with(placed.clone()).spec;
+                let spec = placed.spec.clone();
                 nodes.iter().find(|node| may_use(&spec, node)).map(|node| {
                     format!("a new pod could start on {} again, as it lacks the reservation's label or taint", node.name)
                 })
@@ -187,11 +188,18 @@ impl Inspection<'_> {
             namespace: subject.namespace.into(),
             kind: subject.kind.into(),
             name: subject.name.into(),
-            rolls: subject.rolls(),
+            rolls: subject
+                .controller
+                .map_or(matches!(subject.kind, "Deployment" | "StatefulSet" | "DaemonSet"), |c| {
+                    c.update_strategy.rolls()
+                }),
             // Any change to a DaemonSet's template has usher place it afresh.
             restarts: match subject.controller {
                 Some(_) if subject.is_daemon_set() => stale.is_some(),
-                _ => subject.rolls(),
+                _ => subject.controller.map_or(
+                    matches!(subject.kind, "Deployment" | "StatefulSet" | "DaemonSet"),
+                    |c| c.update_strategy.rolls(),
+                ),
             },
             stale,
             pods,
@@ -229,7 +237,8 @@ impl Inspection<'_> {
 
     /// What only the next pod shows: a default that it would get, or a toleration that it would not.
     fn if_made_anew(&self, pod: &SnapshotPod, node: &Node) -> Option<(Problem, String)> {
-        let (own, placed) = (&self.next.predicted.pod.spec.placement, self.placed.as_ref().ok()?);
+        let (own, placed) =
+            (&self.next.predicted.pod.spec.placement, &self.placed.as_ref().ok()?.spec.placement);
         let mut applied = self.decision.steps.iter().filter(|step| step.applies());
         if !placed.selects(&node.name, &node.labels)
             && own.selects(&node.name, &node.labels)
@@ -270,7 +279,7 @@ impl Inspection<'_> {
                 deciders(&self.decision).join(", ")
             ));
         };
-        let wanted = self.next.predicted.to_write(placed);
+        let wanted = self.next.predicted.to_write(&placed.spec.placement);
         let parts = [("lacks", only_in(&wanted, stored)), ("still has", only_in(stored, &wanted))];
         let parts = parts.iter().filter(|(_, rules)| !rules.is_empty());
         let parts: Vec<String> =

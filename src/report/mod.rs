@@ -6,6 +6,11 @@ pub mod explain;
 pub mod lint;
 mod overlap;
 pub mod plan;
+mod pod;
 pub mod restart;
 mod survey;
 pub mod wording;
+mod workloads;
+
+pub use pod::ReportPod;
+pub use workloads::ClusterWorkload;

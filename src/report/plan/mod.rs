@@ -9,7 +9,8 @@ use std::sync::Arc;
 pub use model::{Move, Outcome, Plan, Pool, Proposed, Summary, WorkloadPlan};
 
 use super::restart::{Fate, Reach, Restart, rehearse};
-use super::survey::{Subject, deciders, omissions, subjects};
+use super::survey::{deciders, omissions};
+use super::{ClusterWorkload, ReportPod};
 use crate::engine::{self, Decision, Refusal, Undecidable};
 use crate::placement::{Text, only_in};
 use crate::policy::{Duplicate, Policy, PolicyId, PolicySet, Settings};
@@ -50,7 +51,7 @@ pub fn plan(
     namespace: Option<&str>,
 ) -> Result<Plan, Duplicate> {
     let (today, planned) = (proposal.today, &proposal.set()?);
-    let subjects = subjects(snapshot, namespace, &[today, planned]);
+    let subjects = ClusterWorkload::all(snapshot, namespace, &[today, planned]);
     let reach = Reach::new(&snapshot.nodes);
     let mut comparison = Comparison {
         snapshot,
@@ -78,7 +79,7 @@ pub fn plan(
         .collect();
 
     let mut fates = fates.into_iter();
-    let finish = |(subject, mut workload): (&Subject, WorkloadPlan)| {
+    let finish = |(subject, mut workload): (&ClusterWorkload, WorkloadPlan)| {
         let mut fate = workload.nodes.and_then(|_| fates.next()).unwrap_or_default();
         if workload.outcome == Outcome::Refused && !subject.is_daemon_set() {
             let stranded = |pod: &&SnapshotPod| (snapshot.node_index(&pod.node_name), None);
@@ -131,11 +132,11 @@ struct Comparison<'s> {
 
 impl<'s> Comparison<'s> {
     /// All that can be said before any pod is seated.
-    fn of(&mut self, subject: &'s Subject<'s>) -> Result<WorkloadPlan, Undecidable> {
-        let next = subject.next_pod(self.snapshot, self.today);
+    fn of(&mut self, subject: &'s ClusterWorkload<'s>) -> Result<WorkloadPlan, Undecidable> {
+        let next = ReportPod::next_of(subject, self.snapshot, self.today);
         let (today, planned) = (next.decide(self.today)?, next.decide(self.planned)?);
         matching(&planned).into_iter().for_each(|id| *self.matches.entry(id).or_default() += 1);
-        let before = next.placed(&today);
+        let before = next.admitted(&today).map_err(ToString::to_string);
         let mut workload = WorkloadPlan {
             namespace: subject.namespace.into(),
             kind: subject.kind.into(),
@@ -147,7 +148,7 @@ impl<'s> Comparison<'s> {
             judged_by_pod: subject.controller.is_none(),
             ..WorkloadPlan::default()
         };
-        let after = match next.placed(&planned) {
+        let after = match next.admitted(&planned).map_err(ToString::to_string) {
             Ok(after) => after,
             Err(reason) if workload.refused_today.as_ref() == Some(&reason) => return Ok(workload),
             Err(reason) => {
@@ -158,15 +159,16 @@ impl<'s> Comparison<'s> {
                 });
             }
         };
-        let known = before.as_ref().unwrap_or(&next.predicted.pod.spec.placement);
-        (workload.added, workload.removed) = (only_in(&after, known), only_in(known, &after));
+        let known = &before.as_ref().unwrap_or(next.pod()).spec.placement;
+        (workload.added, workload.removed) =
+            (only_in(&after.spec.placement, known), only_in(known, &after.spec.placement));
         if before.is_ok() && workload.added.is_empty() && workload.removed.is_empty() {
             return Ok(workload);
         }
         workload.outcome = Outcome::Changed;
         if !self.snapshot.nodes.is_empty() {
-            let today = before.ok().map(|before| next.with(before));
-            let restart = Restart::new(subject, next.with(after), today.as_ref(), &mut self.reach);
+            let today = before.ok();
+            let restart = Restart::new(subject, after, today.as_ref(), &mut self.reach);
             let nodes = restart.nodes();
             workload.misplaced_today = today.is_some_and(|today| {
                 let mut seats =

@@ -18,13 +18,13 @@ pub use reach::{Nodes, Reach};
 use seat::Seat;
 
 use crate::placement::{Pod, Text};
-use crate::report::survey::Subject;
+use crate::report::ClusterWorkload;
 use crate::scheduler::Cluster;
 use crate::state::snapshot::SnapshotPod;
 
 /// A workload whose pods would differ from today's.
 pub struct Restart<'s> {
-    subject: &'s Subject<'s>,
+    subject: &'s ClusterWorkload<'s>,
     /// Its next pod, as the new policies place it.
     pod: Pod,
     today: Rc<NodeSet>,
@@ -58,7 +58,12 @@ pub fn rehearse<'c>(cluster: &'c Cluster<'c>, restarts: &mut [Restart]) -> (Vec<
 
 impl<'s> Restart<'s> {
     /// `today` is its next pod as today's policies place it, unless that is refused or beside the point.
-    pub fn new(subject: &'s Subject<'s>, pod: Pod, today: Option<&Pod>, reach: &mut Reach) -> Self {
+    pub fn new(
+        subject: &'s ClusterWorkload<'s>,
+        pod: Pod,
+        today: Option<&Pod>,
+        reach: &mut Reach,
+    ) -> Self {
         let today = today.map(|today| reach.of(&today.spec)).unwrap_or_default();
         let planned = reach.of(&pod.spec);
         let spread_limits = reach.spread_limits(&pod, &planned);

@@ -55,6 +55,7 @@ impl Builder {
         settle(&mut s.nodes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.pods, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.controllers, |a, b| (a.key(), a.kind).cmp(&(b.key(), b.kind)));
+        settle(&mut s.disruption_budgets, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.claims, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.volumes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.storage_classes, |a, b| a.name.cmp(&b.name));
@@ -73,6 +74,9 @@ impl Builder {
             Resource::Pod => {
                 let pod = SnapshotPod::new(Deserialize::deserialize(from)?, s.pods.last());
                 s.pods.push(pod);
+            }
+            Resource::PodDisruptionBudget => {
+                s.disruption_budgets.push(Deserialize::deserialize(from)?)
             }
             Resource::PersistentVolumeClaim => s.claims.push(Deserialize::deserialize(from)?),
             Resource::PersistentVolume => s.volumes.push(Deserialize::deserialize(from)?),

@@ -9,7 +9,8 @@ impl Snapshot {
     /// A sentence for each gap that bears on the namespace, or on the whole cluster.
     pub fn caveats(&self, namespace: Option<&str>) -> Vec<String> {
         let mut groups = BTreeMap::<(&Gap, &str), Vec<&str>>::new();
-        for &resource in Resource::ALL {
+        // Only `drift` reads budgets, and it names each restart that it holds back without them.
+        for &resource in Resource::ALL.iter().filter(|&&r| r != Resource::PodDisruptionBudget) {
             // The pods of every namespace take room.
             let scope = namespace.filter(|_| resource != Resource::Pod);
             if let Some(gap) = self.gap(resource, scope)

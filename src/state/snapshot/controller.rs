@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::Resource;
+use super::disruption::StrategyFields;
+use super::{Resource, UpdateStrategy};
 use crate::placement::wire::{list, or_default};
 use crate::placement::{Labels, Metadata, Named, Pod, Text};
 use crate::workload::{Kind, Predicted};
@@ -21,8 +22,10 @@ pub struct Controller {
     pub claim_templates: Vec<Text>,
     /// Whether it is a Job that will make no more pods.
     pub finished: bool,
-    /// Whether a change of the template replaces every pod, as `kubectl rollout restart` needs.
-    pub rolls: bool,
+    /// How it replaces its pods when its template changes.
+    pub update_strategy: UpdateStrategy,
+    /// How many of its pods are ready, if it has reported a status.
+    pub ready: Option<usize>,
 }
 
 impl Controller {
@@ -35,7 +38,11 @@ impl Controller {
         }
         let ended =
             |c: &Condition| matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True";
-        let strategy = &spec.update_strategy;
+        let wanted = status.desired_number_scheduled.or(spec.replicas).unwrap_or(1);
+        let update_strategy = match spec.paused {
+            true => UpdateStrategy::Paused,
+            false => spec.update_strategy.resolve(kind, usize::try_from(wanted).unwrap_or(0)),
+        };
         Self {
             kind,
             resource,
@@ -50,10 +57,9 @@ impl Controller {
                 .map(|t| t.metadata.name)
                 .collect(),
             finished: kind == Kind::Job && status.conditions.iter().any(ended),
-            rolls: matches!(kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet)
-                && !spec.paused
-                && strategy.r#type != "OnDelete"
-                && strategy.rolling_update.partition == 0,
+            update_strategy,
+            // Kubernetes leaves a count of zero out.
+            ready: status.ready_replicas.or(status.observed_generation.map(|_| 0)),
             template: spec.template.or(template).unwrap_or_default(),
         }
     }
@@ -94,8 +100,8 @@ struct Spec {
     parallelism: Option<i64>,
     #[serde(deserialize_with = "or_default")]
     paused: bool,
-    #[serde(deserialize_with = "or_default")]
-    update_strategy: UpdateStrategy,
+    #[serde(alias = "strategy", deserialize_with = "or_default")]
+    update_strategy: StrategyFields,
     #[serde(deserialize_with = "list")]
     volume_claim_templates: Vec<WithName>,
 }
@@ -108,22 +114,6 @@ struct JobTemplate {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct UpdateStrategy {
-    #[serde(deserialize_with = "or_default")]
-    r#type: Text,
-    #[serde(deserialize_with = "or_default")]
-    rolling_update: RollingUpdate,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RollingUpdate {
-    #[serde(deserialize_with = "or_default")]
-    partition: i64,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default)]
 struct WithName {
     #[serde(deserialize_with = "or_default")]
@@ -131,8 +121,12 @@ struct WithName {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
+    observed_generation: Option<i64>,
+    #[serde(alias = "numberReady")]
+    ready_replicas: Option<usize>,
+    desired_number_scheduled: Option<i64>,
     #[serde(deserialize_with = "list")]
     conditions: Vec<Condition>,
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod caveats;
 mod controller;
+mod disruption;
 mod event;
 mod installation;
 mod node;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 pub use super::RuntimeClass;
 pub use builder::{Builder, ObjectSeed};
 pub use controller::Controller;
+pub use disruption::{DisruptionBudget, UpdateStrategy};
 pub use event::Event;
 pub use installation::Installation;
 pub use node::SnapshotNode;
@@ -37,6 +39,7 @@ pub struct Snapshot {
     pub pods: Vec<SnapshotPod>,
     /// All that hold a pod template, but for the ReplicaSets of Deployments.
     pub controllers: Vec<Controller>,
+    pub disruption_budgets: Vec<DisruptionBudget>,
     pub claims: Vec<VolumeClaim>,
     pub volumes: Vec<PersistentVolume>,
     pub storage_classes: Vec<StorageClass>,
@@ -69,6 +72,11 @@ impl Snapshot {
     pub fn controller(&self, namespace: &str, kind: Kind, name: &str) -> Option<&Controller> {
         let namesakes = named(&self.controllers, (namespace, name), Controller::key);
         namesakes.iter().find(|controller| controller.kind == kind)
+    }
+
+    /// The PodDisruptionBudgets of one namespace.
+    pub fn disruption_budgets_in(&self, namespace: &str) -> &[DisruptionBudget] {
+        named(&self.disruption_budgets, (namespace, ""), |budget| (&budget.namespace, ""))
     }
 
     pub fn claim(&self, namespace: &str, name: &str) -> Option<&VolumeClaim> {

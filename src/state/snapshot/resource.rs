@@ -47,6 +47,7 @@ resources! {
     CronJob "batch/v1" "cronjobs" true,
     ReplicationController "v1" "replicationcontrollers" true,
     PodTemplate "v1" "podtemplates" true,
+    PodDisruptionBudget "policy/v1" "poddisruptionbudgets" true,
     PersistentVolumeClaim "v1" "persistentvolumeclaims" true,
     PersistentVolume "v1" "persistentvolumes" false,
     StorageClass "storage.k8s.io/v1" "storageclasses" false,
