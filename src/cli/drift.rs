@@ -64,7 +64,8 @@ struct JsonWorkload<'a> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Verdict> {
-    let (snapshot, namespace) = (args.survey.read()?, args.survey.namespace());
+    let super::source::Reading { snapshot, connection, .. } = args.survey.read()?;
+    let namespace = args.survey.namespace();
     let (set, _) = installed(&snapshot, &args.general)?;
     let drift = drift(&snapshot, &set, namespace);
     let caveats = snapshot.caveats(namespace);
@@ -73,7 +74,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         terminal::note("no installed policy was found");
     }
 
-    let kubectl = kubectl(&args.survey.source.connection);
+    let kubectl = kubectl(connection.as_ref().unwrap_or(&args.survey.source.connection));
     match args.output {
         Format::Text => terminal::styled(|out| text(&drift, namespace, &kubectl, out)),
         Format::Script => terminal::plain(|out| {

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::options::{SettingsOptions, parse_namespace};
 use super::terminal;
-use crate::cluster::client::Connection;
+use crate::cluster::client::{ClusterClient, Connection};
 use crate::cluster::read::{self, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;
@@ -52,10 +52,12 @@ impl Survey {
         self.source.namespace.as_deref().filter(|_| !self.all_namespaces)
     }
 
-    pub fn read(&self) -> anyhow::Result<ManuallyDrop<Snapshot>> {
+    /// Reads the cluster or the snapshot, and fails if `-n` names a namespace that is not there.
+    pub fn read(&self) -> anyhow::Result<Reading> {
         let namespace = self.namespace();
         let focus = Focus { namespace, only_namespace: namespace.is_some(), events: false };
-        let Reading { snapshot, .. } = self.source.read(focus)?;
+        let reading = self.source.read(focus)?;
+        let snapshot = &reading.snapshot;
         if let Some(name) = namespace {
             let listed = snapshot.state.namespaces().len() > 0;
             let known = snapshot.state.namespace(name).is_some()
@@ -68,7 +70,7 @@ impl Survey {
                 "there is no pod or workload in namespace {name}, which may not exist"
             );
         }
-        Ok(snapshot)
+        Ok(reading)
     }
 }
 
@@ -87,6 +89,8 @@ pub struct Reading {
     pub snapshot: ManuallyDrop<Snapshot>,
     /// The focus's, else `-n`, else the kubeconfig context's, else `default`.
     pub namespace: String,
+    /// The kubeconfig and context of the live cluster that was read, or `None` for a snapshot.
+    pub connection: Option<Connection>,
 }
 
 impl Source {
@@ -104,11 +108,12 @@ impl Source {
         Ok(Reading {
             snapshot: ManuallyDrop::new(builder.finish()),
             namespace: namespace.unwrap_or("default").into(),
+            connection: None,
         })
     }
 
     async fn read_cluster(&self, focus: Focus<'_>) -> anyhow::Result<Reading> {
-        let client = self.connection.client().await?;
+        let ClusterClient { client, used, route } = self.connection.connect().await?;
         let namespace = focus.namespace.unwrap_or(client.default_namespace());
         // It becomes part of a URL.
         parse_namespace(namespace).map_err(anyhow::Error::msg)?;
@@ -116,8 +121,10 @@ impl Source {
             Wanted { namespace, only_namespace: focus.only_namespace, events: focus.events };
         let bar = progress("{spinner} Reading the cluster{msg}", None);
         let count = |resource, count| bar.set_message(format!(": {count} {resource}"));
-        let snapshot = ManuallyDrop::new(read::snapshot(&client, wanted, &count).await?);
-        Ok(Reading { snapshot, namespace: namespace.to_owned() })
+        let snapshot = read::snapshot(&client, wanted, &count).await;
+        let snapshot =
+            ManuallyDrop::new(snapshot.with_context(|| format!("the cluster at {route}"))?);
+        Ok(Reading { snapshot, namespace: namespace.to_owned(), connection: Some(used) })
     }
 }
 

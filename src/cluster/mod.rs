@@ -2,10 +2,14 @@
 
 mod cert_rotator;
 pub mod client;
+mod credentials;
+mod exec_plugin;
+mod kubeconfig;
 mod lookup;
 mod objects;
 mod options;
 mod policies;
+mod proxy;
 pub mod read;
 mod status;
 mod watch;

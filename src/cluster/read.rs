@@ -1,4 +1,4 @@
-//! Lists a cluster into a snapshot, page by page, and makes do with the rights that it has.
+//! Lists a cluster into a snapshot, page by page, and records what the user has no right to list.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -13,43 +13,46 @@ use crate::files::snapshot::read_page;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Builder, Gap, Resource};
 
-/// As kubectl pages.
+/// The same as kubectl's.
 const PAGE_SIZE: u32 = 500;
 const LISTS_AT_ONCE: usize = 4;
 /// The API server itself gives up on a request after 60 seconds.
-const PATIENCE: Duration = Duration::from_secs(75);
+const TIMEOUT: Duration = Duration::from_secs(75);
+/// A busy API server answers 429 and asks for a pause. This waits about as long as kubectl does.
+const ATTEMPTS_WHILE_THROTTLED: u32 = 5;
 
-/// What to read. Nodes and pods are always read in full, as any of them bears on what fits.
+/// What to read. Nodes and pods are always read in full, since any of them can change where a pod fits.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted<'a> {
     /// The namespace to fall back on, where the user may not list all.
     pub namespace: &'a str,
     /// Whether the workloads, claims and policies of other namespaces are of no interest.
     pub only_namespace: bool,
+    /// Whether to read the pods' events.
     pub events: bool,
 }
 
-/// `progress` is told the resource, and how many of its objects have come, after each page.
+/// Reads a cluster. After each page, `progress` is told the resource and how many objects have come.
 pub async fn snapshot(
     client: &Client,
     wanted: Wanted<'_>,
     progress: &dyn Fn(Resource, usize),
 ) -> anyhow::Result<Snapshot> {
-    let reader = Reader { client, wanted, progress, builder: RefCell::default() };
+    let reader = ClusterReader { client, wanted, progress, builder: RefCell::default() };
     let resources = Resource::ALL.iter().filter(|&&r| r != Resource::Event || wanted.events);
     let lists = stream::iter(resources).map(|&resource| reader.resource(resource));
     lists.buffer_unordered(LISTS_AT_ONCE).try_collect::<()>().await?;
     Ok(reader.builder.into_inner().finish())
 }
 
-struct Reader<'a> {
+struct ClusterReader<'a> {
     client: &'a Client,
     wanted: Wanted<'a>,
     progress: &'a dyn Fn(Resource, usize),
     builder: RefCell<Builder>,
 }
 
-enum Reply {
+enum ListReply {
     Body(String),
     Forbidden,
     NotFound,
@@ -57,7 +60,7 @@ enum Reply {
     Expired(String),
 }
 
-impl Reader<'_> {
+impl ClusterReader<'_> {
     async fn resource(&self, resource: Resource) -> anyhow::Result<()> {
         let Wanted { namespace, only_namespace, .. } = self.wanted;
         let params = match resource {
@@ -66,7 +69,7 @@ impl Reader<'_> {
         };
         let narrowed = only_namespace && resource.is_namespaced() && resource != Resource::Pod;
         if narrowed && resource == Resource::Deployment {
-            // usher's own holds its settings.
+            // usher's own Deployment holds its settings, and is in another namespace.
             self.list(resource, None, params.clone().labels("app.kubernetes.io/name=usher"))
                 .await?;
         }
@@ -97,16 +100,18 @@ impl Reader<'_> {
         let mut params = params.limit(PAGE_SIZE);
         for pages in 1.. {
             let next = match self.send(resource, request.list(&params)?).await? {
-                Reply::Body(page) => {
+                ListReply::Body(page) => {
                     let name = format_args!("the API server's list of {resource}");
                     read_page(name, page.as_bytes(), &mut self.builder.borrow_mut())?
                 }
-                Reply::Expired(token) if params.continue_token.as_ref() != Some(&token) => token,
-                Reply::Expired(_) => bail!("the list of {resource} expired before it was read"),
-                Reply::Forbidden => return Ok(false),
+                ListReply::Expired(token) if params.continue_token.as_ref() != Some(&token) => {
+                    token
+                }
+                ListReply::Expired(_) => bail!("the list of {resource} expired before it was read"),
+                ListReply::Forbidden => return Ok(false),
                 // usher is not installed.
-                Reply::NotFound if resource.is_policy() => break,
-                Reply::NotFound => {
+                ListReply::NotFound if resource.is_policy() => break,
+                ListReply::NotFound => {
                     bail!("the server has no {resource}: is it a Kubernetes cluster?")
                 }
             };
@@ -123,7 +128,7 @@ impl Reader<'_> {
     async fn own_namespace(&self) -> anyhow::Result<bool> {
         let request = Request::new(path(Resource::Namespace, None));
         let request = request.get(self.wanted.namespace, &GetParams::default())?;
-        let Reply::Body(object) = self.send(Resource::Namespace, request).await? else {
+        let ListReply::Body(object) = self.send(Resource::Namespace, request).await? else {
             return Ok(false);
         };
         read_page("the API server's namespace", object.as_bytes(), &mut self.builder.borrow_mut())?;
@@ -134,22 +139,34 @@ impl Reader<'_> {
         &self,
         what: Resource,
         request: hyper::Request<Vec<u8>>,
-    ) -> anyhow::Result<Reply> {
-        let reply = tokio::time::timeout(PATIENCE, self.client.request_text(request)).await;
+    ) -> anyhow::Result<ListReply> {
+        let mut attempts = 1..=ATTEMPTS_WHILE_THROTTLED;
+        let reply = loop {
+            let reply =
+                tokio::time::timeout(TIMEOUT, self.client.request_text(request.clone())).await;
+            let is_throttled =
+                matches!(&reply, Ok(Err(kube::Error::Api(status))) if status.code == 429);
+            if !is_throttled || attempts.next() == Some(ATTEMPTS_WHILE_THROTTLED) {
+                break reply;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        };
         let failure = match reply {
-            Ok(Ok(body)) => return Ok(Reply::Body(body)),
+            Ok(Ok(body)) => return Ok(ListReply::Body(body)),
             Ok(Err(kube::Error::Api(status))) => {
                 match (status.code, status.metadata.and_then(|list| list.continue_)) {
-                    (403, _) => return Ok(Reply::Forbidden),
-                    (404, _) => return Ok(Reply::NotFound),
-                    (410, Some(token)) => return Ok(Reply::Expired(token)),
+                    (403, _) => return Ok(ListReply::Forbidden),
+                    (404, _) => return Ok(ListReply::NotFound),
+                    (410, Some(token)) => return Ok(ListReply::Expired(token)),
                     (401, _) => anyhow!("the API server does not accept your credentials"),
-                    (code, _) => anyhow!("the API server answered {code}: {}", status.message),
+                    (code, _) => {
+                        anyhow!("the API server answered {code}: {:.1000}", status.message)
+                    }
                 }
             }
             // kube's own layers each repeat the next.
             Ok(Err(error)) => anyhow!("{}", anyhow::Error::new(error).root_cause()),
-            Err(_) => anyhow!("no answer in {} seconds", PATIENCE.as_secs()),
+            Err(_) => anyhow!("the API server did not answer in {} seconds", TIMEOUT.as_secs()),
         };
         Err(failure).with_context(|| format!("cannot list the cluster's {what}"))
     }

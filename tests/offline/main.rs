@@ -3,6 +3,7 @@
 
 mod cases;
 mod check;
+mod connecting;
 mod custom;
 mod docs;
 mod drift;
@@ -10,6 +11,7 @@ mod explain;
 mod mutate;
 mod plan;
 mod program;
+mod secrets;
 mod snapshots;
 mod support;
 mod world;

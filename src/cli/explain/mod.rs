@@ -67,7 +67,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let wanted = (!args.target.is_empty()).then(|| targets::parse(&args.target)).transpose()?;
     let focus =
         Focus { namespace: None, only_namespace: wanted.is_some(), events: wanted.is_some() };
-    let Reading { mut snapshot, namespace } = args.source.read(focus)?;
+    let Reading { mut snapshot, namespace, .. } = args.source.read(focus)?;
 
     let mut namespaces =
         targets::settle_namespaces(&mut manifests, &namespace, &mut snapshot.state)?;

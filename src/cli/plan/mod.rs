@@ -59,7 +59,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let policies: Vec<_> = loaded.set.policies().iter().filter(|p| !p.builtin).cloned().collect();
     anyhow::ensure!(!policies.is_empty(), "there is no policy in what -p names");
 
-    let snapshot = args.survey.read()?;
+    let snapshot = args.survey.read()?.snapshot;
     let (today, settings) = installed(&snapshot, &args.general)?;
     let proposal = Proposal { today: &today, policies: &policies, settings: &settings };
     let plan = plan(&snapshot, &proposal, args.survey.namespace())?;

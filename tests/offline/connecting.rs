@@ -1,0 +1,78 @@
+//! What a real API server cannot be made to show: the requests that it gets, and its own failures.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::mpsc;
+use std::thread;
+
+use serde_json::json;
+
+use crate::support::{Run, run_in};
+
+/// Runs `drift` against a plain HTTP server that gives every request this reply. Gives the head of
+/// each request too.
+fn drift_against(status: &'static str, body: &'static str) -> (Run, Vec<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let config = json!({
+        "current-context": "c",
+        "clusters": [{"name": "c", "cluster": {"server": listener.local_addr().unwrap()}}],
+        "users": [{"name": "c", "user": {"token": "secret"}}],
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+    });
+    let (sender, heads) = mpsc::channel();
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let _ = sender.send(head.join("\n"));
+            let headers =
+                format!("retry-after: 600\r\nconnection: close\r\ncontent-length: {}", body.len());
+            let _ = write!(stream, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}");
+        }
+    });
+    let run = run_in(&[("config", &config.to_string())], "drift --kubeconfig config");
+    (run, heads.try_iter().filter(|head| !head.is_empty()).collect())
+}
+
+#[test]
+fn an_unavailable_server_is_quoted_after_a_few_tries() {
+    let status =
+        r#"{"kind": "Status", "status": "Failure", "code": 503, "message": "etcd has no leader"}"#;
+    for body in [status, "etcd has no leader"] {
+        let (run, heads) = drift_against("503 Service Unavailable", body);
+        run.stopped(2, &["the cluster at http://127.0.0.1:", "answered 503: etcd has no leader"]);
+        // Four lists are read at once, and each is tried five times.
+        assert!((5..=20).contains(&heads.len()), "{} requests", heads.len());
+    }
+}
+
+#[test]
+fn a_request_names_usher_and_carries_no_token_unencrypted() {
+    let (run, heads) = drift_against("401 Unauthorized", "");
+    run.stopped(2, &["does not accept your credentials"]);
+    assert!(
+        heads[0].contains(concat!("user-agent: usher/", env!("CARGO_PKG_VERSION"))),
+        "{heads:?}"
+    );
+    assert!(!heads.concat().contains("secret"), "{heads:?}");
+}
+
+#[test]
+fn a_kubeconfig_that_leads_nowhere_says_what_it_lacks() {
+    let with_server = |server: &str| {
+        format!(
+            "current-context: c\ncontexts: [{{name: c, context: {{cluster: k}}}}]\nclusters: [{{name: k, cluster: {{server: '{server}'}}}}]"
+        )
+    };
+    for (config, expected) in [
+        (String::new(), "has no current context"),
+        ("current-context: c".into(), "no context named \"c\""),
+        (with_server("").replace("name: k", "name: other"), "no cluster named \"k\""),
+        (with_server(""), "the cluster has no server"),
+        (with_server("/path"), "server must be a URL"),
+        (with_server("ftp://127.0.0.1"), "server must be a URL"),
+    ] {
+        run_in(&[("config", &config)], "drift --kubeconfig config").stopped(2, &[expected]);
+    }
+    run_in(&[], "drift --kubeconfig absent").stopped(2, &["absent: No such file"]);
+}
