@@ -4,5 +4,7 @@
 //! command line writes it out.
 
 pub mod check;
+mod fit_error;
+pub mod reasons;
 pub mod style;
 pub mod wording;

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::explain::annotated;
-use super::restart::{Fate, Reach, Restart, rehearse};
 use super::survey::{deciders, omissions};
 use super::wording::count;
 use super::{ClusterWorkload, ReportPod};
@@ -12,7 +11,7 @@ use crate::engine::{
 };
 use crate::placement::{Effect, Placement, Pod, Taint, Text, only_in};
 use crate::policy::PolicySet;
-use crate::scheduler::{Cluster, may_use};
+use crate::scheduler::{Cluster, Restart, RestartResult, may_use, simulate};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot};
 
@@ -75,7 +74,7 @@ pub enum Problem {
 pub fn drift(snapshot: &Snapshot, set: &PolicySet, namespace: Option<&str>) -> Drift {
     let subjects = ClusterWorkload::all(snapshot, namespace, &[set]);
     let mut drift = Drift::default();
-    let mut reach = Reach::new(&snapshot.nodes);
+    let cluster = Cluster::new(snapshot);
     let (mut places, mut restarts, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
     for subject in subjects.iter().filter(|one| one.is_daemon_set() || !one.pods.is_empty()) {
         let next = ReportPod::next_of(subject, snapshot, set);
@@ -87,7 +86,13 @@ pub fn drift(snapshot: &Snapshot, set: &PolicySet, namespace: Option<&str>) -> D
             Ok(Some((drifted, placed))) => {
                 if let Some(pod) = placed {
                     places.push(drift.workloads.len());
-                    restarts.push(Restart::new(subject, pod, None, &mut reach));
+                    restarts.push(Restart::new(
+                        &cluster,
+                        &subject.pods,
+                        subject.is_daemon_set(),
+                        pod,
+                        None,
+                    ));
                 }
                 drift.workloads.push(drifted);
             }
@@ -101,7 +106,7 @@ pub fn drift(snapshot: &Snapshot, set: &PolicySet, namespace: Option<&str>) -> D
             subject.pods.iter().filter(|pod| snapshot.state.node(&pod.node_name).is_some()).count();
     }
     if !restarts.is_empty() {
-        let (fates, _) = rehearse(&Cluster::new(snapshot), &mut restarts);
+        let fates = simulate(cluster, &restarts, &[]).workloads;
         for (place, fate) in places.into_iter().zip(fates) {
             drift
                 .workloads
@@ -133,9 +138,9 @@ fn guard_replicas(workloads: &mut [Drifted]) {
     }
 }
 
-fn danger_in(fate: &Fate) -> Option<String> {
+fn danger_in(fate: &RestartResult) -> Option<String> {
     let stranded = fate.moves.iter().filter(|(from, to)| from.is_some() && to.is_none()).count();
-    match &fate.nowhere {
+    match &fate.unschedulable {
         Some(reason) => Some(format!("its new pods would fit nowhere: {reason}")),
         None => (stranded > 0).then(|| format!("{} would find no node", count(stranded, "pod"))),
     }
@@ -165,9 +170,7 @@ impl Inspection<'_> {
             {
                 let (namespace, name) = (pod.namespace.clone(), pod.name.clone());
                 pods.push(Misplaced { namespace, name, node: node.name.clone(), problem, reason });
-                nodes.extend(
-                    self.snapshot.node_index(&node.name).and_then(|at| self.snapshot.nodes.get(at)),
-                );
+                nodes.push(node);
             }
         }
         let stale = self.stale();

@@ -7,7 +7,6 @@ pub mod lint;
 mod overlap;
 pub mod plan;
 mod pod;
-pub mod restart;
 mod survey;
 pub mod wording;
 mod workloads;

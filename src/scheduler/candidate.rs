@@ -2,119 +2,102 @@
 
 use std::iter;
 
-use super::cluster::View;
-use super::neighbours::Neighbours;
-use super::room::Room;
-use super::spread::Spread;
+use super::cluster::{Cluster, View};
+use super::filters::Filters;
+use super::node_info::NodeInfo;
+use super::node_rules;
+use super::rejection::{Blocker, Caveat, Rejection};
+use super::resources::NodeResources;
 use super::volumes::Volumes;
-use super::{Blocker, Caveat, HostPort, Rejection, node};
-use crate::placement::{Effect, PreferredSchedulingTerm, ResourceList, Taint};
-use crate::state::snapshot::SnapshotNode;
+use crate::placement::{Effect, Labels, Pod, PreferredSchedulingTerm, Taint};
+use crate::workload::Workload;
 
+/// The pods of the candidate's own namespace that count as gone, because it replaces them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Without<'a> {
+    /// The candidate is one more pod.
+    Nothing,
+    /// It replaces the pod of this name.
+    Pod(&'a str),
+    /// It replaces every pod of this workload.
+    Workload(Workload<'a>),
+}
+
+/// A pod that is waiting for a node, with all the work done that is the same for every node.
 pub struct Candidate<'a> {
-    pub(super) view: View<'a>,
-    ports: Vec<HostPort<'a>>,
-    room: Room<'a>,
-    volumes: Volumes<'a>,
-    spreads: Vec<Spread<'a>>,
-    neighbours: Neighbours<'a>,
+    pub(super) cluster: &'a Cluster<'a>,
+    pub(super) pod: &'a Pod,
+    filters: Filters<'a>,
+}
+
+impl Cluster<'_> {
+    /// Prepares a pod to be tried on this cluster's nodes. The pod must name its namespace.
+    pub fn candidate<'a>(&'a self, pod: &'a Pod, without: Without) -> Candidate<'a> {
+        let namespace = &pod.metadata.namespace;
+        let replaced = match without {
+            Without::Nothing => Vec::new(),
+            Without::Pod(name) => {
+                Vec::from_iter(self.snapshot.pod(namespace, name).and_then(|pod| self.id_of(pod)))
+            }
+            Without::Workload(workload) => self.pods.of_workload(namespace, workload),
+        };
+        let view = View { cluster: self, pod, replaced: &replaced };
+        let mut filters = Filters::new(view);
+        filters.requests = NodeResources::of_pod(&pod.spec.effective_requests());
+        filters.volumes = Volumes::new(view, pod.spec.volumes.iter());
+        Candidate { cluster: self, pod, filters }
+    }
 }
 
 impl<'a> Candidate<'a> {
-    pub(super) fn new(view: View<'a>) -> Self {
-        // The kubelet, which alone judges a pod that names its node, knows nothing of other nodes' pods.
-        let scheduled = view.pod.spec.node_name.is_empty();
-        Self {
-            view,
-            ports: HostPort::all_of(&view.pod.spec).collect(),
-            room: Room::new(view),
-            volumes: Volumes::new(view),
-            spreads: if scheduled { Spread::all(view) } else { Vec::new() },
-            neighbours: if scheduled { Neighbours::new(view) } else { Neighbours::default() },
-        }
-    }
-
     /// Whether the scheduler could bind the pod to this node, once any gates are lifted.
-    pub fn fits(&self, node: usize) -> bool {
-        self.volumes.blockers.is_empty()
-            && self.node(node).is_some()
-            && self.rejections(node).next().is_none()
+    pub fn fits(&self, node: &NodeInfo) -> bool {
+        self.filters.volumes.blockers.is_empty() && self.rejections(node).next().is_none()
     }
 
-    /// What stops the pod whatever the node. The scheduler reports the first.
+    /// What stops the pod on every node. The scheduler reports only the first.
     pub fn blockers(&self) -> impl Iterator<Item = Blocker<'a>> {
-        let spec = &self.view.pod.spec;
-        let conflict = node::named_nodes(spec).is_some_and(|names| names.is_empty());
+        let spec = &self.pod.spec;
+        let conflict = node_rules::named_nodes(spec).is_some_and(|names| names.is_empty());
         (spec.scheduling_gates.iter().map(|gate| Blocker::Gate(&gate.name)))
             .chain(conflict.then_some(Blocker::ConflictingNames))
-            .chain(self.volumes.blockers.iter().copied())
+            .chain(self.filters.volumes.blockers.iter().copied())
     }
 
     /// Everything else that keeps the pod off this node, worked out lazily. The scheduler stops at
     /// the first filter that objects.
-    pub fn rejections(&self, at: usize) -> impl Iterator<Item = Rejection<'_>> {
-        self.node(at).into_iter().flat_map(move |node| {
-            let taken = move |&port| {
-                Some(Rejection::Port { port, holder: self.view.port_holder(at, port)? })
-            };
-            let others = move || {
-                (self.ports.iter().filter_map(taken))
-                    .chain(self.room.rejections(at, node))
-                    .chain(self.volumes.rejections(node).map(shorten))
-                    .chain(
-                        self.spreads
-                            .iter()
-                            .filter_map(|spread| spread.rejection(node))
-                            .map(shorten),
-                    )
-                    .chain(self.neighbours.rejections(node).map(shorten))
-            };
-            node::rejections(&self.view.pod.spec, node).chain(iter::once_with(others).flatten())
-        })
+    pub fn rejections<'r>(&'r self, node: &'r NodeInfo) -> impl Iterator<Item = Rejection<'r>> {
+        let others = iter::once_with(move || self.filters.rejections(self.cluster, node));
+        node_rules::rejections(&self.pod.spec, node).chain(others.flatten())
     }
 
-    /// What the pod uses that is not modelled, and may keep it off a node that is said to fit.
+    /// What the pod uses that is not modelled, and that may keep it off a node that seems to fit.
     pub fn caveats(&self) -> impl Iterator<Item = Caveat<'a>> {
-        let spec = &self.view.pod.spec;
+        let spec = &self.pod.spec;
         let other = !spec.placement.uses_default_scheduler();
         (other.then_some(Caveat::OtherScheduler(&spec.placement.scheduler_name)).into_iter())
             .chain(spec.resource_claims.iter().map(|claim| Caveat::ResourceClaim(&claim.name)))
-            .chain(self.volumes.caveats.iter().copied())
+            .chain(self.filters.volumes.caveats.iter().copied())
     }
 
-    /// What is not modelled, and may get the pod onto a node that is said not to fit.
+    /// Set if preemption, which is not modelled, may get the pod onto a node that seems full.
     pub fn preemption(&self) -> Option<Caveat<'a>> {
-        let class = &self.view.pod.spec.priority_class_name;
+        let class = &self.pod.spec.priority_class_name;
         (!class.is_empty()).then_some(Caveat::Preemption { class })
     }
 
-    /// Those above zero.
-    pub fn requests(&self) -> &ResourceList {
-        self.room.requests()
-    }
-
     /// The node's `PreferNoSchedule` taints that the pod does not tolerate.
-    pub fn discouragements(&self, at: usize) -> impl Iterator<Item = &'a Taint> {
-        let spec = &self.view.pod.spec;
-        let taints = self.node(at).into_iter().flat_map(|node| node::untolerated(spec, node));
+    pub fn discouragements(&self, node: &NodeInfo<'a>) -> impl Iterator<Item = &'a Taint> {
+        let taints = node_rules::untolerated(&self.pod.spec, node.node);
         taints.filter(|taint| taint.effect == Effect::PreferNoSchedule)
     }
 
-    /// The pod's preferred node terms that the node meets.
-    pub fn preferences(&self, at: usize) -> impl Iterator<Item = &'a PreferredSchedulingTerm> {
-        let node = self.node(at);
-        let preferred = self.view.pod.spec.placement.preferred().iter();
-        preferred.filter(move |term| {
-            node.is_some_and(|node| term.preference.matches(&node.name, &node.labels))
-        })
+    /// The pod's preferred node affinity terms that the node meets.
+    pub fn preferences(
+        &self,
+        node: &NodeInfo,
+    ) -> impl Iterator<Item = &'a PreferredSchedulingTerm> {
+        let preferred = self.pod.spec.placement.preferred().iter();
+        preferred.filter(|term| node_rules::meets_term(node, &term.preference, &Labels::new()))
     }
-
-    fn node(&self, at: usize) -> Option<&'a SnapshotNode> {
-        self.view.cluster.snapshot.nodes.get(at)
-    }
-}
-
-/// Chained iterators must agree on their items' lifetime.
-fn shorten<'short, 'long: 'short>(rejection: Rejection<'long>) -> Rejection<'short> {
-    rejection
 }

@@ -1,219 +1,155 @@
-//! The pods that hold a place on a node, indexed so that no question scans them all.
+//! The nodes of a cluster and the pods on them, which can join and leave.
 
-use std::hash::BuildHasher;
-use std::sync::OnceLock;
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
 
-use super::room::Usage;
-use super::{Candidate, HostPort};
-use crate::placement::{LabelSelector, Pod, PodAffinityTerm, Quantity};
-use crate::state::Snapshot;
-use crate::state::snapshot::{SnapshotNode, SnapshotPod};
-use crate::workload::Workload;
+use super::node_index::{NodeIndex, NodeSet};
+use super::node_info::NodeInfo;
+use super::pod_index::{BoundPod, PodId, PodIndex};
+use super::ports::HostPort;
+use super::topology::{CountCache, CountRule, DomainCounts, ExistingPodAntiAffinity};
+use crate::placement::{Pod, PodSpec, Requirement};
+use crate::state::snapshot::SnapshotPod;
+use crate::state::{Node, Snapshot};
 
-/// The pods of the candidate's own namespace that count as gone, because it replaces them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Without<'a> {
-    Nothing,
-    Pod(&'a str),
-    Workload(Workload<'a>),
-}
-
-/// A pod that is bound to a known node, and has not finished.
-#[derive(Clone, Copy)]
-pub(super) struct Resident<'s> {
-    pub pod: &'s SnapshotPod,
-    pub node: &'s SnapshotNode,
-    /// The node's place in the snapshot.
-    pub at: usize,
-}
-
-/// Residents by a required anti-affinity term that they have, and their namespace.
-type Repellers<'s> = HashMap<(&'s PodAffinityTerm, &'s str), Vec<Resident<'s>>>;
-
+/// What the scheduler knows of a cluster: a [`NodeInfo`] for each node, and every bound pod.
 pub struct Cluster<'s> {
+    /// What it was built from.
     pub snapshot: &'s Snapshot,
-    /// In the order of the snapshot's nodes.
-    pub(super) usage: Vec<Usage<'s>>,
-    ports: HashMap<usize, Vec<(HostPort<'s>, &'s SnapshotPod)>>,
-    /// Each namespace's are sorted by name.
-    residents: HashMap<&'s str, Vec<Resident<'s>>>,
-    by_workload: HashMap<(&'s str, Workload<'s>), Vec<Resident<'s>>>,
-    /// By the only namespace that the term is about, or under `None` if it may be about several.
-    repellers: HashMap<Option<&'s str>, Repellers<'s>>,
-    /// Places in a namespace's residents, by a hash of the namespace and one label. Most pods never ask.
-    by_label: OnceLock<HashMap<u64, Vec<usize>>>,
+    nodes: Vec<NodeInfo<'s>>,
+    by_name: HashMap<&'s str, usize>,
+    node_index: RefCell<NodeIndex>,
+    /// A pod of the snapshot has its position there as its ID.
+    pub(super) pods: PodIndex<'s>,
+    pub(super) anti_affinity: ExistingPodAntiAffinity<'s>,
+    counts: RefCell<CountCache>,
 }
 
 impl<'s> Cluster<'s> {
+    /// The snapshot's nodes, each with the unfinished pods that are bound to it.
     pub fn new(snapshot: &'s Snapshot) -> Self {
+        Self::with_nodes(snapshot, snapshot.nodes.iter().map(|node| (&**node, &[][..])))
+    }
+
+    /// Takes nodes from any source. Each comes with the requirements on those of its labels whose
+    /// values are not chosen yet, of which a node that exists has none.
+    pub(super) fn with_nodes(
+        snapshot: &'s Snapshot,
+        nodes: impl Iterator<Item = (&'s Node, &'s [Requirement])>,
+    ) -> Self {
+        let nodes: Vec<NodeInfo> =
+            nodes.enumerate().map(|(at, (node, open))| NodeInfo::new(node, open, at)).collect();
         let mut cluster = Self {
             snapshot,
-            usage: vec![Usage::default(); snapshot.nodes.len()],
-            ports: HashMap::default(),
-            residents: HashMap::default(),
-            by_workload: HashMap::default(),
-            repellers: HashMap::default(),
-            by_label: OnceLock::new(),
+            by_name: nodes.iter().map(|info| (info.node.name.as_str(), info.index)).collect(),
+            node_index: NodeIndex::new(&nodes).into(),
+            nodes,
+            pods: PodIndex::default(),
+            anti_affinity: ExistingPodAntiAffinity::default(),
+            counts: RefCell::default(),
         };
-        let nodes: HashMap<&str, (usize, &SnapshotNode)> = snapshot
-            .nodes
-            .iter()
-            .enumerate()
-            .map(|(at, node)| (node.name.as_str(), (at, node)))
-            .collect();
-        for pod in snapshot.pods.iter().filter(|pod| !pod.is_finished()) {
-            if let Some(&(at, node)) = nodes.get(pod.node_name.as_str()) {
-                cluster.seat(Resident { pod, node, at });
-            }
+        for pod in &snapshot.pods {
+            match cluster.node(&pod.node_name).map(|node| node.index).filter(|_| !pod.is_finished())
+            {
+                Some(node) => {
+                    cluster.add_pod(BoundPod { pod, labels: &pod.labels, spec: &pod.spec, node })
+                }
+                None => cluster.pods.push(None),
+            };
         }
         cluster
     }
 
-    fn seat(&mut self, resident: Resident<'s>) {
-        let Resident { pod, at, .. } = resident;
-        let namespace = pod.namespace.as_str();
-        if let Some(usage) = self.usage.get_mut(at) {
-            usage.add(&pod.requests);
-        }
-        for port in HostPort::all_of(&pod.spec) {
-            self.ports.entry(at).or_default().push((port, pod));
-        }
-        self.residents.entry(namespace).or_default().push(resident);
-        self.by_workload.entry((namespace, pod.workload())).or_default().push(resident);
-        for term in
-            pod.spec.placement.pod_anti_affinity().into_iter().flat_map(|anti| &anti.required)
-        {
-            let local = term.namespaces.is_empty() && term.namespace_selector.is_none();
-            let repellers = self.repellers.entry(local.then_some(namespace)).or_default();
-            repellers.entry((term, namespace)).or_default().push(resident);
-        }
+    /// Every node, in the order of the snapshot.
+    pub fn nodes(&self) -> &[NodeInfo<'s>] {
+        &self.nodes
     }
 
-    /// Does the work that is the same for every node. The pod must name its namespace.
-    pub fn candidate<'a>(&'a self, pod: &'a Pod, without: Without<'a>) -> Candidate<'a> {
-        Candidate::new(View { cluster: self, pod, without })
+    /// The node that has this name.
+    pub fn node(&self, name: &str) -> Option<&NodeInfo<'s>> {
+        self.nodes.get(*self.by_name.get(name)?)
     }
 
-    /// How much of a resource the pods on a node request. `pods` gives their number.
-    pub fn requested(&self, node: usize, resource: &str) -> Quantity {
-        self.usage.get(node).map(|usage| usage.of(resource)).unwrap_or_default()
+    pub(super) fn id_of(&self, pod: &SnapshotPod) -> Option<PodId> {
+        self.snapshot.pods.element_offset(pod).map(PodId)
     }
 
-    fn by_label(&self) -> &HashMap<u64, Vec<usize>> {
-        self.by_label.get_or_init(|| {
-            let mut index = HashMap::<u64, Vec<usize>>::default();
-            for (namespace, residents) in &self.residents {
-                for (at, resident) in residents.iter().enumerate() {
-                    for (key, value) in resident.pod.labels.iter() {
-                        let places = index.entry(label_hash(namespace, key, value)).or_default();
-                        places.push(at);
-                    }
-                }
-            }
-            index
-        })
+    pub(super) fn add_pod(&mut self, bound: BoundPod<'s>) -> PodId {
+        let id = self.pods.push(Some(bound));
+        self.account(id, bound, true);
+        id
+    }
+
+    /// Gives back the pod, unless it was on no node.
+    pub(super) fn remove_pod(&mut self, id: PodId) -> Option<BoundPod<'s>> {
+        self.pods.take(id).inspect(|&bound| self.account(id, bound, false))
+    }
+
+    fn account(&mut self, id: PodId, bound: BoundPod<'s>, present: bool) {
+        let Some(node) = self.nodes.get_mut(bound.node) else { return };
+        node.requested.add_pods(&bound.pod.requests, if present { 1 } else { -1 });
+        match present {
+            true => node.ports.extend(HostPort::all_of(bound.spec).map(|port| (port, bound.pod))),
+            false => node.ports.retain(|&(_, holder)| !std::ptr::eq(holder, bound.pod)),
+        }
+        self.anti_affinity.update(id, &bound, node, present);
+        self.counts.get_mut().update(&self.snapshot.state, id, &bound, node, present);
+    }
+
+    pub(super) fn node_index(&self) -> RefMut<'_, NodeIndex> {
+        self.node_index.borrow_mut()
+    }
+
+    /// The nodes that a pod could use if no other pod ran anywhere.
+    pub(super) fn usable_nodes(&self, spec: &PodSpec) -> Rc<NodeSet> {
+        self.node_index().usable(&self.nodes, spec)
     }
 }
 
-fn label_hash(namespace: &str, key: &str, value: &str) -> u64 {
-    FixedState::default().hash_one((namespace, key, value))
-}
-
-/// The cluster as one pod finds it.
+/// The cluster as one incoming pod finds it.
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
-    pub cluster: &'a Cluster<'a>,
+pub(super) struct View<'v, 'a> {
+    pub cluster: &'v Cluster<'a>,
     pub pod: &'a Pod,
-    pub without: Without<'a>,
+    /// The pods that count as gone because this one replaces them, in order.
+    pub replaced: &'v [PodId],
 }
 
-impl<'a> View<'a> {
+impl<'a> View<'_, 'a> {
     pub fn namespace(self) -> &'a str {
         &self.pod.metadata.namespace
     }
 
-    fn counts(self, other: &SnapshotPod) -> bool {
-        other.namespace != self.namespace()
-            || match self.without {
-                Without::Nothing => true,
-                Without::Pod(name) => other.name != name,
-                Without::Workload(workload) => other.workload() != workload,
-            }
+    pub fn is_replaced(self, id: PodId) -> bool {
+        self.replaced.binary_search(&id).is_ok()
     }
 
-    /// The residents that count as gone.
-    pub fn departed(self) -> &'a [Resident<'a>] {
-        let found = match self.without {
-            Without::Nothing => None,
-            Without::Pod(name) => {
-                let all = self.all_in(self.namespace());
-                let at = all.binary_search_by(|resident| resident.pod.name.as_str().cmp(name));
-                at.ok().and_then(|at| all.get(at..=at))
-            }
-            Without::Workload(workload) => {
-                self.cluster.by_workload.get(&(self.namespace(), workload)).map(Vec::as_slice)
-            }
-        };
-        found.unwrap_or_default()
-    }
-
-    fn all_in(self, namespace: &str) -> &'a [Resident<'a>] {
-        self.cluster.residents.get(namespace).map_or(&[], Vec::as_slice)
-    }
-
-    /// Those that have residents.
-    pub fn namespaces(self) -> impl Iterator<Item = &'a str> {
-        self.cluster.residents.keys().copied()
-    }
-
-    pub fn residents_in(self, namespace: &str) -> impl Iterator<Item = Resident<'a>> {
-        self.all_in(namespace).iter().copied().filter(move |resident| self.counts(resident.pod))
-    }
-
-    pub fn selected(self, namespace: &str, selector: &LabelSelector) -> Vec<Resident<'a>> {
-        let all = self.all_in(namespace);
-        let wanted = |resident: &Resident| {
-            selector.matches(&resident.pod.labels) && self.counts(resident.pod)
-        };
-        let listed = selector.match_expressions.iter().filter_map(|requirement| {
-            match (requirement.operator.as_str(), requirement.values.as_slice()) {
-                ("In", [value]) => Some((&requirement.key, value)),
-                _ => None,
+    /// Counts pods by a rule. If no pod is replaced, the counts follow later changes to the cluster.
+    pub fn count(self, rule: CountRule) -> Rc<DomainCounts> {
+        let (cluster, key) = (self.cluster, rule.topology_key.clone());
+        let counts = cluster.counts.borrow_mut().get(rule, |rule, counts| {
+            for (id, bound) in rule.queries.iter().take(1).flat_map(|q| cluster.pods.candidates(q))
+            {
+                let node = cluster.nodes.get(bound.node);
+                let domain =
+                    node.and_then(|node| rule.domain(&cluster.snapshot.state, &bound, node));
+                domain.into_iter().for_each(|domain| counts.set(domain, id, true));
             }
         });
-        let holders = selector.match_labels.iter().chain(listed).map(|(key, value)| {
-            self.cluster
-                .by_label()
-                .get(&label_hash(namespace, key, value))
-                .map_or(&[][..], Vec::as_slice)
-        });
-        match holders.min_by_key(|places| places.len()) {
-            Some(places) => {
-                places.iter().filter_map(|&at| all.get(at).copied()).filter(wanted).collect()
+        self.without_replaced(&counts, &key)
+    }
+
+    pub fn without_replaced(self, counts: &Rc<DomainCounts>, key: &str) -> Rc<DomainCounts> {
+        let mut counts = counts.clone();
+        for &id in self.replaced {
+            let node =
+                self.cluster.pods.get(id).and_then(|bound| self.cluster.nodes.get(bound.node));
+            if let Some(domain) = node.and_then(|node| node.labels.get(key)) {
+                Rc::make_mut(&mut counts).set(domain, id, false);
             }
-            None => all.iter().copied().filter(wanted).collect(),
         }
-    }
-
-    /// The anti-affinity terms that may be about this pod, each with its holders and their namespace.
-    pub fn repellers(
-        self,
-    ) -> impl Iterator<Item = (&'a PodAffinityTerm, &'a str, impl Iterator<Item = Resident<'a>>)>
-    {
-        let groups = [Some(self.namespace()), None]
-            .into_iter()
-            .filter_map(move |scope| self.cluster.repellers.get(&scope));
-        groups.flatten().map(move |(&(term, namespace), holders)| {
-            (term, namespace, holders.iter().copied().filter(move |holder| self.counts(holder.pod)))
-        })
-    }
-
-    pub fn port_holder(self, node: usize, wanted: HostPort) -> Option<&'a SnapshotPod> {
-        let mut held = self.cluster.ports.get(&node)?.iter();
-        held.find(|(port, holder)| port.clashes_with(wanted) && self.counts(holder))
-            .map(|&(_, holder)| holder)
+        counts
     }
 }

@@ -1,27 +1,44 @@
-//! Which nodes a pod fits, as the default scheduler's filters decide.
+//! A model of kube-scheduler's filters, which `explain`, `plan`, `drift` and `test` share.
 //!
-//! Index a snapshot once with [`Cluster::new`], prepare each pod with [`Cluster::candidate`], and ask
-//! the [`Candidate`] about nodes by their place in the snapshot. [`may_use`] needs neither.
+//! A [`Cluster`] holds a [`NodeInfo`] for each node, which pods join and leave. A [`Candidate`] tries
+//! one pod on those nodes, and [`simulate`] restarts whole workloads. [`may_use`] runs only the
+//! filters that do not depend on other pods. Every answer is a value, which `render::reasons` words.
 
 mod candidate;
+mod cause;
 mod cluster;
-mod neighbours;
-mod node;
+mod filters;
+mod fit_error;
+mod inter_pod_affinity;
+mod node_index;
+mod node_info;
+mod node_rules;
+mod pod_index;
 mod ports;
-mod reason;
-mod room;
+mod rejection;
+mod resources;
+mod restart;
+mod simulation;
 mod spread;
-mod summary;
+mod topology;
 mod unbound;
+mod unschedulable;
+mod usage;
 mod volumes;
 
-pub use candidate::Candidate;
-pub use cluster::{Cluster, Without};
-pub use node::may_use;
+pub use candidate::{Candidate, Without};
+pub use cause::{Cause, Shortage};
+pub use cluster::Cluster;
+pub use fit_error::{FilterReason, FitError};
+pub use node_info::{HOSTNAME, NodeInfo};
+pub use node_rules::{may_use, unmet_requirements};
 pub use ports::HostPort;
-pub use reason::{Blocker, Caveat, ClaimFault, Floor, Rejection, Unprovided};
-pub use room::Amount;
-pub use unbound::HOSTNAME;
+pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
+pub use resources::Amount;
+pub use restart::{NodeCounts, Restart, RestartResult};
+pub use simulation::{SimulationResult, simulate};
+pub use unschedulable::Unschedulable;
+pub use usage::ResourceUsage;
 
 #[cfg(test)]
 mod tests;

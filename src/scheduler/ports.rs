@@ -6,6 +6,7 @@ use crate::placement::{PodSpec, Text};
 
 const ANY_ADDRESS: &str = "0.0.0.0";
 
+/// A port that a pod opens on its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostPort<'a> {
     number: i64,
@@ -14,7 +15,7 @@ pub struct HostPort<'a> {
 }
 
 impl<'a> HostPort<'a> {
-    /// An init container has ended before the pod runs, unless it is a sidecar.
+    /// The host ports of a pod. Of its init containers only sidecars count, as the others have ended.
     pub fn all_of(spec: &'a PodSpec) -> impl Iterator<Item = Self> {
         let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
         let or = |written: &'a Text, default| {

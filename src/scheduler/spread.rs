@@ -1,100 +1,110 @@
 //! Topology spread constraints.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
-use foldhash::HashMap;
+use super::cluster::{Cluster, View};
+use super::node_index::NodeSet;
+use super::node_info::NodeInfo;
+use super::node_rules::barring_taints;
+use super::pod_index::PodQuery;
+use super::rejection::{Floor, Rejection};
+use super::topology::{CountRule, DomainCounts};
+use crate::placement::{
+    InclusionPolicy, Operator, Pod, Requirement, TopologySpreadConstraint, WhenUnsatisfiable,
+};
 
-use super::cluster::View;
-use super::neighbours::narrowed;
-use super::{Floor, Rejection, node};
-use crate::placement::{InclusionPolicy, Pod, TopologySpreadConstraint, WhenUnsatisfiable};
-use crate::state::snapshot::SnapshotNode;
-
-/// One `DoNotSchedule` constraint, with the pods that it counts.
-pub(super) struct Spread<'a> {
-    view: View<'a>,
+/// The scheduler's PodTopologySpread filter for one `DoNotSchedule` constraint of one pod.
+pub(super) struct PodTopologySpread<'a> {
     constraint: &'a TopologySpreadConstraint,
-    /// By domain. Empty domains are absent.
-    counts: HashMap<&'a str, i64>,
+    /// The nodes that take part in the counting.
+    nodes: Rc<NodeSet>,
+    /// One of those nodes for each domain. A pod that stays within `maxSkew` never needs them.
+    domains: OnceCell<Rc<[usize]>>,
+    counts: Rc<DomainCounts>,
     counts_itself: bool,
-    /// Finding it takes a pass over the nodes, which a domain with room to spare does not need.
-    floor: OnceCell<Floor<'a>>,
 }
 
-fn enforced(pod: &Pod) -> impl Iterator<Item = &TopologySpreadConstraint> {
+pub(super) fn enforced(pod: &Pod) -> impl Iterator<Item = &TopologySpreadConstraint> {
     let all = pod.spec.placement.topology_spread_constraints.iter();
     all.filter(|constraint| constraint.when_unsatisfiable == WhenUnsatisfiable::DoNotSchedule)
 }
 
-impl<'a> Spread<'a> {
-    pub fn all(view: View<'a>) -> Vec<Self> {
+/// The pods that one of this pod's constraints counts.
+pub(super) fn query(pod: &Pod, constraint: &TopologySpreadConstraint) -> Option<PodQuery> {
+    let query = PodQuery::new(constraint.label_selector.as_ref()?, &pod.metadata.namespace);
+    Some(query.with_keys(&constraint.match_label_keys, Operator::In, &pod.metadata.labels))
+}
+
+fn counted_nodes(view: View, constraint: &TopologySpreadConstraint) -> Rc<NodeSet> {
+    let (spec, nodes, mut index) =
+        (&view.pod.spec, view.cluster.nodes(), view.cluster.node_index());
+    let mut set = match constraint.node_affinity_policy {
+        InclusionPolicy::Ignore => index.all(),
+        _ => index.selected(nodes, spec),
+    };
+    if constraint.node_taints_policy == InclusionPolicy::Honor {
+        set.intersect(&index.by_taints(nodes, |node| barring_taints(spec, node).next().is_none()));
+    }
+    for any in enforced(view.pod) {
+        let has_key = Requirement::new(any.topology_key.clone(), Operator::Exists, [""; 0]);
+        set.intersect(index.meeting(nodes, &has_key));
+    }
+    index.share(set)
+}
+
+impl<'a> PodTopologySpread<'a> {
+    pub fn all(view: View<'_, 'a>) -> Vec<Self> {
         enforced(view.pod).map(|constraint| Self::new(view, constraint)).collect()
     }
 
-    fn new(view: View<'a>, constraint: &'a TopologySpreadConstraint) -> Self {
-        let own = &view.pod.metadata.labels;
-        let selector = constraint
-            .label_selector
-            .as_ref()
-            .map(|selector| narrowed(selector, own, &constraint.match_label_keys, &[]));
-        let counts_itself = selector.as_ref().is_some_and(|selector| selector.matches(own));
-        let mut spread = Self {
-            view,
-            constraint,
-            counts: HashMap::default(),
-            counts_itself,
-            floor: OnceCell::new(),
-        };
+    fn new(view: View<'_, 'a>, constraint: &'a TopologySpreadConstraint) -> Self {
+        let (nodes, query) = (counted_nodes(view, constraint), query(view.pod, constraint));
+        let counts_itself = query.as_ref().is_some_and(|query| {
+            query.matches(&view.cluster.snapshot.state, view.namespace(), &view.pod.metadata.labels)
+        });
         // Unlike everywhere else, an empty selector counts no other pod.
-        if let Some(selector) = selector.filter(|selector| !selector.is_empty()) {
-            for other in view.selected(view.namespace(), &selector) {
-                if let Some(domain) =
-                    spread.domain(other.node).filter(|_| !other.pod.is_terminating())
-                {
-                    *spread.counts.entry(domain).or_default() += 1;
-                }
+        let rule = query.filter(|query| !query.has_empty_selector()).map(|query| CountRule {
+            queries: vec![query],
+            topology_key: constraint.topology_key.clone(),
+            spread_over: Some(nodes.clone()),
+        });
+        let counts = rule.map_or_else(Rc::default, |rule| view.count(rule));
+        Self { constraint, nodes, domains: OnceCell::new(), counts, counts_itself }
+    }
+
+    fn floor<'c>(&self, cluster: &Cluster<'c>) -> Floor<'c> {
+        let (key, nodes) = (&self.constraint.topology_key, cluster.nodes());
+        let domains =
+            self.domains.get_or_init(|| cluster.node_index().domains(nodes, &self.nodes, key));
+        // The search goes on from the last answer, and ends at a domain that is as empty as that was.
+        let (start, lowest_possible) = self.counts.emptiest.get();
+        let counted = (start..domains.len()).chain(0..start).filter_map(|at| {
+            let domain = nodes.get(*domains.get(at)?)?.node.labels.value(key)?;
+            Some((self.counts.count(domain), domain, at))
+        });
+        let emptiest =
+            counted.clone().find(|found| found.0 <= lowest_possible).or_else(|| counted.min());
+        let enough = self.counts.occupied() as i64 >= self.constraint.min_domains.unwrap_or(1);
+        match emptiest.inspect(|&(count, _, at)| self.counts.emptiest.set((at, count))) {
+            Some((count, domain, _)) if count == 0 || enough => {
+                Floor::Emptiest { domain, count: count as i64 }
             }
-        }
-        spread
-    }
-
-    /// The node's domain, if the node takes part in the counting.
-    fn domain(&self, node: &'a SnapshotNode) -> Option<&'a str> {
-        let (pod, constraint) = (self.view.pod, self.constraint);
-        let included = enforced(pod).all(|any| node.labels.contains_key(&any.topology_key))
-            && (constraint.node_affinity_policy == InclusionPolicy::Ignore
-                || pod.spec.placement.selects(&node.name, &node.labels))
-            && (constraint.node_taints_policy != InclusionPolicy::Honor
-                || node::barring_taints(&pod.spec, node).next().is_none());
-        node.labels.value(&constraint.topology_key).filter(|_| included)
-    }
-
-    fn find_floor(&self) -> Floor<'a> {
-        let mut domains =
-            self.view.cluster.snapshot.nodes.iter().filter_map(|node| self.domain(node));
-        if let Some(domain) = domains.find(|domain| !self.counts.contains_key(domain)) {
-            return Floor::Emptiest { domain, count: 0 };
-        }
-        let enough = self.counts.len() as i64 >= self.constraint.min_domains.unwrap_or(1);
-        match self.counts.iter().map(|(&domain, &count)| (count, domain)).min() {
-            Some((count, domain)) if enough => Floor::Emptiest { domain, count },
-            _ => Floor::TooFewDomains(self.counts.len()),
+            _ => Floor::TooFewDomains(domains.len()),
         }
     }
 
-    pub fn rejection(&self, node: &SnapshotNode) -> Option<Rejection<'a>> {
+    pub fn rejection<'r>(&'r self, cluster: &'r Cluster, node: &NodeInfo) -> Option<Rejection<'r>> {
         let constraint = self.constraint;
-        let Some(domain) = node.labels.value(&constraint.topology_key) else {
-            return Some(Rejection::SpreadLabel(constraint));
-        };
-        let count = self.counts.get(domain).copied().unwrap_or_default();
-        let excess = (count + i64::from(self.counts_itself)).saturating_sub(constraint.max_skew);
-        if excess <= 0 {
-            return None;
-        }
-        match *self.floor.get_or_init(|| self.find_floor()) {
-            Floor::Emptiest { count: least, .. } if excess <= least => None,
-            floor => Some(Rejection::Skew { constraint, count, floor }),
-        }
+        node.check_label(&constraint.topology_key, &[], |domain| {
+            let Some(domain) = domain else { return Some(Rejection::SpreadLabel(constraint)) };
+            let count = self.counts.count(domain) as i64;
+            let excess =
+                (count + i64::from(self.counts_itself)).saturating_sub(constraint.max_skew);
+            match (excess > 0).then(|| self.floor(cluster))? {
+                Floor::Emptiest { count: fewest, .. } if excess <= fewest => None,
+                floor => Some(Rejection::Skew { constraint, count, floor }),
+            }
+        })
     }
 }

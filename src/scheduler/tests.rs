@@ -28,7 +28,7 @@ fn pod(name: &str, spec: Value) -> Value {
 fn fitting(snapshot: &Snapshot, pod: Value, without: Without) -> Vec<usize> {
     let (cluster, pod): (_, Pod) = (Cluster::new(snapshot), from_value(pod).unwrap());
     let candidate = cluster.candidate(&pod, without);
-    (0..=snapshot.nodes.len()).filter(|&at| candidate.fits(at)).collect()
+    cluster.nodes().iter().filter(|node| candidate.fits(node)).map(|node| node.index).collect()
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_claim_is_missing_only_if_claims_were_read() {
     let (snapshot, pod): (_, Pod) = (partial.finish(), from_value(mounting).unwrap());
     let cluster = Cluster::new(&snapshot);
     let candidate = cluster.candidate(&pod, Without::Nothing);
-    assert!(candidate.fits(0));
+    assert!(candidate.fits(&cluster.nodes()[0]));
     let caveat = candidate.caveats().next().unwrap().to_string();
     assert_eq!(
         caveat,

@@ -2,21 +2,22 @@
 
 use foldhash::HashMap;
 
-use super::{Rejection, Unprovided};
-use crate::placement::{NodeSelectorTerm, Operator, Text};
+use super::node_info::{HOSTNAME, NodeInfo};
+use super::node_rules::meets_term;
+use super::rejection::{Rejection, Unprovided};
+use crate::placement::{Labels, NodeSelector, NodeSelectorTerm, Operator, Text};
 use crate::state::Snapshot;
-use crate::state::snapshot::{PersistentVolume, SnapshotNode, StorageClass, VolumeClaim};
+use crate::state::snapshot::{PersistentVolume, StorageClass, VolumeClaim};
 
-pub const HOSTNAME: &str = "kubernetes.io/hostname";
-
-pub(super) struct Waiting<'a> {
+/// An unbound claim whose storage class binds it only once its pod has a node.
+pub(super) struct WaitingClaim<'a> {
     pub claim: &'a VolumeClaim,
     class: &'a StorageClass,
     /// The volumes that would do, under the host that they are local to or else `None`.
     spares: HashMap<Option<&'a str>, Vec<&'a PersistentVolume>>,
 }
 
-impl<'a> Waiting<'a> {
+impl<'a> WaitingClaim<'a> {
     pub fn new(snapshot: &'a Snapshot, claim: &'a VolumeClaim, class: &'a StorageClass) -> Self {
         let mode = |written: &'a Option<Text>| written.as_deref().unwrap_or("Filesystem");
         let possible = snapshot.volumes.iter().filter(|volume| {
@@ -52,20 +53,21 @@ impl<'a> Waiting<'a> {
         !matches!(self.class.provisioner.as_str(), "" | "kubernetes.io/no-provisioner")
     }
 
-    fn smallest_spare(&self, node: &SnapshotNode, taken: &[&Text]) -> Option<&'a PersistentVolume> {
+    fn smallest_spare(&self, node: &NodeInfo, taken: &[&Text]) -> Option<&'a PersistentVolume> {
         let local = node.labels.value(HOSTNAME).and_then(|host| self.spares.get(&Some(host)));
         let all = local.into_iter().chain(self.spares.get(&None)).flatten().copied();
         all.filter(|volume| reaches(volume, node) && !taken.contains(&&volume.name))
             .min_by_key(|volume| volume.storage)
     }
 
-    fn unprovided(&self, node: &SnapshotNode) -> Option<Unprovided<'a>> {
+    fn unprovided(&self, node: &NodeInfo) -> Option<Unprovided<'a>> {
+        let meets = |terms: &NodeSelector| {
+            terms.node_selector_terms.iter().any(|term| meets_term(node, term, &Labels::new()))
+        };
         match (&self.claim.selected_node, &self.class.allowed_topologies) {
             (Some(selected), _) if *selected != node.name => Some(Unprovided::Elsewhere(selected)),
             _ if !self.has_provisioner() => Some(Unprovided::NoProvisioner),
-            (_, Some(terms)) if !terms.matches(&node.name, &node.labels) => {
-                Some(Unprovided::OutsideTopologies(terms))
-            }
+            (_, Some(terms)) if !meets(terms) => Some(Unprovided::OutsideTopologies(terms)),
             _ => None,
         }
     }
@@ -73,8 +75,8 @@ impl<'a> Waiting<'a> {
 
 /// The claims must be sorted by size: the scheduler serves the smallest first.
 pub(super) fn rejections<'a>(
-    claims: &[Waiting<'a>],
-    node: &SnapshotNode,
+    claims: &[WaitingClaim<'a>],
+    node: &NodeInfo,
 ) -> impl Iterator<Item = Rejection<'a>> {
     let mut taken = Vec::new();
     claims.iter().filter_map(move |waiting| {
@@ -88,10 +90,9 @@ pub(super) fn rejections<'a>(
 }
 
 /// The scheduler shows a volume's terms only the node's labels, so `matchFields` rules nothing out.
-pub(super) fn reaches(volume: &PersistentVolume, node: &SnapshotNode) -> bool {
+pub(super) fn reaches(volume: &PersistentVolume, node: &NodeInfo) -> bool {
     let holds = |term: &NodeSelectorTerm| {
-        !term.is_empty()
-            && term.match_expressions.iter().all(|r| r.matches(node.labels.value(&r.key)))
+        !term.is_empty() && node.may_meet(&term.match_expressions, &Labels::new())
     };
     volume.node_affinity.as_ref().is_none_or(|terms| terms.node_selector_terms.iter().any(holds))
 }

@@ -1,10 +1,11 @@
 //! A pod's claims: whether they are usable at all, and from which nodes.
 
 use super::cluster::View;
-use super::unbound::{self, Waiting};
-use super::{Blocker, Caveat, ClaimFault, Rejection};
+use super::node_info::NodeInfo;
+use super::rejection::{Blocker, Caveat, ClaimError, Rejection};
+use super::unbound::{self, WaitingClaim};
 use crate::placement::Volume;
-use crate::state::snapshot::{PersistentVolume, Resource, SnapshotNode, SnapshotPod, VolumeClaim};
+use crate::state::snapshot::{PersistentVolume, Resource, SnapshotPod, VolumeClaim};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const REGION: &str = "topology.kubernetes.io/region";
@@ -16,6 +17,7 @@ const ZONE_LABELS: [(&str, &str); 4] = [
     (REGION, REGION),
 ];
 
+/// The scheduler's volume filters, prepared for one pod.
 #[derive(Default)]
 pub(super) struct Volumes<'a> {
     /// The one that the scheduler reports is first.
@@ -23,14 +25,14 @@ pub(super) struct Volumes<'a> {
     pub caveats: Vec<Caveat<'a>>,
     in_use: Vec<(&'a str, &'a SnapshotPod)>,
     bound: Vec<(&'a str, &'a PersistentVolume)>,
-    waiting: Vec<Waiting<'a>>,
+    waiting: Vec<WaitingClaim<'a>>,
 }
 
 impl<'a> Volumes<'a> {
-    pub fn new(view: View<'a>) -> Self {
+    pub fn new(view: View<'_, 'a>, mounted: impl Iterator<Item = &'a Volume>) -> Self {
         let mut volumes = Self::default();
         let mut seen = foldhash::HashSet::default();
-        for volume in &view.pod.spec.volumes {
+        for volume in mounted {
             let claim = match &volume.persistent_volume_claim {
                 Some(source) if !seen.insert(&source.claim_name) => None,
                 Some(source) => volumes.named_claim(view, &source.claim_name),
@@ -45,48 +47,51 @@ impl<'a> Volumes<'a> {
         }
         volumes.waiting.sort_by_key(|waiting| waiting.claim.storage);
         volumes.blockers.sort_by_key(|blocker| match blocker {
-            Blocker::Claim { fault: ClaimFault::Missing, .. } => 0,
-            Blocker::Claim { fault: ClaimFault::Unbound { .. }, .. } => 2,
-            Blocker::Claim { fault: ClaimFault::VolumeMissing { .. }, .. } => 3,
+            Blocker::Claim { error: ClaimError::Missing, .. } => 0,
+            Blocker::Claim { error: ClaimError::Unbound { .. }, .. } => 2,
+            Blocker::Claim { error: ClaimError::VolumeMissing { .. }, .. } => 3,
             _ => 1,
         });
         volumes
     }
 
     /// Records that something of this resource is not there, which blocks the pod only if all were read.
-    fn absent(&mut self, view: View<'a>, resource: Resource, claim: &'a str, blocker: Blocker<'a>) {
+    fn absent(
+        &mut self,
+        view: View<'_, 'a>,
+        resource: Resource,
+        claim: &'a str,
+        blocker: Blocker<'a>,
+    ) {
         match view.cluster.snapshot.gap(resource, Some(view.namespace())) {
             Some(gap) => self.caveats.push(Caveat::Unread { claim, resource, gap }),
             None => self.blockers.push(blocker),
         }
     }
 
-    fn named_claim(&mut self, view: View<'a>, name: &'a str) -> Option<&'a VolumeClaim> {
+    fn named_claim(&mut self, view: View<'_, 'a>, name: &'a str) -> Option<&'a VolumeClaim> {
         let Some(claim) = view.cluster.snapshot.claim(view.namespace(), name) else {
             self.absent(
                 view,
                 Resource::PersistentVolumeClaim,
                 name,
-                Blocker::Claim { name, fault: ClaimFault::Missing },
+                Blocker::Claim { name, error: ClaimError::Missing },
             );
             return None;
         };
         if claim.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
-            let mounts = |volume: &Volume| {
-                volume
-                    .persistent_volume_claim
-                    .as_ref()
-                    .is_some_and(|source| source.claim_name == name)
-            };
-            let holder = view
-                .residents_in(view.namespace())
-                .find(|other| other.pod.spec.volumes.iter().any(mounts));
-            self.in_use.extend(holder.map(|holder| (name, holder.pod)));
+            let users = view.cluster.pods.using_claim(view.namespace(), name);
+            let holder = users.filter(|(id, _)| !view.is_replaced(*id)).map(|(_, bound)| bound.pod);
+            self.in_use.extend(holder.take(1).map(|holder| (name, holder)));
         }
         Some(claim)
     }
 
-    fn ephemeral_claim(&mut self, view: View<'a>, volume: &'a Volume) -> Option<&'a VolumeClaim> {
+    fn ephemeral_claim(
+        &mut self,
+        view: View<'_, 'a>,
+        volume: &'a Volume,
+    ) -> Option<&'a VolumeClaim> {
         let (snapshot, pod, volume) =
             (view.cluster.snapshot, &view.pod.metadata.name, volume.name.as_str());
         match snapshot.claim(view.namespace(), &format!("{pod}-{volume}")) {
@@ -95,7 +100,7 @@ impl<'a> Volumes<'a> {
             }
             Some(claim) => self
                 .blockers
-                .push(Blocker::Claim { name: &claim.name, fault: ClaimFault::NotOwned }),
+                .push(Blocker::Claim { name: &claim.name, error: ClaimError::NotOwned }),
             None if snapshot.pod(view.namespace(), pod).is_none() => {
                 self.caveats.push(Caveat::FutureClaim { volume })
             }
@@ -109,19 +114,19 @@ impl<'a> Volumes<'a> {
         None
     }
 
-    fn add(&mut self, view: View<'a>, claim: &'a VolumeClaim) {
+    fn add(&mut self, view: View<'_, 'a>, claim: &'a VolumeClaim) {
         let (snapshot, name, volume) =
             (view.cluster.snapshot, claim.name.as_str(), claim.volume_name.as_str());
-        let blocker = |fault| Blocker::Claim { name, fault };
+        let blocker = |error| Blocker::Claim { name, error };
         let class = snapshot.storage_class(&claim.storage_class);
-        let unbound = blocker(ClaimFault::Unbound {
+        let unbound = blocker(ClaimError::Unbound {
             class: &claim.storage_class,
             class_exists: class.is_some(),
         });
         if claim.phase == "Lost" {
-            self.blockers.push(blocker(ClaimFault::Lost { volume }));
+            self.blockers.push(blocker(ClaimError::Lost { volume }));
         } else if claim.terminating {
-            self.blockers.push(blocker(ClaimFault::Terminating));
+            self.blockers.push(blocker(ClaimError::Terminating));
         } else if claim.bind_completed && !volume.is_empty() {
             match snapshot.volume(volume) {
                 Some(volume) => self.bound.push((name, volume)),
@@ -129,7 +134,7 @@ impl<'a> Volumes<'a> {
                     view,
                     Resource::PersistentVolume,
                     name,
-                    blocker(ClaimFault::VolumeMissing { volume }),
+                    blocker(ClaimError::VolumeMissing { volume }),
                 ),
             }
         } else if !volume.is_empty() || claim.storage_class.is_empty() {
@@ -137,7 +142,7 @@ impl<'a> Volumes<'a> {
         } else {
             match class {
                 Some(class) if class.waits_for_consumer => {
-                    self.wait(view, Waiting::new(snapshot, claim, class))
+                    self.wait(view, WaitingClaim::new(snapshot, claim, class))
                 }
                 Some(_) => self.blockers.push(unbound),
                 None => self.absent(view, Resource::StorageClass, name, unbound),
@@ -145,7 +150,7 @@ impl<'a> Volumes<'a> {
         }
     }
 
-    fn wait(&mut self, view: View<'a>, waiting: Waiting<'a>) {
+    fn wait(&mut self, view: View<'_, 'a>, waiting: WaitingClaim<'a>) {
         let (claim, resource) = (waiting.claim.name.as_str(), Resource::PersistentVolume);
         if waiting.has_provisioner() {
             self.caveats.push(Caveat::StorageCapacity { claim });
@@ -155,7 +160,7 @@ impl<'a> Volumes<'a> {
         self.waiting.push(waiting);
     }
 
-    pub fn rejections(&self, node: &SnapshotNode) -> impl Iterator<Item = Rejection<'a>> {
+    pub fn rejections(&self, node: &NodeInfo) -> impl Iterator<Item = Rejection<'a>> {
         let in_use =
             self.in_use.iter().map(|&(claim, holder)| Rejection::ClaimInUse { claim, holder });
         let out_of_reach = self.bound.iter().filter_map(|&(claim, volume)| {
@@ -175,12 +180,13 @@ impl<'a> Volumes<'a> {
 }
 
 /// The volume's zone or region label that the node does not share. A node with none may use any volume.
-fn other_zone<'a>(volume: &'a PersistentVolume, node: &SnapshotNode) -> Option<(&'a str, &'a str)> {
+fn other_zone<'a>(volume: &'a PersistentVolume, node: &NodeInfo) -> Option<(&'a str, &'a str)> {
     let conflict = ZONE_LABELS.into_iter().find_map(|(key, newer)| {
         let zones =
             volume.labels.value(key).filter(|zones| !zones.split("__").any(str::is_empty))?;
-        let own = node.labels.value(key).or_else(|| node.labels.value(newer));
-        (!zones.split("__").any(|zone| Some(zone) == own)).then_some((key, zones))
+        let own = if node.labels.contains_key(key) { key } else { newer };
+        (!zones.split("__").any(|zone| node.may_have(own, zone))).then_some((key, zones))
     });
-    conflict.filter(|_| ZONE_LABELS.iter().any(|(key, _)| node.labels.contains_key(key)))
+    let has = |key| node.check_label(key, &[], |value| value.map(drop)).is_some();
+    conflict.filter(|_| ZONE_LABELS.iter().any(|(key, _)| has(key)))
 }

@@ -1,11 +1,10 @@
 //! Namespaces and nodes, cut down to what a decision reads.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::shell::Shell;
 use crate::placement::wire::{list, or_default};
-use crate::placement::{Labels, NAMESPACE_NAME_LABEL, Taint, Text};
+use crate::placement::{Labels, NAMESPACE_NAME_LABEL, ResourceList, Taint, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(from = "Object")]
@@ -28,9 +27,13 @@ pub struct Node {
     pub name: Text,
     pub labels: Labels,
     pub taints: Vec<Taint>,
+    /// Whether it is marked unschedulable.
+    pub cordoned: bool,
+    /// The resources that it offers to pods.
+    pub allocatable: ResourceList,
 }
 
-type Object = Shell<Metadata, Spec, IgnoredAny>;
+type Object = Shell<Metadata, Spec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -45,6 +48,14 @@ struct Metadata {
 struct Spec {
     #[serde(deserialize_with = "list")]
     taints: Vec<Taint>,
+    unschedulable: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    allocatable: Option<ResourceList>,
+    capacity: ResourceList,
 }
 
 impl From<Object> for Namespace {
@@ -59,6 +70,9 @@ impl From<Object> for Node {
             name: object.metadata.name,
             labels: object.metadata.labels,
             taints: object.spec.taints,
+            cordoned: object.spec.unschedulable == Some(true),
+            // As the API server defaults it.
+            allocatable: object.status.allocatable.unwrap_or(object.status.capacity),
         }
     }
 }

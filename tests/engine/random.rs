@@ -29,7 +29,7 @@ fn node(name: &str, labels: [(&str, &str); 3], gpu: bool) -> Node {
         .map(|pool| taint("pool", pool))
         .into_iter()
         .chain(gpu.then(|| taint("gpu", "")));
-    Node { name: name.into(), taints: taints.collect(), labels }
+    Node { name: name.into(), taints: taints.collect(), labels, ..Node::default() }
 }
 
 pub fn known_nodes() -> Vec<Node> {

@@ -85,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let only = namespaces.first().filter(|_| namespaces.len() == 1);
     snapshot.caveats(only.map(String::as_str)).into_iter().for_each(terminal::warn);
     for name in &args.node {
-        ensure!(snapshot.node_index(name).is_some(), "there is no node {name}");
+        ensure!(snapshot.state.node(name).is_some(), "there is no node {name}");
     }
 
     let set = policy_set(&args, &loaded, &snapshot)?;

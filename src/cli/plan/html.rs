@@ -10,9 +10,8 @@ use crate::cli::terminal::safe;
 use crate::placement::Quantity;
 use crate::report::explain::wording::resource;
 use crate::report::plan::{Outcome, Plan, Pool, WorkloadPlan};
-use crate::report::restart::Load;
 use crate::report::wording::count;
-use crate::scheduler::Amount;
+use crate::scheduler::{Amount, ResourceUsage};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");
@@ -161,7 +160,7 @@ fn pool(pool: &Pool, hue: String) -> Markup {
     }
 }
 
-fn meter(load: &Load) -> Markup {
+fn meter(load: &ResourceUsage) -> Markup {
     let amount = |quantity: Quantity| Amount(&load.name, quantity);
     let used = load.staying.plus(load.arriving);
     let whole = load.allocatable.max(used).millis().max(1) as f64;

@@ -2,9 +2,8 @@
 
 use crate::report::explain::wording::listed;
 use crate::report::plan::{Move, Outcome, Plan, Pool, Summary, WorkloadPlan};
-use crate::report::restart::Load;
 use crate::report::wording::{count, within};
-use crate::scheduler::Amount;
+use crate::scheduler::{Amount, ResourceUsage};
 
 const NAMES_SHOWN: usize = 6;
 
@@ -122,7 +121,7 @@ pub fn targets(plan: &Plan) -> impl Iterator<Item = &Pool> {
 }
 
 /// What arrives against the room, as `12 of 40.5`.
-pub fn demand(load: &Load) -> String {
+pub fn demand(load: &ResourceUsage) -> String {
     format!("{} of {}", Amount(&load.name, load.arriving), Amount(&load.name, load.room))
 }
 

@@ -6,8 +6,9 @@ use super::format::{Expected, Outcome};
 use crate::cli::diff;
 use crate::cli::placing::{PlacedSite, Placing, dotted};
 use crate::files::{Document, yaml};
-use crate::placement::{Effect, Placement, Taint};
-use crate::state::{Node, State};
+use crate::placement::PodSpec;
+use crate::scheduler::may_use;
+use crate::state::State;
 
 pub struct Mismatch {
     pub summary: String,
@@ -78,7 +79,9 @@ fn sides(
         }
     }
     if let Some(names) = &expected.nodes {
-        let fitting = state.nodes().filter(|node| fits(&site.placement, node));
+        let node_name = spec.get("nodeName").and_then(Value::as_str).unwrap_or("").into();
+        let pod = PodSpec { placement: site.placement.clone(), node_name, ..PodSpec::default() };
+        let fitting = state.nodes().filter(|node| may_use(&pod, node));
         wanted.insert("nodes".into(), sorted(names.iter().map(String::as_str)));
         found.insert("nodes".into(), sorted(fitting.map(|node| node.name.as_str())));
     }
@@ -86,14 +89,6 @@ fn sides(
     wanted.sort_all_objects();
     found.sort_all_objects();
     (wanted, found)
-}
-
-fn fits(placement: &Placement, node: &Node) -> bool {
-    let lets_in = |taint: &Taint| {
-        taint.effect == Effect::PreferNoSchedule
-            || placement.tolerations.iter().any(|t| t.tolerates(taint))
-    };
-    placement.selects(&node.name, &node.labels) && node.taints.iter().all(lets_in)
 }
 
 fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Value {

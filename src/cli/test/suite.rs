@@ -49,7 +49,7 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
     }
     for TestNode { name, labels, taints } in suite.nodes {
         let taints = taints.into_iter().map(|taint| taint.0).collect();
-        loaded.state.insert_node(Node { name: name.into(), labels, taints });
+        loaded.state.insert_node(Node { name: name.into(), labels, taints, ..Node::default() });
     }
 
     let state = loaded.state.clone();

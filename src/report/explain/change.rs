@@ -2,8 +2,8 @@
 
 use super::wording::{amount, listed, name, pods, resource, unmet};
 use crate::placement::{NodeSelector, NodeSelectorTerm, Pod, Quantity, Requirement, Toleration};
+use crate::scheduler::NodeInfo;
 use crate::scheduler::{Amount, Floor, Rejection, Unprovided};
-use crate::state::snapshot::SnapshotNode;
 
 /// How much a change asks of whoever makes it.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) struct Change {
 }
 
 /// Makes the change to the pod, where it is one that widens the pod's choice of nodes.
-pub(super) fn relax(pod: &mut Pod, rejection: Rejection, node: &SnapshotNode) {
+pub(super) fn relax(pod: &mut Pod, rejection: Rejection, node: &NodeInfo) {
     let placement = &mut pod.spec.placement;
     match rejection {
         Rejection::Taint(taint) => {
@@ -54,7 +54,7 @@ fn without(terms: &NodeSelector, dropped: &[&Requirement]) -> Option<Vec<NodeSel
     Some(kept).filter(|kept| !kept.is_empty() && !kept.iter().any(NodeSelectorTerm::is_empty))
 }
 
-pub(super) fn ending(rejection: Rejection, node: &SnapshotNode) -> Change {
+pub(super) fn ending(rejection: Rejection, node: &NodeInfo) -> Change {
     use Cost::{Considerable, Drastic, Modest, Routine};
     let mut size = 500;
     let (cost, text) = match rejection {
@@ -147,7 +147,7 @@ pub(super) fn ending(rejection: Rejection, node: &SnapshotNode) -> Change {
         Rejection::PodAntiAffinity { term, .. } => {
             (Modest, format!("make the anti-affinity over {} preferred", term.topology_key))
         }
-        Rejection::Repelled { by, .. } => {
+        Rejection::ExistingPodAntiAffinity { by, .. } => {
             (Considerable, format!("relax the anti-affinity of {}", by.workload()))
         }
     };

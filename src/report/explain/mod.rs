@@ -23,9 +23,9 @@ pub use wording::listed;
 use crate::engine::{self, Context, Decision, Undecidable};
 use crate::placement::Pod;
 use crate::policy::PolicySet;
-use crate::scheduler::Cluster;
+use crate::scheduler::{Cluster, NodeInfo};
 use crate::state::Snapshot;
-use crate::state::snapshot::{Resource, SnapshotNode};
+use crate::state::snapshot::Resource;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -128,13 +128,13 @@ pub fn explain(
             .push("the cluster shows no sign of usher, without which no policy is applied".into());
     }
     if let Some(refusal) = &report.refusal {
-        let refused = |node: &SnapshotNode| NodeVerdict {
+        let refused = |node: &NodeInfo| NodeVerdict {
             name: node.name.to_string(),
             reasons: vec![format!("the pod is refused: {refusal}")],
             ..NodeVerdict::default()
         };
         (report.outcome, report.nodes) =
-            (Outcome::Refused, snapshot.nodes.iter().map(refused).collect());
+            (Outcome::Refused, cluster.nodes().iter().map(refused).collect());
     } else {
         report.try_nodes(cluster, target, &pod, &Origins::new(set, target, cx, decision.as_ref()));
     }
@@ -168,7 +168,7 @@ impl Explanation {
         let candidate = cluster.candidate(pod, without);
         self.blockers = candidate.blockers().map(|blocker| wording::blocker(blocker).0).collect();
         (self.nodes, self.groups) =
-            nodes::survey(&candidate, &snapshot.nodes, &self.blockers, origins);
+            nodes::survey(&candidate, cluster.nodes(), &self.blockers, origins);
         self.outcome = match () {
             () if self.node.is_some() => Outcome::Bound,
             () if !pod.spec.scheduling_gates.is_empty() => Outcome::Gated,
@@ -193,8 +193,10 @@ impl Explanation {
         self.not_modelled.extend(target.future_claims.iter().map(future));
         if matches!(self.outcome, Outcome::FitsNowhere | Outcome::Gated) {
             self.not_modelled.extend(candidate.preemption().map(|caveat| caveat.to_string()));
-            self.scheduler_message =
-                candidate.scheduler_message().filter(|_| !self.nodes.is_empty());
+            self.scheduler_message = candidate
+                .fit_error()
+                .map(|error| error.to_string())
+                .filter(|_| !self.nodes.is_empty());
             self.remedies = Search { cluster, pod, without, origins }.remedies(&candidate);
         }
 

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::origins::{Origin, Origins};
 use super::wording::{Words, words};
+use crate::scheduler::NodeInfo;
 use crate::scheduler::{Amount, Candidate, Rejection};
-use crate::state::snapshot::SnapshotNode;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -105,19 +105,19 @@ impl<'a> Shared<'a> {
 /// `blockers` are the reasons that hold for every node. They are left out of the groups.
 pub(super) fn survey(
     candidate: &Candidate,
-    nodes: &[SnapshotNode],
+    nodes: &[NodeInfo],
     blockers: &[String],
     origins: &Origins,
 ) -> (Vec<NodeVerdict>, Vec<Group>) {
     let mut verdicts = Vec::with_capacity(nodes.len());
     let mut alike = BTreeMap::<(Stage, Vec<String>), (Vec<Shared>, Vec<String>)>::new();
-    for (at, node) in nodes.iter().enumerate() {
+    for node in nodes {
         let finding = |rejection| Finding {
             rejection,
             words: words(rejection, node),
             origin: origins.of(rejection, node),
         };
-        let mut findings: Vec<Finding> = candidate.rejections(at).map(finding).collect();
+        let mut findings: Vec<Finding> = candidate.rejections(node).map(finding).collect();
         let own = findings.iter().map(|found| format!("{}{}", found.words.exact, found.origin));
         let reasons: Vec<String> = blockers.iter().cloned().chain(own).collect();
         let mut verdict = NodeVerdict {
@@ -128,9 +128,9 @@ pub(super) fn survey(
         };
         if findings.is_empty() {
             verdict.discouraged_by =
-                candidate.discouragements(at).map(ToString::to_string).collect();
+                candidate.discouragements(node).map(ToString::to_string).collect();
             verdict.preferred_for = candidate
-                .preferences(at)
+                .preferences(node)
                 .map(|term| format!("{} (weight {})", term.preference, term.weight))
                 .collect();
         }
@@ -148,7 +148,7 @@ pub(super) fn survey(
             Rejection::PodAntiAffinity { other, .. } => Some(other.key()),
             _ => None,
         });
-        findings.retain(|found| !matches!(found.rejection, Rejection::Repelled { by, .. } if Some(by.key()) == shunned));
+        findings.retain(|found| !matches!(found.rejection, Rejection::ExistingPodAntiAffinity { by, .. } if Some(by.key()) == shunned));
         let key = findings
             .iter()
             .map(|found| found.words.general.clone())

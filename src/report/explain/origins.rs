@@ -108,12 +108,14 @@ impl<'a> Origins<'a> {
             Rejection::PodAntiAffinity { term, .. } => {
                 self.adding(|p| covers(p.pod_anti_affinity(), &term.topology_key))
             }
-            Rejection::Repelled { term, by } => named_in(&by.annotations, &by.namespace, self.set)
-                .filter(|policy| {
-                    covers(policy.inject.written().pod_anti_affinity(), &term.topology_key)
-                })
-                .map(|policy| policy.id.to_string())
-                .collect(),
+            Rejection::ExistingPodAntiAffinity { term, by } => {
+                named_in(&by.annotations, &by.namespace, self.set)
+                    .filter(|policy| {
+                        covers(policy.inject.written().pod_anti_affinity(), &term.topology_key)
+                    })
+                    .map(|policy| policy.id.to_string())
+                    .collect()
+            }
             _ => Vec::new(),
         };
         Origin { added_by, ..Origin::default() }

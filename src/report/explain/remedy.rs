@@ -12,8 +12,8 @@ use super::wording::{self, listed};
 use crate::engine::NodeConstraints;
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{InclusionPolicy, Pod};
+use crate::scheduler::NodeInfo;
 use crate::scheduler::{Candidate, Cluster, HOSTNAME, Rejection, Without};
-use crate::state::snapshot::SnapshotNode;
 use crate::workload::Workload;
 
 const OFFERED: usize = 3;
@@ -36,10 +36,10 @@ pub(super) struct Search<'a> {
 impl Search<'_> {
     /// For a pod that fits nowhere. The smallest is first.
     pub fn remedies(&self, candidate: &Candidate) -> Vec<Remedy> {
-        let nodes = &self.cluster.snapshot.nodes;
+        let nodes = self.cluster.nodes();
         let cures: Vec<String> =
             candidate.blockers().map(|blocker| wording::blocker(blocker).1).collect();
-        let mut options = BTreeMap::<Vec<String>, ((u32, u32), Vec<(usize, &SnapshotNode)>)>::new();
+        let mut options = BTreeMap::<Vec<String>, ((u32, u32), Vec<&NodeInfo>)>::new();
         // A DaemonSet's pod is for its own node or none.
         let own_node = self
             .pod
@@ -47,13 +47,9 @@ impl Search<'_> {
             .pins()
             .next()
             .filter(|_| Workload::of(&self.pod.metadata).is_daemon_set());
-        for (at, node) in nodes
-            .iter()
-            .enumerate()
-            .filter(|(_, node)| own_node.is_none_or(|own| *own == node.name))
-        {
-            let (texts, price) = self.changes(candidate.rejections(at), node);
-            options.entry(texts).or_insert((price, Vec::new())).1.push((at, node));
+        for node in nodes.iter().filter(|node| own_node.is_none_or(|own| *own == node.name)) {
+            let (texts, price) = self.changes(candidate.rejections(node), node);
+            options.entry(texts).or_insert((price, Vec::new())).1.push(node);
         }
         let mut options: Vec<_> = options.into_iter().collect();
         options.sort_by_key(|(_, (price, opened))| (*price, Reverse(opened.len())));
@@ -63,9 +59,9 @@ impl Search<'_> {
         let least = options.first().map_or(0, |(_, ((cost, _), _))| *cost);
         let likely = options.into_iter().take_while(|(_, ((cost, _), _))| *cost <= 2 * least);
         for (texts, (_, opened)) in likely {
-            let Some(&(at, _)) = opened.first() else { continue };
+            let Some(&node) = opened.first() else { continue };
             // The same kind of change, only larger or with more besides, is no alternative.
-            let kinds: Vec<_> = candidate.rejections(at).map(kind).collect();
+            let kinds: Vec<_> = candidate.rejections(node).map(kind).collect();
             if offered.len() < OFFERED
                 && !offered.iter().any(|smaller| smaller.iter().all(|one| kinds.contains(one)))
             {
@@ -87,22 +83,20 @@ impl Search<'_> {
         &self,
         candidate: &Candidate,
         texts: Vec<String>,
-        opened: &[(usize, &SnapshotNode)],
+        opened: &[&NodeInfo],
     ) -> (Vec<String>, Vec<String>) {
-        let Some(&(first, first_node)) = opened.first() else { return (texts, Vec::new()) };
+        let Some(&first) = opened.first() else { return (texts, Vec::new()) };
         let mut relaxed = self.pod.clone();
-        candidate
-            .rejections(first)
-            .for_each(|rejection| relax(&mut relaxed, rejection, first_node));
+        candidate.rejections(first).for_each(|rejection| relax(&mut relaxed, rejection, first));
         let again = self.cluster.candidate(&relaxed, self.without);
-        let changes_for = |at, node| {
-            let made = candidate.rejections(at).filter(|&r| Stage::of(r) > Stage::Occupied);
+        let changes_for = |node| {
+            let made = candidate.rejections(node).filter(|&r| Stage::of(r) > Stage::Occupied);
             self.changes(
-                made.chain(again.rejections(at).filter(|&r| Stage::of(r) == Stage::Occupied)),
+                made.chain(again.rejections(node).filter(|&r| Stage::of(r) == Stage::Occupied)),
                 node,
             )
         };
-        let all: Vec<_> = opened.iter().map(|&(at, node)| (changes_for(at, node), node)).collect();
+        let all: Vec<_> = opened.iter().map(|&node| (changes_for(node), node)).collect();
         let best = all.iter().map(|(changes, _)| changes).min_by_key(|(_, price)| *price);
         let nodes = all
             .iter()
@@ -118,9 +112,8 @@ impl Search<'_> {
         constraints.first()?;
         constraints.iter_mut().for_each(|one| one.node_taints_policy = InclusionPolicy::Honor);
         let candidate = self.cluster.candidate(&pod, self.without);
-        let opened =
-            self.cluster.snapshot.nodes.iter().enumerate().filter(|&(at, _)| candidate.fits(at));
-        let nodes: Vec<String> = opened.map(|(_, node)| node.name.to_string()).collect();
+        let opened = self.cluster.nodes().iter().filter(|node| candidate.fits(node));
+        let nodes: Vec<String> = opened.map(|node| node.name.to_string()).collect();
         let change =
             "set nodeTaintsPolicy: Honor, so that spread leaves out nodes closed to the pod";
         (!nodes.is_empty()).then(|| Remedy { changes: vec![change.into()], nodes })
@@ -132,9 +125,8 @@ impl Search<'_> {
             Rejection::Resource { needs, allocatable, .. } => needs <= allocatable,
             Rejection::PodCount { limit } => limit > 0,
             Rejection::Port { .. } => true,
-            Rejection::PodAntiAffinity { term, .. } | Rejection::Repelled { term, .. } => {
-                term.topology_key == HOSTNAME
-            }
+            Rejection::PodAntiAffinity { term, .. }
+            | Rejection::ExistingPodAntiAffinity { term, .. } => term.topology_key == HOSTNAME,
             _ => false,
         };
         let placement = &self.pod.spec.placement;
@@ -143,13 +135,9 @@ impl Search<'_> {
         {
             return None;
         }
-        let nodes = &self.cluster.snapshot.nodes;
-        let change = match nodes
-            .iter()
-            .enumerate()
-            .find(|&(at, _)| candidate.rejections(at).all(crowding))
-        {
-            Some((_, like)) => format!("add a node like {}", like.name),
+        let nodes = self.cluster.nodes();
+        let change = match nodes.iter().find(|node| candidate.rejections(node).all(crowding)) {
+            Some(like) => format!("add a node like {}", like.name),
             None if nodes.iter().any(|node| placement.selects(&node.name, &node.labels)) => {
                 return None;
             }
@@ -166,7 +154,7 @@ impl Search<'_> {
     fn changes<'r>(
         &self,
         rejections: impl Iterator<Item = Rejection<'r>>,
-        node: &SnapshotNode,
+        node: &NodeInfo,
     ) -> (Vec<String>, (u32, u32)) {
         let mut rejections = rejections.peekable();
         // A toleration alone would not get it onto a reserved node.
@@ -192,7 +180,7 @@ impl Search<'_> {
     }
 
     /// `None` for a rule that goes once the pod is let in to a reservation.
-    fn change(&self, rejection: Rejection, node: &SnapshotNode) -> Option<Change> {
+    fn change(&self, rejection: Rejection, node: &NodeInfo) -> Option<Change> {
         let mut change = change::ending(rejection, node);
         let Origin { added_by, reserved_by } = self.origins.of(rejection, node);
         let selects = Stage::of(rejection) == Stage::Unselected;

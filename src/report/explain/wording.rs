@@ -1,7 +1,7 @@
 //! The reasons that `fit` gives, in words.
 
 use crate::placement::{NodeSelector, NodeSelectorTerm, PodAffinityTerm, Quantity, Requirement};
-use crate::scheduler::{Amount, Blocker, ClaimFault, Floor, Rejection, Unprovided};
+use crate::scheduler::{Amount, Blocker, ClaimError, Floor, Rejection, Unprovided};
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
 
@@ -143,7 +143,7 @@ pub(crate) fn words(rejection: Rejection, node: &Node) -> Words {
             format!(": {}", name(other)),
             "pod anti-affinity",
         ),
-        Rejection::Repelled { term, by } => words(
+        Rejection::ExistingPodAntiAffinity { term, by } => words(
             format!("anti-affinity of {} in the same {}", by.workload(), term.topology_key),
             format!(": {}", name(by)),
             "other pods' anti-affinity",
@@ -166,28 +166,28 @@ pub(super) fn blocker(blocker: Blocker) -> (String, String) {
             format!("the claim of ephemeral volume {volume} has not been made"),
             format!("see in the pod's events why the claim of volume {volume} was not made"),
         ),
-        Blocker::Claim { name, fault } => {
+        Blocker::Claim { name, error } => {
             let replace = format!("replace claim {name}");
-            let (state, cure) = match fault {
-                ClaimFault::Missing => ("does not exist".into(), format!("create claim {name}")),
-                ClaimFault::Terminating => ("is being deleted".into(), replace),
-                ClaimFault::NotOwned => (
+            let (state, cure) = match error {
+                ClaimError::Missing => ("does not exist".into(), format!("create claim {name}")),
+                ClaimError::Terminating => ("is being deleted".into(), replace),
+                ClaimError::NotOwned => (
                     "was not made for this pod".into(),
                     format!("delete claim {name}, or rename the volume"),
                 ),
-                ClaimFault::Lost { volume } | ClaimFault::VolumeMissing { volume } => (
+                ClaimError::Lost { volume } | ClaimError::VolumeMissing { volume } => (
                     format!("is bound to volume {volume}, which does not exist"),
                     format!("restore volume {volume}"),
                 ),
-                ClaimFault::Unbound { class: "", .. } => (
+                ClaimError::Unbound { class: "", .. } => (
                     "is unbound, and has no storage class".into(),
                     format!("give claim {name} a storage class or a volume"),
                 ),
-                ClaimFault::Unbound { class, class_exists: false } => (
+                ClaimError::Unbound { class, class_exists: false } => (
                     format!("is unbound, and its storage class {class} does not exist"),
                     format!("create storage class {class}"),
                 ),
-                ClaimFault::Unbound { class, .. } => (
+                ClaimError::Unbound { class, .. } => (
                     format!("of class {class} is unbound"),
                     format!("get claim {name} bound (its events say why it is not)"),
                 ),

@@ -8,15 +8,14 @@ use std::sync::Arc;
 
 pub use model::{Move, Outcome, Plan, Pool, Proposed, Summary, WorkloadPlan};
 
-use super::restart::{Fate, Reach, Restart, rehearse};
 use super::survey::{deciders, omissions};
 use super::{ClusterWorkload, ReportPod};
 use crate::engine::{self, Decision, Refusal, Undecidable};
 use crate::placement::{Text, only_in};
 use crate::policy::{Duplicate, Policy, PolicyId, PolicySet, Settings};
-use crate::scheduler::Cluster;
-use crate::state::Snapshot;
+use crate::scheduler::{Cluster, Restart, RestartResult, simulate};
 use crate::state::snapshot::SnapshotPod;
+use crate::state::{Node, Snapshot};
 
 /// How many workloads each policy matches.
 type Matches<'p> = foldhash::HashMap<&'p PolicyId, usize>;
@@ -52,40 +51,44 @@ pub fn plan(
 ) -> Result<Plan, Duplicate> {
     let (today, planned) = (proposal.today, &proposal.set()?);
     let subjects = ClusterWorkload::all(snapshot, namespace, &[today, planned]);
-    let reach = Reach::new(&snapshot.nodes);
     let mut comparison = Comparison {
         snapshot,
         today,
         planned,
-        reach,
+        cluster: Cluster::new(snapshot),
         restarts: Vec::new(),
         matches: Matches::default(),
     };
     let (mut compared, mut undecided) = (Vec::new(), Vec::new());
     for subject in &subjects {
+        let restart = comparison.restarts.len();
         match comparison.of(subject) {
-            Ok(workload) => compared.push((subject, workload)),
+            Ok(workload) => compared.push((subject, workload, comparison.restarts.len() > restart)),
             Err(undecidable) => undecided.push(undecidable),
         }
     }
 
-    let cluster = Cluster::new(snapshot);
-    let (fates, ledger) = rehearse(&cluster, &mut comparison.restarts);
+    let is_stranded = |subject: &ClusterWorkload, workload: &WorkloadPlan| {
+        workload.outcome == Outcome::Refused && !subject.is_daemon_set()
+    };
+    let refused = compared.iter().filter(|(subject, workload, _)| is_stranded(subject, workload));
+    let refused: Vec<_> = refused.flat_map(|(subject, ..)| subject.pods.iter().copied()).collect();
+    let simulation = simulate(comparison.cluster, &comparison.restarts, &refused);
     let keys = telling_keys(today).chain(telling_keys(planned)).collect();
-    let pools = pools::group(&snapshot.nodes, &keys, &ledger);
-    let pool_names: foldhash::HashMap<usize, &str> = pools
+    let pools = pools::group(&snapshot.nodes, &keys, &simulation);
+    let pool_names: foldhash::HashMap<&Text, &str> = pools
         .iter()
-        .flat_map(|pool| pool.members.iter().map(|&node| (node, pool.name.as_str())))
+        .flat_map(|pool| pool.members.iter().map(|node| (node, pool.name.as_str())))
         .collect();
 
-    let mut fates = fates.into_iter();
-    let finish = |(subject, mut workload): (&ClusterWorkload, WorkloadPlan)| {
-        let mut fate = workload.nodes.and_then(|_| fates.next()).unwrap_or_default();
-        if workload.outcome == Outcome::Refused && !subject.is_daemon_set() {
-            let stranded = |pod: &&SnapshotPod| (snapshot.node_index(&pod.node_name), None);
+    let mut fates = simulation.workloads.into_iter();
+    let finish = |(subject, mut workload, restarts): (&ClusterWorkload, WorkloadPlan, bool)| {
+        let mut fate = restarts.then(|| fates.next()).flatten().unwrap_or_default();
+        if is_stranded(subject, &workload) {
+            let stranded = |pod: &&SnapshotPod| (snapshot.state.node(&pod.node_name), None);
             fate.moves = subject.pods.iter().map(stranded).collect();
         }
-        workload.record(fate, |node| pool_names.get(&node).copied());
+        workload.record(fate, |node| pool_names.get(&node.name).copied());
         workload
     };
     let mut workloads: Vec<WorkloadPlan> = compared.into_iter().map(finish).collect();
@@ -124,8 +127,8 @@ struct Comparison<'s> {
     snapshot: &'s Snapshot,
     today: &'s PolicySet,
     planned: &'s PolicySet,
-    reach: Reach<'s>,
-    /// One for each workload that has been given its `nodes`, in their order.
+    cluster: Cluster<'s>,
+    /// One for each workload that is simulated, in their order.
     restarts: Vec<Restart<'s>>,
     matches: Matches<'s>,
 }
@@ -163,12 +166,21 @@ impl<'s> Comparison<'s> {
         (workload.added, workload.removed) =
             (only_in(&after.spec.placement, known), only_in(known, &after.spec.placement));
         if before.is_ok() && workload.added.is_empty() && workload.removed.is_empty() {
+            if !subject.is_daemon_set() {
+                self.restarts.extend(Restart::unchanged(&self.cluster, &subject.pods, &after));
+            }
             return Ok(workload);
         }
         workload.outcome = Outcome::Changed;
         if !self.snapshot.nodes.is_empty() {
             let today = before.ok();
-            let restart = Restart::new(subject, after, today.as_ref(), &mut self.reach);
+            let restart = Restart::new(
+                &self.cluster,
+                &subject.pods,
+                subject.is_daemon_set(),
+                after,
+                today.as_ref(),
+            );
             let nodes = restart.nodes();
             workload.misplaced_today = today.is_some_and(|today| {
                 let mut seats =
@@ -184,7 +196,7 @@ impl<'s> Comparison<'s> {
 }
 
 impl WorkloadPlan {
-    fn record<'p>(&mut self, fate: Fate, pool_of: impl Fn(usize) -> Option<&'p str>) {
+    fn record<'p>(&mut self, fate: RestartResult, pool_of: impl Fn(&Node) -> Option<&'p str>) {
         let mut counts = BTreeMap::<_, usize>::new();
         for (from, to) in fate.moves {
             *counts.entry((from.and_then(&pool_of), to.and_then(&pool_of))).or_default() += 1;
@@ -194,8 +206,11 @@ impl WorkloadPlan {
         let entry = |((from, to), pods)| Move { from: owned(from), to: owned(to), pods };
         self.moves = counts.into_iter().map(entry).collect();
         self.leaves = fate.leaves;
-        if fate.nowhere.is_some() {
-            (self.outcome, self.reason) = (Outcome::FitsNowhere, fate.nowhere);
+        if self.outcome == Outcome::Unchanged && !self.moves.is_empty() {
+            self.outcome = Outcome::Changed;
+        }
+        if let Some(reason) = fate.unschedulable {
+            (self.outcome, self.reason) = (Outcome::FitsNowhere, Some(reason.to_string()));
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::placement::{Labels, Taint, Text};
-use crate::report::restart::{Load, Nodes};
+use crate::scheduler::{NodeCounts, ResourceUsage};
 
 #[derive(Debug, Serialize)]
 pub struct Plan {
@@ -80,7 +80,7 @@ pub struct WorkloadPlan {
     pub added: Vec<String>,
     pub removed: Vec<String>,
     /// Absent when its pods would be as they are today.
-    pub nodes: Option<Nodes>,
+    pub nodes: Option<NodeCounts>,
     /// For a DaemonSet, the nodes that would lose its pod.
     pub leaves: Vec<Text>,
     pub moves: Vec<Move>,
@@ -107,10 +107,10 @@ pub struct Pool {
     /// Pods that are sent here, and find no node.
     pub pending: usize,
     /// `pods`, `cpu`, `memory`, and any other that arriving pods request.
-    pub resources: Vec<Load>,
-    /// Its nodes' places in the snapshot.
+    pub resources: Vec<ResourceUsage>,
+    /// Its nodes' names.
     #[serde(skip)]
-    pub(super) members: Vec<usize>,
+    pub(super) members: Vec<Text>,
 }
 
 impl Plan {

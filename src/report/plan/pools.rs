@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::Pool;
 use crate::placement::{Effect, Labels, Taint, Text};
-use crate::report::restart::Ledger;
-use crate::state::snapshot::SnapshotNode;
+use crate::scheduler::SimulationResult;
+use crate::state::Node;
 
 /// Where providers write the name of a node's pool.
 const NAME_LABELS: [&str; 9] = [
@@ -37,10 +38,10 @@ struct Likeness<'s> {
 }
 
 /// Nodes share a pool if they have the same provider's pool, taints, and values for `keys`.
-pub fn group(nodes: &[SnapshotNode], keys: &BTreeSet<&Text>, ledger: &Ledger) -> Vec<Pool> {
-    let mut groups = BTreeMap::<Likeness, Vec<usize>>::new();
-    for (at, node) in nodes.iter().enumerate() {
-        groups.entry(Likeness::of(node, keys)).or_default().push(at);
+pub fn group(nodes: &[Arc<Node>], keys: &BTreeSet<&Text>, result: &SimulationResult) -> Vec<Pool> {
+    let mut groups = BTreeMap::<Likeness, Vec<&Node>>::new();
+    for node in nodes {
+        groups.entry(Likeness::of(node, keys)).or_default().push(node);
     }
     let mut namesakes = BTreeMap::<Option<&str>, usize>::new();
     groups.keys().for_each(|likeness| *namesakes.entry(likeness.given_name).or_default() += 1);
@@ -61,9 +62,9 @@ pub fn group(nodes: &[SnapshotNode], keys: &BTreeSet<&Text>, ledger: &Ledger) ->
             labels: likeness.labels.clone(),
             taints: likeness.taints.iter().copied().cloned().collect(),
             nodes: members.len(),
-            pending: ledger.turned_away(members),
-            resources: ledger.loads(members),
-            members: members.clone(),
+            pending: result.pending(members),
+            resources: result.resources(members),
+            members: members.iter().map(|node| node.name.clone()).collect(),
         });
     }
     pools.sort_by_key(|pool| Reverse((pool.pending > 0, pool.traffic(), pool.nodes)));
@@ -71,7 +72,7 @@ pub fn group(nodes: &[SnapshotNode], keys: &BTreeSet<&Text>, ledger: &Ledger) ->
 }
 
 impl<'s> Likeness<'s> {
-    fn of(node: &'s SnapshotNode, keys: &BTreeSet<&Text>) -> Self {
+    fn of(node: &'s Node, keys: &BTreeSet<&Text>) -> Self {
         // The host name would make a pool of every node.
         let telling =
             |(key, _): &(&Text, &Text)| keys.contains(key) && *key != "kubernetes.io/hostname";

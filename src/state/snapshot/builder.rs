@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod};
 use crate::placement::Text;
-use crate::state::Namespace;
+use crate::state::{Namespace, RuntimeClass};
 
 #[derive(Debug, Default)]
 pub struct Builder {
@@ -59,10 +59,9 @@ impl Builder {
         settle(&mut s.claims, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.volumes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.storage_classes, |a, b| a.name.cmp(&b.name));
-        settle(&mut s.runtime_classes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.events, Ord::cmp);
         settle(&mut s.policies, |a, b| policy_key(a).cmp(&policy_key(b)));
-        s.state.replace_nodes(s.nodes.iter().map(|node| node.node.clone()));
+        s.state.replace_nodes(s.nodes.iter().cloned());
         s
     }
 
@@ -81,7 +80,9 @@ impl Builder {
             Resource::PersistentVolumeClaim => s.claims.push(Deserialize::deserialize(from)?),
             Resource::PersistentVolume => s.volumes.push(Deserialize::deserialize(from)?),
             Resource::StorageClass => s.storage_classes.push(Deserialize::deserialize(from)?),
-            Resource::RuntimeClass => s.runtime_classes.push(Deserialize::deserialize(from)?),
+            Resource::RuntimeClass => {
+                s.state.insert_runtime_class(RuntimeClass::deserialize(from)?)
+            }
             Resource::Event => s.events.extend(Event::new(Deserialize::deserialize(from)?)),
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => {
                 s.policies.push(Value::deserialize(from)?);

@@ -6,35 +6,33 @@ mod controller;
 mod disruption;
 mod event;
 mod installation;
-mod node;
 mod pod;
 mod resource;
 mod storage;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-pub use super::RuntimeClass;
 pub use builder::{Builder, ObjectSeed};
 pub use controller::Controller;
 pub use disruption::{DisruptionBudget, UpdateStrategy};
 pub use event::Event;
 pub use installation::Installation;
-pub use node::SnapshotNode;
 pub use pod::SnapshotPod;
 pub use resource::{Gap, Resource};
 use serde_json::Value;
 pub use storage::{PersistentVolume, StorageClass, VolumeClaim};
 
-use super::State;
+use super::{Node, State};
 use crate::placement::Text;
 use crate::workload::{Kind, Predicted};
 
 /// Every list is sorted by namespace and name, and holds each object once.
 #[derive(Debug, Default)]
 pub struct Snapshot {
-    /// The namespaces and nodes, as the engine reads them.
+    /// The namespaces, nodes and RuntimeClasses, as the engine reads them.
     pub state: State,
-    pub nodes: Vec<SnapshotNode>,
+    pub nodes: Vec<Arc<Node>>,
     /// Finished ones too.
     pub pods: Vec<SnapshotPod>,
     /// All that hold a pod template, but for the ReplicaSets of Deployments.
@@ -43,7 +41,6 @@ pub struct Snapshot {
     pub claims: Vec<VolumeClaim>,
     pub volumes: Vec<PersistentVolume>,
     pub storage_classes: Vec<StorageClass>,
-    pub runtime_classes: Vec<RuntimeClass>,
     /// What schedulers and node autoscalers said of pods: by pod, the oldest first.
     pub events: Vec<Event>,
     /// The installed policies, valid or not.
@@ -56,11 +53,6 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The node's place in `nodes`.
-    pub fn node_index(&self, name: &str) -> Option<usize> {
-        self.nodes.binary_search_by(|node| node.name.as_str().cmp(name)).ok()
-    }
-
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&SnapshotPod> {
         named(&self.pods, (namespace, name), SnapshotPod::key).first()
     }
@@ -110,7 +102,7 @@ impl Snapshot {
     /// Adds what the pod's runtime class adds.
     pub fn with_runtime_class(&self, mut predicted: Predicted) -> Predicted {
         let spec = &mut predicted.pod.spec;
-        let class = self.runtime_classes.iter().find(|class| class.name == spec.runtime_class_name);
+        let class = self.state.runtime_class(&spec.runtime_class_name);
         // The DaemonSet controller picks nodes, and usher changes its template, before that.
         if let Some(class) = class.filter(|_| !predicted.daemon_template) {
             class.apply(spec);

@@ -1,0 +1,102 @@
+//! One workload to restart in a simulation, and what becomes of its pods.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use super::cluster::Cluster;
+use super::inter_pod_affinity::needs_other_pods;
+use super::node_index::NodeSet;
+use super::unschedulable::Unschedulable;
+use crate::placement::{Pod, Text};
+use crate::state::Node;
+use crate::state::snapshot::SnapshotPod;
+
+/// A workload whose pods are all replaced.
+pub struct Restart<'s> {
+    /// Its pods today. Each replacement keeps the requests and the claims of the pod that it replaces.
+    pub(super) pods: &'s [&'s SnapshotPod],
+    /// Its next pod.
+    pub(super) pod: Pod,
+    pub(super) is_daemon_set: bool,
+    /// False if its next pod is like today's, and moves only to follow other pods.
+    pub(super) is_changed: bool,
+    /// Stands for the pod that is replaced, where there is none.
+    stand_in: Option<Box<SnapshotPod>>,
+    /// The nodes that its pods may use today, and afterwards.
+    pub(super) today: Rc<NodeSet>,
+    pub(super) planned: Rc<NodeSet>,
+}
+
+/// How many nodes a workload may use, going by their labels and taints.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct NodeCounts {
+    /// Under today's policies.
+    pub today: usize,
+    /// After the restart.
+    pub planned: usize,
+    /// Those that it may use only after the restart.
+    pub gained: usize,
+    /// Those that it may use only today.
+    pub lost: usize,
+}
+
+/// What a simulation does to one workload.
+#[derive(Debug, Default)]
+pub struct RestartResult<'s> {
+    /// Each pod's node today and afterwards, unless it stays where it is. `None` is no node.
+    pub moves: Vec<(Option<&'s Node>, Option<&'s Node>)>,
+    /// Set if a pod would fit on no node, even with no other pod to compete with.
+    pub unschedulable: Option<Unschedulable>,
+    /// The nodes that would lose a DaemonSet's pod.
+    pub leaves: Vec<Text>,
+}
+
+impl<'s> Restart<'s> {
+    /// Replaces `pods`, which belong to the cluster's snapshot, with pods like `pod`.
+    ///
+    /// `today` is the workload's next pod under today's policies. Leave it out if they refuse it, or
+    /// to move every pod off a node that `pod` may not use, such as a cordoned one.
+    pub fn new(
+        cluster: &Cluster,
+        pods: &'s [&'s SnapshotPod],
+        is_daemon_set: bool,
+        pod: Pod,
+        today: Option<&Pod>,
+    ) -> Self {
+        Self {
+            today: today.map_or_else(Rc::default, |today| cluster.usable_nodes(&today.spec)),
+            planned: cluster.usable_nodes(&pod.spec),
+            stand_in: pods.is_empty().then(|| Box::new(SnapshotPod::new(pod.clone(), None))),
+            is_changed: true,
+            pods,
+            pod,
+            is_daemon_set,
+        }
+    }
+
+    /// For a workload, other than a DaemonSet, whose next pod is the same as today. Its pods have to
+    /// follow when those that their affinity requires move. `None` if they require no others.
+    pub fn unchanged(cluster: &Cluster, pods: &'s [&'s SnapshotPod], pod: &Pod) -> Option<Self> {
+        (!pods.is_empty() && needs_other_pods(pod, &cluster.snapshot.state)).then(|| Self {
+            is_changed: false,
+            ..Self::new(cluster, pods, false, pod.clone(), Some(pod))
+        })
+    }
+
+    /// How many nodes the workload may use before and after.
+    pub fn nodes(&self) -> NodeCounts {
+        let (today, planned) = (self.today.len(), self.planned.len());
+        let kept = self.planned.shared_with(&self.today);
+        NodeCounts { today, planned, gained: planned - kept, lost: today - kept }
+    }
+
+    pub(super) fn keeps_its_nodes(&self) -> bool {
+        Rc::ptr_eq(&self.today, &self.planned)
+    }
+
+    /// The pod whose requests and claims a new one gets, if it replaces none.
+    pub(super) fn typical_pod(&self) -> Option<&SnapshotPod> {
+        self.pods.first().copied().or(self.stand_in.as_deref())
+    }
+}
