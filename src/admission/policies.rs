@@ -1,31 +1,29 @@
-//! Policies: refused when invalid, so that their author learns at once.
+//! Refuses a policy that is invalid or over its namespace's limits, so that its author learns at once.
 
 use serde_json::Value;
 
 use super::response::Reply;
+use crate::policy::quota::Quotas;
 use crate::policy::{FieldError, PolicySet, compile};
 
-/// Counted from a watch, so a burst can slip past it. A ResourceQuota is the hard limit.
-const MAX_PER_NAMESPACE: usize = 100;
-
+/// `set` comes from a watch, so a burst of writes can slip past the limits here. The watch then
+/// leaves out the newest policies.
 pub(super) fn check(set: &PolicySet, manifest: &Value, is_new: bool) -> Reply<'static> {
-    let (warnings, id) = match compile(manifest) {
-        Ok(policy) => (policy.warnings().iter().map(FieldError::to_string).collect(), policy.id),
+    let policy = match compile(manifest) {
+        Ok(policy) => policy,
         Err(errors) => {
             let errors: Vec<String> = errors.iter().map(FieldError::to_string).collect();
             return Reply::refused(format!("the policy is invalid: {}", errors.join("; ")));
         }
     };
-    let others = || {
-        set.policies()
-            .iter()
-            .filter(|other| other.id.namespace == id.namespace && other.id != id)
-            .count()
-    };
-    match &id.namespace {
-        Some(namespace) if is_new && others() >= MAX_PER_NAMESPACE => Reply::refused(format!(
-            "namespace {namespace} has {MAX_PER_NAMESPACE} UsherPolicies, which is the most allowed. Delete or combine some."
-        )),
-        _ => Reply { warnings, ..Reply::default() },
+    let others = set.policies().iter().map(AsRef::as_ref).filter(|other| {
+        other.id.namespace == policy.id.namespace && other.id.name != policy.id.name
+    });
+    let mut quotas = Quotas::default();
+    if let Err(cause) = others.chain([&policy]).try_for_each(|policy| quotas.admit(policy)) {
+        let verb = if is_new { "created" } else { "changed" };
+        return Reply::refused(format!("UsherPolicy {} cannot be {verb}: {cause}", policy.id));
     }
+    let warnings = policy.warnings().iter().map(FieldError::to_string).collect();
+    Reply { warnings, ..Reply::default() }
 }

@@ -4,8 +4,12 @@ use std::io;
 
 use anstream::{AutoStream, ColorChoice};
 use tracing::Level;
+use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+/// How many lines may wait for a slow reader of standard error. Any more are dropped and counted.
+const WAITING_LINES: usize = 4096;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
@@ -28,12 +32,19 @@ enum Format {
 }
 
 impl Args {
-    pub fn start(&self) -> anyhow::Result<()> {
+    /// Starts the log on a thread of its own, so that no request waits for it. Dropping the guard
+    /// writes what is left, and the counter says how many lines were dropped.
+    pub fn start(&self) -> anyhow::Result<(WorkerGuard, ErrorCounter)> {
         let level: Level = self.log_level.parse()?;
         // Below warnings, libraries describe each request, and the client's hold credentials.
         let filter =
             Targets::new().with_default(level.min(Level::WARN)).with_target("usher", level);
-        let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+        let (writer, guard) = NonBlockingBuilder::default()
+            .buffered_lines_limit(WAITING_LINES)
+            .thread_name("log")
+            .finish(io::BufWriter::new(io::stderr()));
+        let dropped = writer.error_counter();
+        let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
         // Its way to report a closed standard error is `eprintln!`, which would panic.
         let lines = lines.log_internal_errors(false);
         let lines = match self.log_format {
@@ -46,6 +57,6 @@ impl Args {
         std::panic::set_hook(Box::new(|panic| {
             tracing::error!(cause = panic.to_string(), "internal error: please report it");
         }));
-        Ok(())
+        Ok((guard, dropped))
     }
 }

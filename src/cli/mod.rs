@@ -15,6 +15,7 @@ mod plan;
 mod reference;
 mod schema;
 mod serve;
+mod serve_cluster;
 pub mod source;
 pub mod terminal;
 mod test;

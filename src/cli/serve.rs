@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
+use tracing_appender::non_blocking::ErrorCounter;
 
 use super::options::PolicyOptions;
+use super::serve_cluster::ClusterOptions;
 use super::{Verdict, logging, terminal};
-use crate::cluster;
 use crate::files::STDIN;
-use crate::server::{self, Identity, Listener, Shutdown, Source};
+use crate::server::{self, Listener, Shutdown, Source};
+use crate::tls::Identity;
 use crate::tls::folder::CA_FILE;
 
 const CERTS: &str = "certs";
@@ -52,22 +54,22 @@ pub struct Args {
     shutdown_delay: u16,
 
     #[command(flatten)]
-    cluster: cluster::Options,
+    cluster: ClusterOptions,
 
     #[command(flatten)]
     logging: logging::Args,
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
-    args.logging.start()?;
+    let (_flush_at_exit, dropped_log_lines) = args.logging.start()?;
     let runtime = server::runtime()?;
-    let result = runtime.block_on(serve(args));
+    let result = runtime.block_on(serve(args, dropped_log_lines));
     // A watch or a look-up may still be waiting, and nothing needs its answer.
     runtime.shutdown_background();
     result.map(|()| Verdict::Success)
 }
 
-async fn serve(args: Args) -> Result<()> {
+async fn serve(args: Args, dropped_log_lines: ErrorCounter) -> Result<()> {
     let shutdown = Shutdown::default();
     let second_signal = shutdown.on_signals(Duration::from_secs(args.shutdown_delay.into()))?;
 
@@ -88,7 +90,7 @@ async fn serve(args: Args) -> Result<()> {
         })?;
     }
     tokio::select! {
-        served = server::serve(webhook, admin, source, identity, shutdown) => served?,
+        served = server::serve(webhook, admin, source, identity, shutdown, dropped_log_lines) => served?,
         () = second_signal => {}
     }
     Ok(())

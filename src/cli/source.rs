@@ -141,9 +141,8 @@ pub fn installed(
         }
     }
     let mut policies = Vec::new();
-    for object in &snapshot.policies {
-        let stored::Judgement { in_force, fault } = stored::judge(object);
-        if let Some(fault) = fault {
+    for (object, stored::Judgement { in_force, error }) in stored::judge_all(&snapshot.policies) {
+        if let Some(fault) = error {
             let name = object.pointer("/metadata/name").and_then(|name| name.as_str());
             let so =
                 if in_force.is_some() { "its last valid form counts" } else { "it is left out" };

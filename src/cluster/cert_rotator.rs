@@ -28,7 +28,12 @@ const PAUSE: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
 
 /// Keeps `resolver` filled with a certificate that the webhooks trust, from tasks of its own.
-pub(super) fn start(client: &Client, namespace: &str, lifetime: Duration, resolver: Resolver) {
+pub fn rotate_certificate(
+    client: &Client,
+    namespace: &str,
+    lifetime: Duration,
+    resolver: Resolver,
+) {
     let configurations = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
     let rotator = CertRotator {
         secrets: Api::namespaced(client.clone(), namespace),
@@ -50,22 +55,23 @@ pub(super) fn start(client: &Client, namespace: &str, lifetime: Duration, resolv
 
 /// The rotator's watches only wake it.
 impl Store for Arc<Notify> {
-    type Item = ();
+    type List = ();
 
-    fn read(&self, _: &str) -> serde_json::Result<()> {
+    fn add_to_list(&self, (): &mut (), _: &str) -> serde_json::Result<()> {
         Ok(())
     }
 
-    fn replace(&self, _: Vec<()>) {
+    fn replace(&self, (): ()) {
         self.notify_one();
     }
 
-    fn put(&self, (): ()) {
+    fn put(&self, _: &str) -> serde_json::Result<()> {
         self.notify_one();
+        Ok(())
     }
 
-    fn remove(&self, (): ()) {
-        self.notify_one();
+    fn remove(&self, json: &str) -> serde_json::Result<()> {
+        self.put(json)
     }
 }
 

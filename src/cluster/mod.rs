@@ -4,24 +4,35 @@ mod cert_rotator;
 pub mod client;
 mod credentials;
 mod exec_plugin;
+mod fair_queue;
 mod kubeconfig;
 mod lookup;
 mod objects;
-mod options;
+mod page;
 mod policies;
 mod proxy;
 pub mod read;
 mod status;
+mod status_queue;
+mod stored_policy;
 mod watch;
 mod watched;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cert_rotator::rotate_certificate;
+pub use fair_queue::FairQueue;
 use kube::api::PatchParams;
 pub use lookup::Fetched;
-pub use options::Options;
 pub use watched::{Health, Watched};
 
 /// The name of the Service and of both webhook configurations.
 const NAME: &str = "usher";
+
+/// Every holder leaves its data whole at each step, so a poisoned lock is still good.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn patch_params() -> PatchParams {
     PatchParams { field_manager: Some(NAME.into()), ..PatchParams::default() }

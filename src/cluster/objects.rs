@@ -90,28 +90,33 @@ impl<T> Objects<T> {
 }
 
 impl<T: Cached> Store for Objects<T> {
-    type Item = Arc<T>;
+    type List = Vec<Arc<T>>;
 
     /// Shares what has not changed, so that a second list does not double the memory.
-    fn read(&self, json: &str) -> serde_json::Result<Arc<T>> {
+    fn add_to_list(&self, list: &mut Self::List, json: &str) -> serde_json::Result<()> {
         let object: T = serde_json::from_str(json)?;
         let known = T::find(&self.0.load(), object.name()).cloned();
-        Ok(known.filter(|known| **known == object).unwrap_or_else(|| Arc::new(object)))
+        list.push(known.filter(|known| **known == object).unwrap_or_else(|| Arc::new(object)));
+        Ok(())
     }
 
-    fn replace(&self, all: Vec<Arc<T>>) {
-        self.change(|state| T::REPLACE(state, all.clone()));
+    fn replace(&self, list: Self::List) {
+        self.change(|state| T::REPLACE(state, list.clone()));
     }
 
     /// Most updates are a kubelet's reports, which change nothing that is kept.
-    fn put(&self, object: Arc<T>) {
+    fn put(&self, json: &str) -> serde_json::Result<()> {
+        let object: Arc<T> = Arc::new(serde_json::from_str(json)?);
         if T::find(&self.0.load(), object.name()) != Some(&object) {
             self.change(|state| T::INSERT(state, object.clone()));
         }
+        Ok(())
     }
 
-    fn remove(&self, object: Arc<T>) {
+    fn remove(&self, json: &str) -> serde_json::Result<()> {
+        let object: T = serde_json::from_str(json)?;
         self.change(|state| T::REMOVE(state, object.name()));
+        Ok(())
     }
 }
 
@@ -127,19 +132,20 @@ mod tests {
         let nodes = Objects::<Node>::new(Arc::clone(&state));
         let node = |pool: &str, phase: &str| {
             let metadata = json!({"name": "n", "labels": {"pool": pool}});
-            let object = json!({"metadata": metadata, "status": {"phase": phase}});
-            nodes.read(&object.to_string()).unwrap()
+            json!({"metadata": metadata, "status": {"phase": phase}}).to_string()
         };
-        nodes.replace(vec![node("a", "Pending")]);
+        nodes.put(&node("a", "Pending")).unwrap();
         let first = state.load_full();
 
-        nodes.put(node("a", "Running"));
+        nodes.put(&node("a", "Running")).unwrap();
         assert!(Arc::ptr_eq(&first, &state.load()));
-        assert!(Arc::ptr_eq(&node("a", "Running"), first.shared_node("n").unwrap()));
+        let mut list = Vec::new();
+        nodes.add_to_list(&mut list, &node("a", "Running")).unwrap();
+        assert!(Arc::ptr_eq(&list[0], first.shared_node("n").unwrap()));
 
-        nodes.put(node("b", "Running"));
+        nodes.put(&node("b", "Running")).unwrap();
         assert_eq!(state.load().node("n").unwrap().labels.value("pool"), Some("b"));
-        nodes.remove(node("b", "Running"));
+        nodes.remove(&node("b", "Running")).unwrap();
         assert_eq!(state.load().nodes().len(), 0);
     }
 }

@@ -1,121 +1,171 @@
 //! Writes policies' status, slowly enough to leave the API server to other work.
+//!
+//! Each policy is fetched when its turn comes, so waiting takes no memory for its spec or its errors.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
 use kube::Client;
 use kube::api::Patch;
 use kube::core::Request;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{interval, sleep, timeout};
 
-use super::watch::lock;
-use crate::policy::API_VERSION;
-use crate::policy::{PolicyId, Scope, crd};
+use super::lock;
+use super::policies::{Entry, Policies};
+use super::stored_policy::StoredPolicy;
+use crate::policy::stored::{self, Findings};
+use crate::policy::{API_VERSION, PolicyId, Scope, crd};
 
-/// With one write in flight, at most 50 a second.
+/// With one policy at a time, at most 50 a second.
 const PAUSE: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
-const RETRY_AFTER: Duration = Duration::from_secs(10);
-const DEADLINE: Duration = Duration::from_secs(15);
+const RETRY_EVERY: Duration = Duration::from_secs(10);
+const DEADLINE: Duration = Duration::from_secs(30);
 
-/// A status to write, if its policy is still at the version that was judged.
-pub(super) struct Write(Box<str>);
+/// For each reservation with partly marked nodes, the message that names them.
+pub(super) type NodeWarnings = HashMap<PolicyId, String>;
 
-impl Write {
-    /// A JSON patch, as a merge patch would blend the old accepted spec with the new.
-    pub fn new(resource_version: &str, status: &Value) -> Self {
-        let patch = json!([
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version},
-            {"op": "add", "path": "/status", "value": status},
-        ]);
-        Self(patch.to_string().into())
-    }
+pub(super) struct StatusWriter {
+    client: Client,
+    policies: Arc<Policies>,
+    /// `None` until the nodes have been checked. Until then, what a status says of them stays.
+    node_warnings: Mutex<Option<NodeWarnings>>,
 }
 
-/// At most one write for each policy.
-#[derive(Default)]
-pub(super) struct Queue {
-    pending: Mutex<Pending>,
-    filled: Notify,
+/// How an attempt ended, if it did not fail.
+enum Synced {
+    Done,
+    /// The policy has changed since the watch last brought it.
+    Outdated,
 }
 
-/// Each process walks its maps in an order of its own, so replicas share a backlog between them.
-#[derive(Default)]
-struct Pending {
-    /// Somebody may be waiting for these.
-    changed: HashMap<PolicyId, Write>,
-    listed: HashMap<PolicyId, Write>,
-    /// Tried again when all else is done, so that one that always fails holds up no other.
-    failed: HashMap<PolicyId, Write>,
-}
-
-impl Queue {
-    /// `None` when the status is right, perhaps by another replica's write.
-    pub fn set(&self, id: &PolicyId, write: Option<Write>, just_changed: bool) {
-        let mut pending = lock(&self.pending);
-        pending.changed.remove(id);
-        pending.listed.remove(id);
-        pending.failed.remove(id);
-        if let Some(write) = write {
-            let queue = if just_changed { &mut pending.changed } else { &mut pending.listed };
-            queue.insert(id.clone(), write);
-            self.filled.notify_one();
-        }
+impl StatusWriter {
+    pub fn new(client: Client, policies: Arc<Policies>) -> Self {
+        Self { client, policies, node_warnings: Mutex::default() }
     }
 
-    pub async fn run(&self, client: &Client) {
+    /// Queues the policies whose warning has changed. Another replica's write queues nothing, so two
+    /// replicas that see different nodes do not take turns to overwrite each other.
+    #[expect(dead_code)]
+    pub fn set_node_warnings(&self, new: NodeWarnings) {
+        let mut current = lock(&self.node_warnings);
+        let mut ids = match &*current {
+            Some(old) => old.keys().cloned().collect(),
+            None => self.policies.ids_where(|entry| entry.reported_nodes.is_some()),
+        };
+        ids.extend(new.keys().cloned());
+        ids.retain(|id| current.as_ref().is_none_or(|old| old.get(id) != new.get(id)));
+        *current = Some(new);
+        self.policies.statuses.push_backlog(ids);
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        let (mut to_retry, mut retry) = (HashSet::default(), interval(RETRY_EVERY));
         loop {
-            let Some((id, write)) = self.take() else {
-                if timeout(RETRY_AFTER, self.filled.notified()).await.is_err() {
-                    self.retry();
+            let id = tokio::select! {
+                id = self.policies.statuses.next() => id,
+                _ = retry.tick() => {
+                    self.policies.statuses.push_backlog(to_retry.drain());
+                    continue;
                 }
-                continue;
             };
-            let Err(error) = send(client, &id, &write).await else {
-                sleep(PAUSE).await;
-                continue;
+            // Another replica may have written it meanwhile.
+            let is_due = |entry: &Entry| {
+                entry.needs_sync()
+                    || self.node_warning(&id, entry).as_deref() != entry.reported_nodes.as_deref()
             };
-            let cause = super::cause(&error);
-            tracing::warn!(policy = %id, cause, "cannot write a policy's status");
-            lock(&self.pending).failed.insert(id, write);
-            sleep(PAUSE_AFTER_ERROR).await;
+            if !self.policies.entry(&id).is_some_and(|entry| is_due(&entry)) {
+                continue;
+            }
+            let pause = match async { timeout(DEADLINE, self.sync(&id)).await? }.await {
+                Ok(Synced::Done) => PAUSE,
+                Ok(Synced::Outdated) => {
+                    to_retry.insert(id);
+                    PAUSE
+                }
+                Err(error) => {
+                    let cause = super::cause(&error);
+                    tracing::warn!(policy = %id, cause, "cannot write a policy's status");
+                    to_retry.insert(id);
+                    PAUSE_AFTER_ERROR
+                }
+            };
+            sleep(pause).await;
         }
     }
 
-    fn take(&self) -> Option<(PolicyId, Write)> {
-        let mut pending = lock(&self.pending);
-        let any = |queue: &mut HashMap<_, _>| queue.extract_if(|_, _| true).next();
-        any(&mut pending.changed).or_else(|| any(&mut pending.listed))
+    fn node_warning(&self, id: &PolicyId, entry: &Entry) -> Option<String> {
+        match &*lock(&self.node_warnings) {
+            Some(warnings) => warnings.get(id).cloned(),
+            None => entry.reported_nodes.as_deref().map(str::to_owned),
+        }
     }
 
-    /// An outdated write among them fails on its version, and is dropped.
-    fn retry(&self) {
-        let mut pending = lock(&self.pending);
-        for (id, write) in std::mem::take(&mut pending.failed) {
-            pending.listed.entry(id).or_insert(write);
+    /// Fails only if it is worth trying again.
+    async fn sync(&self, id: &PolicyId) -> Result<Synced> {
+        let collection = Request::new(collection(id.scope(), id.namespace.as_deref()));
+        let request = collection.get_subresource("status", &id.name)?;
+        let object = match self.client.request_text(request).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => return Ok(Synced::Outdated),
+            text => StoredPolicy::parse(&text?)?,
+        };
+        let version = &object.metadata.resource_version;
+        let Some(entry) = self.policies.entry(id).filter(|it| it.resource_version == *version)
+        else {
+            return Ok(Synced::Outdated);
+        };
+        let judgement = object.judge();
+        if let Some(policy) = &judgement.in_force {
+            self.policies.restore(policy, version);
         }
+
+        let (nodes, now) = (self.node_warning(id, &entry), format!("{:.0}", Timestamp::now()));
+        // A copy of the spec can take the object past what etcd stores.
+        for copy_spec in [true, false] {
+            let findings = Findings {
+                judgement: &judgement,
+                over_quota: entry.over_quota,
+                partly_marked_nodes: nodes.as_deref(),
+                copy_spec,
+            };
+            let Some(status) = stored::new_status(&object.object, &findings, &now) else { break };
+            let patch = replace_status(version, status)?;
+            let request =
+                collection.patch_subresource("status", &id.name, &super::patch_params(), &patch)?;
+            let refusal = match self.client.request_text(request).await {
+                Ok(_) => break,
+                Err(kube::Error::Api(refusal)) => refusal,
+                Err(error) => return Err(error.into()),
+            };
+            // The API server passes on etcd's and gRPC's refusals as plain internal errors.
+            let too_large = refusal.code == 413
+                || ["too large", "larger than max"].iter().any(|it| refusal.message.contains(it));
+            match refusal.code {
+                404 | 409 => return Ok(Synced::Outdated),
+                _ if too_large && copy_spec => {}
+                code if too_large || matches!(code, 400 | 422) => {
+                    tracing::warn!(policy = %id, cause = %refusal, "a policy's status was refused");
+                    break;
+                }
+                _ => return Err(kube::Error::Api(refusal).into()),
+            }
+        }
+        Ok(Synced::Done)
     }
 }
 
-/// Fails only if it is worth trying again.
-async fn send(client: &Client, id: &PolicyId, write: &Write) -> Result<()> {
-    let patch = Patch::<()>::Json(serde_json::from_str(&write.0)?);
-    let collection = Request::new(collection(id.scope(), id.namespace.as_deref()));
-    let request =
-        collection.patch_subresource("status", &id.name, &super::patch_params(), &patch)?;
-    match timeout(DEADLINE, client.request_text(request)).await? {
-        // The watch brings whatever happened to it meanwhile.
-        Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(()),
-        Err(kube::Error::Api(status)) if matches!(status.code, 400 | 413 | 422) => {
-            tracing::warn!(policy = %id, cause = %status, "a policy's status was refused");
-            Ok(())
-        }
-        other => Ok(other.map(drop)?),
-    }
+/// A JSON patch, as a merge patch would blend the old accepted spec with the new. It applies only to
+/// the version that was judged.
+fn replace_status(resource_version: &str, status: Value) -> serde_json::Result<Patch<()>> {
+    let patch = json!([
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": resource_version},
+        {"op": "add", "path": "/status", "value": status},
+    ]);
+    serde_json::from_value(patch).map(Patch::Json)
 }
 
 /// The URL path of one kind of policy, in one namespace or in all.

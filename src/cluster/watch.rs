@@ -5,39 +5,47 @@
 //! cannot be read fails alone.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::Client;
 use kube::api::{ListParams, WatchEvent, WatchParams};
 use kube::core::Request;
-use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::lock;
+use super::page::{self, Versioned};
 
 /// The API server ends each watch after this long, so silence for longer is a dead connection.
 const WATCH_SECONDS: u32 = 30;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+/// A watch that ends sooner than this was cut short, as when the API server shuts down.
+const FULL_COURSE: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 5);
 /// The API server's own limit on a request.
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
-/// A page is held in memory a few times over, and a node can be tens of kilobytes.
+/// The API server holds a page in memory, and an object can weigh megabytes.
 const PAGE_SIZE: u32 = 100;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// Where a watch puts what it learns.
+/// Where a watch puts what it learns. Each object comes as JSON text.
 pub(super) trait Store: Send + Sync + 'static {
-    /// What is kept of an object.
-    type Item: Send;
+    /// What is kept of a list while it arrives.
+    type List: Default + Send;
 
-    fn read(&self, json: &str) -> serde_json::Result<Self::Item>;
-    /// A whole list, which is all that exists.
-    fn replace(&self, all: Vec<Self::Item>);
-    fn put(&self, item: Self::Item);
-    fn remove(&self, item: Self::Item);
+    fn add_to_list(&self, list: &mut Self::List, json: &str) -> serde_json::Result<()>;
+    /// Takes a whole list, which is all that exists.
+    fn replace(&self, list: Self::List);
+    fn put(&self, json: &str) -> serde_json::Result<()>;
+    fn remove(&self, json: &str) -> serde_json::Result<()>;
+
+    /// Whether it has ignored objects that it now has room for.
+    fn needs_list(&self) -> bool {
+        false
+    }
 }
 
 /// When a watch last heard from the API server. Unset until its first list is whole.
@@ -60,11 +68,6 @@ impl LastSync {
     }
 }
 
-/// Every holder leaves its data whole at each step, so a poisoned lock is still good.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(super) struct Watch<S> {
     pub client: Client,
     /// The URL path of the collection.
@@ -75,55 +78,46 @@ pub(super) struct Watch<S> {
     pub last_sync: LastSync,
 }
 
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: ListMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    metadata: ListMeta,
-}
-
 impl<S: Store> Watch<S> {
+    /// Only a watch that ran its course is resumed. After any other end the server may have been
+    /// restored from a backup, and it would accept the old version and then report nothing.
     pub async fn run(self) {
-        let mut version = None;
         let mut pause = FIRST_PAUSE;
         loop {
             let started = Instant::now();
-            let Err(error) = self.follow(&mut version).await else {
-                pause = FIRST_PAUSE;
-                // No wait after a watch that ran its course, as changes would wait too.
-                sleep_until(started + pause).await;
-                continue;
-            };
-            let code = match error.downcast_ref() {
-                Some(kube::Error::Api(status)) => Some(status.code),
-                _ => None,
-            };
-            // A refusal may mean that changes were missed. A lost connection can be resumed.
-            if code.is_some_and(|code| code != 429) {
-                version = None;
+            if let Err(error) = self.list_and_follow().await {
+                let (path, cause) = (&self.path, super::cause(&error));
+                match error.downcast_ref() {
+                    Some(kube::Error::Api(status)) if status.code == 410 => {
+                        tracing::debug!(path, "the watch or the list expired: listing again");
+                    }
+                    Some(kube::Error::Api(status)) if status.code == 404 => {
+                        tracing::warn!(path, "cannot watch: are usher's CRDs installed?");
+                    }
+                    _ => tracing::warn!(path, cause, "cannot watch: keeping the last state"),
+                }
             }
-            let (path, cause) = (&self.path, super::cause(&error));
-            match code {
-                Some(410) => tracing::debug!(path, "the watch expired: listing again"),
-                Some(404) => tracing::warn!(path, "cannot watch: are usher's CRDs installed?"),
-                _ => tracing::warn!(path, cause, "cannot watch: keeping the last state"),
+            if started.elapsed() >= FULL_COURSE {
+                pause = FIRST_PAUSE;
             }
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
+    async fn list_and_follow(&self) -> Result<()> {
+        let mut version = self.list().await?;
+        loop {
+            let started = Instant::now();
+            self.follow(&mut version).await?;
+            if self.store.needs_list() || !(FULL_COURSE..SILENCE).contains(&started.elapsed()) {
+                return Ok(());
+            }
+        }
+    }
+
     /// Follows one connection to its end, keeping `version` at the last change seen.
-    async fn follow(&self, version: &mut Option<String>) -> Result<()> {
-        let version = match version {
-            Some(version) => version,
-            None => version.insert(self.list().await?),
-        };
+    async fn follow(&self, version: &mut String) -> Result<()> {
         let params = WatchParams {
             field_selector: self.field_selector(),
             timeout: Some(WATCH_SECONDS),
@@ -143,6 +137,9 @@ impl<S: Store> Watch<S> {
                 WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
             };
             self.last_sync.record();
+            if self.store.needs_list() {
+                break;
+            }
         }
         Ok(())
     }
@@ -151,20 +148,16 @@ impl<S: Store> Watch<S> {
     async fn list(&self) -> Result<String> {
         let mut params = ListParams::default().limit(PAGE_SIZE);
         params.field_selector = self.field_selector();
-        let mut all = Vec::new();
+        let mut list = S::List::default();
         loop {
             let request = Request::new(&self.path).list(&params)?;
-            let text = timeout(PAGE_DEADLINE, self.client.request_text(request)).await??;
-            let Page { metadata, items } = serde_json::from_str(&text)?;
-            for object in items.into_iter().flatten() {
-                all.extend(self.read(object));
-                // Reviews share this thread.
-                tokio::task::consume_budget().await;
-            }
+            let add = |json: &str| self.log_unreadable(self.store.add_to_list(&mut list, json));
+            let page = async { page::read(self.client.request_stream(request).await?, add).await };
+            let metadata = timeout(PAGE_DEADLINE, page).await??;
             params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
-                tracing::debug!(path = self.path, objects = all.len(), "listed");
-                self.store.replace(all);
+                tracing::debug!(path = self.path, "listed");
+                self.store.replace(list);
                 self.last_sync.record();
                 return metadata.resource_version.context("the list has no resourceVersion");
             }
@@ -172,23 +165,72 @@ impl<S: Store> Watch<S> {
     }
 
     /// Returns the version of the change.
-    fn hand_over(&self, object: &RawValue, to: fn(&S, S::Item)) -> Result<String> {
-        if let Some(item) = self.read(object) {
-            to(&self.store, item);
-        }
+    fn hand_over(
+        &self,
+        object: &RawValue,
+        to: fn(&S, &str) -> serde_json::Result<()>,
+    ) -> Result<String> {
+        self.log_unreadable(to(&self.store, object.get()));
         let Versioned { metadata } = serde_json::from_str(object.get())?;
         metadata.resource_version.context("an object has no resourceVersion")
     }
 
-    fn read(&self, object: &RawValue) -> Option<S::Item> {
-        let item = self.store.read(object.get());
-        item.inspect_err(
-            |cause| tracing::warn!(path = self.path, %cause, "skipping an unreadable object"),
-        )
-        .ok()
+    fn log_unreadable(&self, result: serde_json::Result<()>) {
+        if let Err(cause) = result {
+            tracing::warn!(path = self.path, %cause, "skipping an unreadable object");
+        }
     }
 
     fn field_selector(&self) -> Option<String> {
         self.only.map(|name| format!("metadata.name={name}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use arc_swap::ArcSwap;
+    use axum::Router;
+    use axum::http::{StatusCode, Uri};
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::objects::Objects;
+    use crate::state::{Node, State};
+
+    /// A real API server expires a token only if etcd is compacted between two pages.
+    #[tokio::test(start_paused = true)]
+    async fn a_list_whose_continue_token_expires_starts_again_and_keeps_nothing_of_the_first_try() {
+        static LISTS: AtomicUsize = AtomicUsize::new(0);
+        let page = |name: &str, token: &str| {
+            let metadata = json!({"resourceVersion": "1", "continue": token});
+            let page = json!({"metadata": metadata, "items": [{"metadata": {"name": name}}]});
+            (StatusCode::OK, page.to_string())
+        };
+        let server = Router::new().fallback(async move |uri: Uri| match uri.query().unwrap() {
+            query if query.contains("watch=true") => std::future::pending().await,
+            query if query.contains("continue=old") => {
+                let status = json!({"status": "Failure", "reason": "Expired", "code": 410});
+                (StatusCode::GONE, status.to_string())
+            }
+            query if query.contains("continue=new") => page("second", ""),
+            _ if LISTS.fetch_add(1, Relaxed) == 0 => page("deleted-meanwhile", "old"),
+            _ => page("first", "new"),
+        });
+        let (state, last_sync) = (Arc::new(ArcSwap::<State>::default()), LastSync::default());
+        let watch = Watch {
+            client: Client::new(server, "default"),
+            path: "/api/v1/nodes".into(),
+            only: None,
+            store: Objects::<Node>::new(state.clone()),
+            last_sync: last_sync.clone(),
+        };
+        tokio::spawn(watch.run());
+        sleep(LONGEST_PAUSE).await;
+        let mut names: Vec<_> = state.load().nodes().map(|node| node.name.clone()).collect();
+        names.sort();
+        assert_eq!(names, ["first", "second"]);
+        assert!(last_sync.has_synced());
     }
 }

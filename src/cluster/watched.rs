@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::lookup::{Fetched, Lookup};
 use super::objects::{Cached, Objects};
 use super::policies::Policies;
-use super::status::collection;
+use super::status::{StatusWriter, collection};
 use super::watch::{LastSync, Store, Watch};
 use crate::admission::Missing;
 use crate::policy::{PolicySet, Scope, Settings, crd};
@@ -54,8 +54,8 @@ impl Watched {
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
         for (scope, kind) in Scope::ALL.into_iter().zip(kinds.clone()) {
             this.watch(client, crd::plural(scope), collection(scope, None), kind.clone());
-            let client = client.clone();
-            tokio::spawn(async move { kind.statuses.run(&client).await });
+            let writer = Arc::new(StatusWriter::new(client.clone(), kind));
+            tokio::spawn(writer.run());
         }
         tokio::spawn(rebuild(kinds, changed, Arc::new(settings), this.policies.clone()));
         this
@@ -67,15 +67,17 @@ impl Watched {
         self.policies.load().as_ref().filter(|_| listed).map(|built| built.set.clone())
     }
 
+    /// The namespaces, nodes and RuntimeClasses that the watches have brought so far.
     pub fn state(&self) -> Arc<State> {
         self.state.load_full()
     }
 
-    /// How many stored policies have an invalid spec.
+    /// How many stored policies are not accepted: they are invalid, or over their namespace's quota.
     pub fn invalid_policies(&self) -> usize {
         self.policies.load().as_ref().map_or(0, |built| built.invalid)
     }
 
+    /// How each watch is doing.
     pub fn health(&self) -> impl Iterator<Item = Health> {
         self.last_syncs
             .iter()
@@ -109,7 +111,7 @@ async fn rebuild(
         changed.notified().await;
         let started = Instant::now();
         let (kinds, settings, current) = (kinds.clone(), settings.clone(), current.clone());
-        // Ten thousand policies take milliseconds, for which reviews should not queue.
+        // Ten thousand policies take milliseconds, for which the watches should not wait.
         let build = move || {
             if let Some(built) = build(&kinds, &settings) {
                 current.store(Some(Arc::new(built)));

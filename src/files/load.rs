@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::{Document, Errors, Origin, Problem, read_leniently};
 use crate::manifest::Layout;
 use crate::placement::Text;
+use crate::policy::quota::Quotas;
 use crate::policy::{self, Policy, PolicyId, PolicySet, Settings, shape};
 use crate::state::{Namespace, Node, State};
 use crate::workload::group_and_kind;
@@ -48,6 +49,7 @@ pub fn load_policies(paths: &[impl AsRef<Path>], settings: &Settings) -> Result<
 #[derive(Default)]
 pub struct Loader {
     policies: Vec<Arc<Policy>>,
+    quotas: Quotas,
     sources: HashMap<PolicyId, Origin>,
     state: State,
     /// Where each Namespace and Node was typed, by kind and name.
@@ -98,7 +100,13 @@ impl Loader {
     fn add_policy(&mut self, Document { value, origin, .. }: Document) -> Result<(), Errors> {
         let policy = policy::compile(&value).map_err(|errors| origin.field_errors(errors))?;
         match self.sources.entry(policy.id.clone()) {
-            Entry::Vacant(slot) => slot.insert(origin),
+            Entry::Vacant(slot) => {
+                self.quotas.admit(&policy).map_err(|cause| {
+                    let id = &policy.id;
+                    named(&origin).problem(format_args!("UsherPolicy {id} cannot be used: {cause}"))
+                })?;
+                slot.insert(origin)
+            }
             Entry::Occupied(first) => {
                 let again = policy::Duplicate(policy.id);
                 let cause = format!("{again}: here and at {}", named(first.get()));

@@ -6,6 +6,7 @@ mod file;
 mod find;
 mod load;
 mod problem;
+pub mod reload;
 pub mod snapshot;
 mod stream;
 mod typed;

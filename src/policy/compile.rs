@@ -7,7 +7,7 @@ use super::error::{At, Errors, FieldErrorKind, Quoted};
 use super::spec::{MatcherSpec, SCHEMA, Spec};
 use super::{
     API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
-    PolicyId, Reserve, Scope, Stage, shape, validate,
+    PolicyId, Reserve, Scope, Stage, quota, shape, validate,
 };
 use crate::placement::{Placement, Text, syntax};
 use crate::workload::group_and_kind;
@@ -29,10 +29,18 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
     let mut errors = Errors::default();
     let id = identify(manifest, &mut errors);
     let at = At::Top.key("spec");
-    let Some(mut spec) = manifest.get("spec").cloned() else {
+    let Some(spec) = manifest.get("spec") else {
         errors.add_required(&at, "");
         return Err(errors.0);
     };
+    let spec_bytes = match id.namespace.as_ref().map_or(Ok(0), |_| quota::measure(spec)) {
+        Ok(bytes) => bytes,
+        Err(too_large) => {
+            errors.add(&at, too_large);
+            return Err(errors.0);
+        }
+    };
+    let mut spec = spec.clone();
     let mut misshapen = Errors::default();
     shape::check_at(&mut spec, &SCHEMA, &at, &mut misshapen);
 
@@ -49,7 +57,7 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
 
     let mut invalid = Errors::default();
     let policy = match Spec::deserialize(&spec) {
-        Ok(spec) => Some(build(id, spec, &at, &mut invalid)),
+        Ok(spec) => Some(build(id, spec, spec_bytes, &at, &mut invalid)),
         Err(cause) => {
             invalid.add(&at, cause);
             None
@@ -122,7 +130,7 @@ fn identify(manifest: &Value, errors: &mut Errors) -> PolicyId {
     }
 }
 
-fn build(id: PolicyId, mut spec: Spec, at: &At, errors: &mut Errors) -> Policy {
+fn build(id: PolicyId, mut spec: Spec, spec_bytes: usize, at: &At, errors: &mut Errors) -> Policy {
     if id.namespace.is_some() {
         check_namespaced(&spec, at, errors);
     }
@@ -174,6 +182,7 @@ fn build(id: PolicyId, mut spec: Spec, at: &At, errors: &mut Errors) -> Policy {
         reserve,
         substituted_labels: labels.into(),
         builtin: false,
+        spec_bytes,
     }
 }
 

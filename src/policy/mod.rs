@@ -11,6 +11,7 @@ mod inject;
 mod matcher;
 mod model;
 mod pools;
+pub mod quota;
 mod reserve;
 mod rollout;
 mod set;

@@ -47,6 +47,8 @@ pub struct Policy {
     /// The namespace labels that its substitutions read.
     pub substituted_labels: Box<[Text]>,
     pub builtin: bool,
+    /// What it counts for against its namespace's quota. It is 0 for a `ClusterUsherPolicy`.
+    pub spec_bytes: usize,
 }
 
 /// One reason that a policy is not about a pod.

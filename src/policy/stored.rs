@@ -4,29 +4,58 @@
 //! its reservation, and remembering the old version would not survive a restart. So the status
 //! keeps the last valid spec, and everything here follows from the one object.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::quota::{QuotaExceeded, Quotas};
 use super::{API_VERSION, Policy, compile};
 
 /// The most errors that a status names.
 const ERRORS_SHOWN: usize = 10;
 
+/// The type of the condition that is present, and false, while a reservation has partly marked nodes.
+const NODES_MARKED: &str = "NodesMarked";
+
+/// What usher makes of one stored policy.
 #[derive(Debug)]
 pub struct Judgement {
     /// The stored spec if it is valid, else the last one that was, if any.
     pub in_force: Option<Policy>,
-    /// What is wrong with the stored spec.
-    pub fault: Option<String>,
+    /// Why the stored spec is not in force.
+    pub error: Option<String>,
 }
 
+/// Judges one policy by itself, without regard to its namespace's quota.
 pub fn judge(object: &Value) -> Judgement {
     match compile(object) {
-        Ok(policy) => Judgement { in_force: Some(policy), fault: None },
+        Ok(policy) => Judgement { in_force: Some(policy), error: None },
         Err(errors) => {
             let shown: Vec<_> = errors.iter().take(ERRORS_SHOWN).map(ToString::to_string).collect();
-            Judgement { in_force: last_accepted(object), fault: Some(shown.join("; ")) }
+            let error = format!("{:.2000}", shown.join("; "));
+            Judgement { in_force: last_accepted(object), error: Some(error) }
         }
     }
+}
+
+/// Judges all of a cluster's policies as the server does: oldest first, then by name, leaving out
+/// those for which their namespace has no room.
+pub fn judge_all(objects: &[Value]) -> impl Iterator<Item = (&Value, Judgement)> {
+    let mut oldest_first: Vec<_> = objects.iter().collect();
+    oldest_first.sort_by_cached_key(|&object| {
+        ["/metadata/creationTimestamp", "/metadata/name"].map(|at| text_at(object, at))
+    });
+    let mut quotas = Quotas::default();
+    oldest_first.into_iter().map(move |object| {
+        let judgement = judge(object);
+        match judgement.in_force.as_ref().and_then(|policy| quotas.admit(policy).err()) {
+            Some(cause) => (object, Judgement { in_force: None, error: Some(cause.to_string()) }),
+            None => (object, judgement),
+        }
+    })
+}
+
+fn text_at<'a>(object: &'a Value, pointer: &str) -> Option<&'a str> {
+    object.pointer(pointer)?.as_str()
 }
 
 fn last_accepted(object: &Value) -> Option<Policy> {
@@ -39,42 +68,101 @@ fn last_accepted(object: &Value) -> Option<Policy> {
     compile(&manifest).ok()
 }
 
-/// The status that `object` should have, unless it has it. `in_force` and `fault` are from its
-/// [`Judgement`], and `now` is an RFC 3339 time.
-pub fn new_status(object: &Value, in_force: bool, fault: Option<&str>, now: &str) -> Option<Value> {
-    let (accepted, reason, message, spec) = match fault {
-        None => ("True", "Valid", "The policy is in force.".into(), "/spec"),
-        Some(fault) => {
-            let (reason, effect) = if in_force {
-                ("InvalidEdit", "The last valid spec stays in force")
-            } else {
-                ("Invalid", "The policy is not applied")
-            };
-            ("False", reason, format!("{effect}: {fault:.4000}"), "/status/acceptedSpec")
+/// The reason of a policy's `Accepted` condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AcceptedReason {
+    /// Its spec is in force.
+    Valid,
+    /// Its spec is invalid, and no earlier one is kept.
+    Invalid,
+    /// Its spec is invalid, and the last valid one is in force.
+    InvalidEdit,
+    /// It is left out, because its namespace has no room for it.
+    QuotaExceeded,
+}
+
+impl AcceptedReason {
+    /// `has_usable_spec` says that its spec is valid, or that its last valid one is kept.
+    pub fn of(is_valid: bool, has_usable_spec: bool, over_quota: bool) -> Self {
+        match (over_quota, is_valid, has_usable_spec) {
+            (true, ..) => Self::QuotaExceeded,
+            (_, true, _) => Self::Valid,
+            (_, false, true) => Self::InvalidEdit,
+            (_, false, false) => Self::Invalid,
         }
-    };
-    let generation = object.pointer("/metadata/generation");
-    let old = |field: &str| object.pointer("/status/conditions/0")?.get(field);
+    }
+}
+
+/// What a policy's status says of its present generation.
+pub fn reported_reason(object: &Value) -> Option<AcceptedReason> {
+    let accepted = condition(object, "Accepted")?;
+    let is_current = accepted.get("observedGeneration") == object.pointer("/metadata/generation");
+    AcceptedReason::deserialize(accepted.get("reason")?).ok().filter(|_| is_current)
+}
+
+/// The message with which a policy's status names partly marked nodes.
+pub fn reported_nodes(object: &Value) -> Option<&str> {
+    text_at(condition(object, NODES_MARKED)?, "/message")
+}
+
+fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    let conditions = object.pointer("/status/conditions")?.as_array()?;
+    conditions.iter().find(|condition| text_at(condition, "/type") == Some(kind))
+}
+
+/// All that a policy's status reports.
+pub struct Findings<'a> {
+    /// From [`judge`].
+    pub judgement: &'a Judgement,
+    /// Why its namespace has no room for it.
+    pub over_quota: Option<QuotaExceeded>,
+    /// A message that names the nodes with only its reserved label or only its reserved taint.
+    pub partly_marked_nodes: Option<&'a str>,
+    /// False if the object would be too large to store with a copy of its spec.
+    pub copy_spec: bool,
+}
+
+/// The status that `object` should have, or `None` if it has it. `now` is an RFC 3339 time.
+pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Value> {
+    let &Findings { judgement, over_quota, partly_marked_nodes, copy_spec } = findings;
+    let Judgement { in_force, error } = judgement;
+    let reason = AcceptedReason::of(error.is_none(), in_force.is_some(), over_quota.is_some());
     // Not the message, which two versions of usher would take turns to reword during an upgrade.
-    let same_verdict = old("status").is_some_and(|old| old == accepted);
-    if same_verdict
-        && old("reason").is_some_and(|old| old == reason)
-        && old("observedGeneration") == generation
-    {
+    if reported_reason(object) == Some(reason) && reported_nodes(object) == partly_marked_nodes {
         return None;
     }
-    let since = old("lastTransitionTime").and_then(Value::as_str).filter(|_| same_verdict);
-    let condition = json!({
-        "type": "Accepted",
-        "status": accepted,
-        "reason": reason,
-        "message": message,
-        "observedGeneration": generation,
-        "lastTransitionTime": since.unwrap_or(now),
-    });
-    Some(match object.pointer(spec) {
-        Some(spec) => json!({"conditions": [condition], "acceptedSpec": spec}),
-        None => json!({"conditions": [condition]}),
+    // Without the copy, the last valid spec of an invalid edit would be lost.
+    let copy_spec = copy_spec || error.is_some();
+    let message = match (over_quota, error, in_force) {
+        (Some(cause), ..) => format!("The policy is not applied: {cause}"),
+        (_, Some(error), Some(_)) => format!("The last valid spec stays in force: {error}"),
+        (_, Some(error), None) => format!("The policy is not applied: {error}"),
+        (_, None, _) if copy_spec => "The policy is in force.".into(),
+        (_, None, _) => "The policy is in force. It is too large for its status to hold a copy of \
+            its spec, so it would stop being applied if an invalid edit were stored."
+            .into(),
+    };
+    let new_condition = |kind: &str, holds: bool, reason: Value, message: &str| {
+        let status = if holds { "True" } else { "False" };
+        let old = condition(object, kind).filter(|old| text_at(old, "/status") == Some(status));
+        json!({
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "message": message,
+            "observedGeneration": object.pointer("/metadata/generation"),
+            "lastTransitionTime": old.and_then(|old| text_at(old, "/lastTransitionTime")).unwrap_or(now),
+        })
+    };
+    let accepted =
+        new_condition("Accepted", reason == AcceptedReason::Valid, json!(reason), &message);
+    let nodes = partly_marked_nodes
+        .map(|message| new_condition(NODES_MARKED, false, "PartlyMarkedNodes".into(), message));
+    let conditions: Vec<_> = [accepted].into_iter().chain(nodes).collect();
+    let spec = object.pointer(if error.is_none() { "/spec" } else { "/status/acceptedSpec" });
+    Some(match spec.filter(|_| copy_spec) {
+        Some(spec) => json!({"conditions": conditions, "acceptedSpec": spec}),
+        None => json!({"conditions": conditions}),
     })
 }
 
@@ -93,12 +181,14 @@ mod tests {
 
     /// Writes the status, checks that it then needs no write, and gives the policy in force.
     fn settle(object: &mut Value, now: &str) -> Option<Policy> {
-        let Judgement { in_force, fault } = judge(object);
-        let status = |object: &Value| new_status(object, in_force.is_some(), fault.as_deref(), now);
+        let judgement = &judge(object);
+        let findings =
+            Findings { judgement, over_quota: None, partly_marked_nodes: None, copy_spec: true };
+        let status = |object: &Value| new_status(object, &findings, now);
         object["status"] = status(object).unwrap();
         assert_eq!(status(object), None);
-        assert_eq!(judge(object).in_force, in_force);
-        in_force
+        assert_eq!(judge(object).in_force, judgement.in_force);
+        judgement.in_force.clone()
     }
 
     #[test]

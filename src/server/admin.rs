@@ -6,15 +6,17 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use super::App;
+use super::rejection::explain_wrong_requests;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(super) fn routes(app: &'static App) -> Router {
-    Router::new()
+    let routes = Router::new()
         // It runs on the threads that serve reviews, so it hangs if they all do.
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async move || readiness(app)))
-        .route("/metrics", get(async move || metrics(app)))
+        .route("/metrics", get(async move || metrics(app)));
+    explain_wrong_requests(routes, "this port serves GET /healthz, /readyz and /metrics")
 }
 
 fn readiness(app: &App) -> (StatusCode, String) {
@@ -25,10 +27,12 @@ fn readiness(app: &App) -> (StatusCode, String) {
 }
 
 fn metrics(app: &'static App) -> Response {
-    match super::scrape::page(app) {
-        Ok(page) => ([(header::CONTENT_TYPE, OPEN_METRICS)], page).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+    let Ok(page) = super::scrape::page(app) else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    // With thousands of policies the page is large, and a client may never read it.
+    let page = app.budget.hold(page.into_bytes(), || "(metrics)".into());
+    page.map(|page| ([(header::CONTENT_TYPE, OPEN_METRICS)], page)).into_response()
 }
 
 impl App {

@@ -1,4 +1,7 @@
 //! Reads request bodies within a size limit, a deadline, and the budget of memory.
+//!
+//! `Limited` and a timeout would bound one body, but could not charge it as it arrives, nor take
+//! memory back from a stalled sender: see `stalled_senders_cannot_starve_the_budget`.
 
 use std::sync::Arc;
 use std::task::Poll;
@@ -11,10 +14,8 @@ use http_body_util::BodyExt;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout_at};
 
 use super::budget::{Budget, Charge, HUGE_BYTES, Held, UNCHARGED_BYTES};
-use super::rejection::Rejection;
-
-/// An update holds two objects of up to 3 MiB, and the API server writes each `<` as six bytes.
-pub const MAX_BYTES: usize = 40 << 20;
+use super::rejection::{MAX_BYTES, Rejection};
+use crate::placement::Text;
 
 /// A sender has stalled when it delivers less than `PACE_BYTES` between two checks. They come at
 /// half of `Retry-After`, so a request that was turned away finds the stalled ones gone.
@@ -25,7 +26,16 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that the API server can be told to wait for a webhook.
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The namespace that a review is about, for sharing memory and time fairly before it is parsed.
+/// The API server writes it ahead of the objects, and no name can hold the quotes to fake it.
+pub fn namespace_of(review: &[u8]) -> Text {
+    let head = String::from_utf8_lossy(review.get(..UNCHARGED_BYTES).unwrap_or(review));
+    let value = head.split_once(r#""namespace":"#).and_then(|(_, rest)| rest.split('"').nth(1));
+    value.into_iter().flat_map(str::chars).take(63).collect()
+}
+
 impl Budget {
+    /// Reads a whole body, which counts against the budget until it is dropped.
     pub async fn read(self: &Arc<Self>, mut body: Body) -> Result<Held, Rejection> {
         let declared = body.size_hint().exact();
         if declared.is_some_and(|length| length > MAX_BYTES as u64) {
@@ -52,7 +62,7 @@ impl Budget {
         let mut buffer = Buffer {
             bytes: Vec::with_capacity(declared.unwrap_or(0).min(UNCHARGED_BYTES)),
             declared: declared.unwrap_or(0),
-            charge: self.charge(),
+            charge: None,
         };
         let started = Instant::now();
         let filled = buffer.fill(self, first, &mut body, started).await;
@@ -65,7 +75,7 @@ impl Budget {
             }
             return Err(rejection);
         }
-        Ok(Held { bytes: buffer.bytes.into(), _charge: Some(buffer.charge) })
+        Ok(Held { bytes: buffer.bytes.into(), _charge: buffer.charge })
     }
 }
 
@@ -73,18 +83,18 @@ struct Buffer {
     bytes: Vec<u8>,
     /// The length that the sender promised, or 0.
     declared: usize,
-    charge: Charge,
+    charge: Option<Charge>,
 }
 
 impl Buffer {
     async fn fill(
         &mut self,
-        budget: &Budget,
+        budget: &Arc<Budget>,
         first: &[u8],
         body: &mut Body,
         started: Instant,
     ) -> Result<(), Rejection> {
-        self.push(first)?;
+        self.push(budget, first)?;
         let mut checks = interval_at(started + CHECK_EVERY, CHECK_EVERY);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (mut length_then, mut kept_pace_at) = (0, started);
@@ -93,7 +103,7 @@ impl Buffer {
             tokio::select! {
                 biased;
                 piece = next_piece(body) => match piece? {
-                    Some(piece) => self.push(&piece)?,
+                    Some(piece) => self.push(budget, &piece)?,
                     None => break,
                 },
                 _ = checks.tick() => {
@@ -113,20 +123,22 @@ impl Buffer {
         Ok(())
     }
 
-    fn push(&mut self, piece: &[u8]) -> Result<(), Rejection> {
+    fn push(&mut self, budget: &Arc<Budget>, piece: &[u8]) -> Result<(), Rejection> {
         let length = self.bytes.len() + piece.len();
         if length > MAX_BYTES {
             return Err(Rejection::TooLarge);
         }
         if length > UNCHARGED_BYTES {
             let is_huge = length.max(self.declared) > HUGE_BYTES;
-            self.charge.raise_to(length, is_huge)?;
+            let head = if self.bytes.is_empty() { piece } else { &self.bytes };
+            let charge = self.charge.get_or_insert_with(|| budget.charge(namespace_of(head)));
+            charge.raise_to(length, is_huge)?;
             if !is_huge {
                 // Growing step by step would fault in fresh pages for every request.
                 self.bytes.reserve_exact(self.declared.saturating_sub(self.bytes.len()));
             }
         }
-        if length > HUGE_BYTES {
+        if length > UNCHARGED_BYTES && length.max(self.declared) > HUGE_BYTES {
             // glibc maps a block this large afresh and unmaps it when freed, so only the pages
             // that were charged are ever resident. Smaller blocks it would keep, for each thread.
             self.bytes.try_reserve_exact(MAX_BYTES - self.bytes.len()).or(Err(Rejection::Busy))?;
@@ -156,7 +168,6 @@ mod tests {
     use tokio::time::sleep;
 
     use super::*;
-    use crate::server::budget::HUGE_BUDGET_BYTES;
 
     /// Sends `pieces` of 64 KiB with a pause before each. Then it ends, or stalls for ever.
     fn sender(pieces: usize, pause: Duration, ends: bool) -> Body {
@@ -199,9 +210,9 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn huge_bodies_leave_room_for_smaller_ones() {
         let budget = Arc::<Budget>::default();
-        let _held = (budget.read(mebibytes(40)).await, budget.read(mebibytes(24)).await);
-        assert_eq!(budget.used(), HUGE_BUDGET_BYTES);
-        assert_eq!(length(&budget, mebibytes(2)).await, Err(Rejection::Busy));
+        let _held = budget.read(mebibytes(40)).await;
+        assert_eq!(budget.used(), 40 << 20);
+        assert_eq!(length(&budget, mebibytes(5)).await, Err(Rejection::Busy));
         assert_eq!(length(&budget, mebibytes(1)).await, Ok(1 << 20));
     }
 
@@ -210,11 +221,11 @@ mod tests {
         let budget = Arc::<Budget>::default();
         for _ in 0..2 {
             let budget = budget.clone();
-            let stalled = sender(30 * 16, Duration::ZERO, false);
+            let stalled = sender(15 * 16, Duration::ZERO, false);
             tokio::spawn(async move { length(&budget, stalled).await });
         }
         sleep(Duration::from_secs(2)).await;
-        assert_eq!(budget.used(), 60 << 20, "a pause is allowed while memory is not short");
+        assert_eq!(budget.used(), 30 << 20, "a pause is allowed while memory is not short");
         assert_eq!(length(&budget, mebibytes(36)).await, Err(Rejection::Busy));
         sleep(Duration::from_secs(1)).await;
         assert_eq!(length(&budget, mebibytes(36)).await, Ok(36 << 20));

@@ -24,7 +24,7 @@ use super::{Shutdown, log};
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The most that a connection buffers, and so the limit on a request's headers.
-const BUFFER_BYTES: usize = 32 << 10;
+const BUFFER_BYTES: usize = 16 << 10;
 
 /// What all of a listener's connections have in common.
 pub(super) struct Shared {

@@ -17,16 +17,29 @@ pub enum OnMiss {
     Decide,
 }
 
+/// How much work a decision may take on this thread.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Little, as other requests are waiting for the thread.
+    Quick,
+    Full,
+}
+
+/// How far one pass got.
 pub enum Attempt {
     Answered(Vec<u8>),
     Lacks(Missing),
+    /// It needs [`Effort::Full`].
+    TooCostly,
 }
 
+/// Answers a review, or says what is needed to answer it.
 pub fn decide(
     hook: Hook,
     body: &[u8],
     view: &View,
     on_miss: OnMiss,
+    effort: Effort,
     metrics: &Metrics,
 ) -> Result<Attempt, Rejection> {
     let finish = |review: &Review, answer: Answer| {
@@ -41,6 +54,10 @@ pub fn decide(
             let missing = (on_miss == OnMiss::Report).then(|| review.missing(&view.state));
             match missing.filter(|missing| !missing.is_empty()) {
                 Some(missing) => Attempt::Lacks(missing),
+                None if effort == Effort::Quick => {
+                    Some(admission::answer(hook, review, &view.set, &view.state))
+                        .map_or(Attempt::TooCostly, |answer| finish(review, answer))
+                }
                 None => finish(review, admission::answer(hook, review, &view.set, &view.state)),
             }
         },

@@ -1,4 +1,8 @@
 //! The accept loop. It serves any router, bounds the open connections, and drains them.
+//!
+//! `axum::serve` and axum-server accept connections without limit, and a semaphore around them could
+//! only make new ones wait. Stalled connections would then either use up the memory or lock the API
+//! server out, as `stalled_connections_on_both_ports_fit_in_memory_and_lock_nobody_out` would show.
 
 use std::collections::HashMap;
 use std::io;
@@ -22,7 +26,10 @@ use super::connection::{Connection, Shared};
 
 /// Past this, a new connection displaces the one unused for longest. Turning the new one away
 /// would let anyone who hoards connections lock the API server out.
-const MAX_CONNECTIONS: u32 = 1024;
+const MAX_TLS_CONNECTIONS: usize = 512;
+/// The plain port serves only probes and scrapes.
+const MAX_PLAIN_CONNECTIONS: usize = 128;
+const BACKLOG: u32 = 1024;
 
 /// Above the 90 s for which the API server keeps an idle connection, so that it closes first.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -60,13 +67,14 @@ impl Listener {
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
         Ok(Self {
-            socket: socket.listen(MAX_CONNECTIONS)?,
+            socket: socket.listen(BACKLOG)?,
             tls,
             open_connections: Gauge::default(),
             failed_handshakes: Counter::default(),
         })
     }
 
+    /// The address that it is bound to, with the port that was picked if 0 was asked for.
     pub fn address(&self) -> io::Result<SocketAddr> {
         self.socket.local_addr()
     }
@@ -129,7 +137,9 @@ impl Connections {
     }
 
     fn add(&mut self, socket: TcpStream, peer: SocketAddr) {
-        if self.by_task.len() >= MAX_CONNECTIONS as usize {
+        let limit =
+            if self.shared.tls.is_some() { MAX_TLS_CONNECTIONS } else { MAX_PLAIN_CONNECTIONS };
+        if self.by_task.len() >= limit {
             self.close_least_used();
         }
         let last_used = Arc::new(AtomicU64::new(self.wind_clock()));

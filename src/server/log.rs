@@ -7,7 +7,7 @@ use crate::admission::{Answer, Hook, Outcome, Review};
 
 /// The longest name that Kubernetes allows, with its kind.
 const MAX_NAME_BYTES: usize = 320;
-const MAX_DETAIL_BYTES: usize = 8 << 10;
+const MAX_DETAIL_BYTES: usize = 4 << 10;
 
 /// An event about one review.
 macro_rules! about {
@@ -24,7 +24,8 @@ macro_rules! about {
 }
 
 pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
-    let (outcome, reason) = (answer.outcome.as_str(), answer.message.as_deref());
+    let outcome = answer.outcome.as_str();
+    let reason = answer.message.as_deref().map(|reason| clip(reason, MAX_DETAIL_BYTES));
     match answer.outcome {
         Outcome::Allowed | Outcome::Patched => about!(debug, hook, review, outcome, "admitted"),
         Outcome::Refused => about!(info, hook, review, reason, "refused"),
@@ -50,7 +51,7 @@ pub fn rejection(rejection: &Rejection, total: u64) {
     thinned("request rejected", clip(&rejection.to_string(), MAX_DETAIL_BYTES), total);
 }
 
-/// For a fault that anyone can cause at will: the 1st, 2nd, 4th, 8th and so on are warnings.
+/// For an error that anyone can cause at will: the 1st, 2nd, 4th, 8th and so on are warnings.
 pub fn thinned(message: &str, cause: &str, total: u64) {
     if total.is_power_of_two() {
         warn!(cause, total, "{message}");

@@ -1,11 +1,13 @@
-//! What is counted as requests pass: plain atomics at fixed places, which a scrape puts labels to.
+//! What is counted as requests pass. Each series with fixed labels is looked up once, at the start.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
+use prometheus_client::metrics::{
+    counter::Counter, family::Family, gauge::Gauge, histogram::Histogram,
+};
 
 use super::Listener;
 use super::rejection::Rejection;
@@ -16,47 +18,64 @@ use crate::policy::{Policy, PolicySet};
 /// Tenants choose their policies' names, so all of theirs are counted under this, which is no name.
 const NAMESPACED: &str = "(namespaced)";
 
-/// The latency histogram's upper bounds in microseconds, from an ordinary review to a timeout.
-const BOUNDS: [u64; 12] =
-    [25, 50, 100, 250, 1_000, 2_500, 10_000, 50_000, 250_000, 1_000_000, 5_000_000, u64::MAX];
+/// The latency histogram's upper bounds in seconds, from an ordinary review to a timeout.
+const BOUNDS: [f64; 11] = [25e-6, 50e-6, 100e-6, 250e-6, 1e-3, 2.5e-3, 0.01, 0.05, 0.25, 1.0, 5.0];
 
+type Labels<const COUNT: usize> = [(&'static str, &'static str); COUNT];
 type ByEffect = [AtomicU64; Effect::ALL.len()];
 
-#[derive(Default)]
+/// The server's counters. Every series with fixed labels is there from the start, so that
+/// `increase` sees its first event.
 pub struct Metrics {
-    by_hook: [OfHook; Hook::ALL.len()],
-    rejections: [AtomicU64; Rejection::REASONS.len()],
-    /// Written only at a policy's first effect and at a scrape.
-    by_policy: RwLock<HashMap<Text, ByEffect>>,
+    pub reviews: Family<Labels<3>, Counter>,
+    pub durations: Family<Labels<1>, Histogram>,
+    pub rejections: Family<Labels<1>, Counter>,
+    pub costly_reviews: Counter,
     pub look_ups: Counter,
     pub open_connections: Gauge,
     pub failed_handshakes: Counter,
-}
-
-#[derive(Default)]
-struct OfHook {
-    reviews: [[AtomicU64; Outcome::ALL.len()]; Subject::ALL.len()],
-    buckets: [AtomicU64; BOUNDS.len()],
-    nanoseconds: AtomicU64,
-}
-
-/// A histogram in seconds. Its buckets are not cumulative.
-pub struct Latency {
-    pub sum: f64,
-    pub buckets: Vec<(f64, u64)>,
+    review_series: HashMap<(Hook, Subject, Outcome), Counter>,
+    duration_series: HashMap<Hook, Histogram>,
+    /// Not a `Family`, which cannot list its series, and so could not drop a deleted policy's. A
+    /// review takes the read lock; only a policy's first effect and a scrape take the write lock.
+    by_policy: RwLock<HashMap<Text, ByEffect>>,
 }
 
 impl Metrics {
     pub fn new(listener: &Listener) -> Self {
-        Self {
+        let mut this = Self {
+            reviews: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(BOUNDS)),
+            rejections: Family::default(),
+            costly_reviews: Counter::default(),
+            look_ups: Counter::default(),
             open_connections: listener.open_connections.clone(),
             failed_handshakes: listener.failed_handshakes.clone(),
-            ..Self::default()
+            review_series: HashMap::default(),
+            duration_series: HashMap::default(),
+            by_policy: RwLock::default(),
+        };
+        for hook in Hook::ALL {
+            let of_hook = ("hook", hook.as_str());
+            this.duration_series.insert(hook, this.durations.get_or_create_owned(&[of_hook]));
+            for (subject, outcome) in
+                Subject::ALL.into_iter().flat_map(|it| Outcome::ALL.map(|outcome| (it, outcome)))
+            {
+                let labels =
+                    [of_hook, ("subject", subject.as_str()), ("outcome", outcome.as_str())];
+                let series = this.reviews.get_or_create_owned(&labels);
+                this.review_series.insert((hook, subject, outcome), series);
+            }
         }
+        for reason in Rejection::REASONS {
+            this.rejections.get_or_create_owned(&[("reason", reason)]);
+        }
+        this
     }
 
+    /// Counts one answer, and what each policy did to it.
     pub fn count(&self, hook: Hook, subject: Subject, answer: &Answer, set: &PolicySet) {
-        bump(self.review_counter(hook, subject, answer.outcome));
+        self.review_series.get(&(hook, subject, answer.outcome)).map(Counter::inc);
         for &(policy, effect) in &answer.effects {
             self.count_effect(label(policy), effect, set);
         }
@@ -77,40 +96,16 @@ impl Metrics {
         bump(known.entry(label.into()).or_default().get(effect as usize));
     }
 
+    /// Records how long one review took.
     pub fn time(&self, hook: Hook, took: Duration) {
-        let Some(of_hook) = self.by_hook.get(hook as usize) else { return };
-        let nanoseconds = took.as_nanos() as u64;
-        let bucket = BOUNDS.iter().position(|bound| nanoseconds.div_ceil(1000) <= *bound);
-        bump(bucket.and_then(|bucket| of_hook.buckets.get(bucket)));
-        of_hook.nanoseconds.fetch_add(nanoseconds, Relaxed);
-    }
-
-    /// Gives the total so far for its reason.
-    pub fn count_rejection(&self, rejection: &Rejection) -> u64 {
-        let mut counters = Rejection::REASONS.iter().zip(&self.rejections);
-        bump(counters.find(|(reason, _)| **reason == rejection.reason()).map(|(_, count)| count))
-    }
-
-    fn review_counter(&self, hook: Hook, subject: Subject, outcome: Outcome) -> Option<&AtomicU64> {
-        self.by_hook.get(hook as usize)?.reviews.get(subject as usize)?.get(outcome as usize)
-    }
-
-    pub fn reviews(&self, hook: Hook, subject: Subject, outcome: Outcome) -> u64 {
-        read(self.review_counter(hook, subject, outcome))
-    }
-
-    pub fn rejections(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Rejection::REASONS.into_iter().zip(self.rejections.iter().map(|count| count.load(Relaxed)))
-    }
-
-    pub fn latency(&self, hook: Hook) -> Latency {
-        let of_hook = self.by_hook.get(hook as usize);
-        let seconds = |bound| if bound == u64::MAX { f64::INFINITY } else { bound as f64 / 1e6 };
-        let counts = of_hook.into_iter().flat_map(|it| &it.buckets).map(|it| it.load(Relaxed));
-        Latency {
-            sum: read(of_hook.map(|it| &it.nanoseconds)) as f64 / 1e9,
-            buckets: BOUNDS.map(seconds).into_iter().zip(counts).collect(),
+        if let Some(series) = self.duration_series.get(&hook) {
+            series.observe(took.as_secs_f64());
         }
+    }
+
+    /// Counts one rejection, and gives the total so far for its reason.
+    pub fn count_rejection(&self, rejection: &Rejection) -> u64 {
+        self.rejections.get_or_create(&[("reason", rejection.reason())]).inc() + 1
     }
 
     /// Each effect that a policy still in `set` has had, by name.
@@ -137,9 +132,8 @@ fn forget_deleted(known: &mut HashMap<Text, ByEffect>, set: &PolicySet) {
     known.retain(|label, _| present.contains(label.as_str()));
 }
 
-/// Gives the new value.
-fn bump(counter: Option<&AtomicU64>) -> u64 {
-    counter.map_or(0, |counter| counter.fetch_add(1, Relaxed) + 1)
+fn bump(counter: Option<&AtomicU64>) {
+    counter.map(|counter| counter.fetch_add(1, Relaxed));
 }
 
 fn read(counter: Option<&AtomicU64>) -> u64 {

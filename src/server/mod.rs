@@ -1,16 +1,14 @@
-//! Only HTTP: routes, limits, metrics and shutdown.
+//! The webhook's HTTP server: routes, limits, metrics and shutdown.
 
 mod admin;
 mod body;
 mod budget;
 mod connection;
 mod decide;
-mod identity;
 mod listener;
 mod log;
 mod metrics;
 mod rejection;
-mod reload;
 mod scrape;
 mod shutdown;
 mod side_thread;
@@ -20,7 +18,6 @@ mod webhook;
 use std::io;
 use std::sync::Arc;
 
-pub use identity::Identity;
 pub use listener::Listener;
 pub use shutdown::Shutdown;
 pub use source::Source;
@@ -28,6 +25,9 @@ pub use source::Source;
 use budget::Budget;
 use metrics::Metrics;
 use side_thread::SideThread;
+use tracing_appender::non_blocking::ErrorCounter;
+
+use crate::tls::Identity;
 
 /// A thread decides tens of thousands of reviews a second, so more would only cost memory.
 const MAX_WORKERS: usize = 4;
@@ -48,7 +48,8 @@ struct App {
     shutdown: Shutdown,
     metrics: Metrics,
     budget: Arc<Budget>,
-    large_reviews: SideThread,
+    costly_reviews: SideThread,
+    dropped_log_lines: ErrorCounter,
 }
 
 /// Serves admission on `webhook`, and probes and metrics on `admin`, until the first has drained.
@@ -58,6 +59,7 @@ pub async fn serve(
     source: Source,
     identity: Identity,
     shutdown: Shutdown,
+    dropped_log_lines: ErrorCounter,
 ) -> io::Result<()> {
     // It lasts as long as the process, and a plain reference costs a request nothing.
     let app = Box::leak(Box::new(App {
@@ -66,7 +68,8 @@ pub async fn serve(
         shutdown: shutdown.clone(),
         metrics: Metrics::new(&webhook),
         budget: Arc::default(),
-        large_reviews: SideThread::start("large-reviews")?,
+        costly_reviews: SideThread::start("costly-reviews")?,
+        dropped_log_lines,
     }));
     // Probes are answered to the very end.
     tokio::spawn(admin.serve(admin::routes(app), Shutdown::default()));

@@ -1,10 +1,14 @@
 //! The replies to a request that gets no decision. The API server takes each as a failed call.
 
+use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::body::MAX_BYTES;
+/// The largest review. An update holds two objects of up to 3 MiB, and the API server writes each
+/// `<` as six bytes.
+pub const MAX_BYTES: usize = 40 << 20;
 
+/// Why a request gets no decision.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Rejection {
     #[error("{0}")]
@@ -13,7 +17,7 @@ pub enum Rejection {
     TooLarge,
     #[error("the review took too long to arrive")]
     Timeout,
-    #[error("too many large reviews at once: try again in a second")]
+    #[error("usher has too many large or costly reviews at once: try again in a second")]
     Busy,
     #[error("usher is starting and has not yet read its policies: try again in a second")]
     NotReady,
@@ -49,4 +53,13 @@ impl IntoResponse for Rejection {
             }
         }
     }
+}
+
+/// Answers a request for any other path or method with `usage`, which says what the port serves.
+pub fn explain_wrong_requests(routes: Router, usage: &'static str) -> Router {
+    let reply =
+        move |status: StatusCode| move || async move { (status, format!("{status}: {usage}\n")) };
+    routes
+        .fallback(reply(StatusCode::NOT_FOUND))
+        .method_not_allowed_fallback(reply(StatusCode::METHOD_NOT_ALLOWED))
 }

@@ -3,13 +3,11 @@
 use std::fmt;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, text};
-use prometheus_client::metrics::MetricType;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::{counter::ConstCounter, gauge::ConstGauge};
 use prometheus_client::registry::Registry;
 
 use super::{App, Source};
-use crate::admission::{Hook, Outcome, Subject};
 use crate::policy::{PolicySet, Scope};
 
 pub(super) fn page(app: &'static App) -> Result<String, fmt::Error> {
@@ -44,37 +42,15 @@ struct Page<'e> {
 }
 
 impl Page<'_> {
-    /// Every series is there from the start, so that `increase` sees its first event.
     fn requests(&mut self) -> fmt::Result {
         let metrics = &self.app.metrics;
-        let kinds =
-            Hook::ALL.into_iter().flat_map(|hook| Subject::ALL.map(|subject| (hook, subject)));
-        let reviews = kinds.flat_map(|(hook, subject)| {
-            Outcome::ALL.map(|outcome| {
-                let labels = [
-                    ("hook", hook.as_str()),
-                    ("subject", subject.as_str()),
-                    ("outcome", outcome.as_str()),
-                ];
-                (labels, ConstCounter::new(metrics.reviews(hook, subject, outcome)))
-            })
-        });
-        self.family("usher_reviews", "Reviews answered.", reviews)?;
-
-        let (name, help) =
-            ("usher_review_duration_seconds", "From a review's headers to its answer.");
-        let mut family = self.encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
-        for hook in Hook::ALL {
-            let latency = metrics.latency(hook);
-            let count = latency.buckets.iter().map(|(_, count)| count).sum();
-            let labels = [("hook", hook.as_str())];
-            let mut series = family.encode_family(&labels)?;
-            series.encode_histogram::<NoLabelSet>(latency.sum, count, &latency.buckets, None)?;
-        }
-
-        let rejections = metrics.rejections();
-        let rejections = rejections.map(|(reason, n)| ([("reason", reason)], ConstCounter::new(n)));
-        self.family("usher_rejected_requests", "Requests that got no decision.", rejections)?;
+        self.single("usher_reviews", "Reviews answered.", &metrics.reviews)?;
+        let help = "From a review's headers to its answer.";
+        self.single("usher_review_duration_seconds", help, &metrics.durations)?;
+        let help = "Requests that got no decision.";
+        self.single("usher_rejected_requests", help, &metrics.rejections)?;
+        let help = "Reviews sent to the queue for large or costly ones.";
+        self.single("usher_costly_reviews", help, &metrics.costly_reviews)?;
         let help = "TLS handshakes that failed or timed out.";
         self.single("usher_tls_handshake_failures", help, &metrics.failed_handshakes)?;
         self.single("usher_connections", "Open admission connections.", &metrics.open_connections)?;
@@ -118,12 +94,12 @@ impl Page<'_> {
                 });
                 let help = "Time since the watch heard from the API server.";
                 self.family("usher_watch_age_seconds", help, ages)?;
-                let help = "Reviews that waited for a namespace or node to be fetched.";
+                let help = "Reviews that waited for an object to be fetched.";
                 self.single("usher_lookups", help, &metrics.look_ups)?;
                 let invalid = ConstGauge::new(watched.invalid_policies());
                 self.single(
                     "usher_invalid_policies",
-                    "Stored policies that are invalid.",
+                    "Stored policies that are not accepted.",
                     &invalid,
                 )?;
             }
@@ -142,6 +118,9 @@ impl Page<'_> {
     fn process(&mut self) -> fmt::Result {
         let ready = ConstGauge::new(i64::from(self.app.not_ready_reasons().is_empty()));
         self.single("usher_ready", "1 while /readyz answers 200.", &ready)?;
+        let dropped = ConstCounter::new(self.app.dropped_log_lines.dropped_lines() as u64);
+        let help = "Log lines dropped because standard error was not being read.";
+        self.single("usher_log_lines_dropped", help, &dropped)?;
         let version = ([("version", env!("CARGO_PKG_VERSION"))], ConstGauge::new(1));
         self.family("usher_build_info", "Always 1.", [version])?;
         resident_bytes().map_or(Ok(()), |bytes| {

@@ -7,14 +7,16 @@ use anyhow::Result;
 use arc_swap::ArcSwapOption;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::reload;
 use crate::cluster::Watched;
-use crate::files;
+use crate::files::{self, reload};
 use crate::policy::{PolicySet, Settings};
 use crate::state::State;
 
+/// Where the server gets what it decides on.
 pub enum Source {
+    /// Files and folders. The gauge is 1 while they have changed and cannot be loaded.
     Files { current: Arc<ArcSwapOption<View>>, reload_failing: Gauge },
+    /// A cluster's API server.
     Cluster(Watched),
 }
 
@@ -30,12 +32,14 @@ impl Source {
     pub fn files(paths: Vec<PathBuf>, settings: Settings) -> Result<Self> {
         let current = Arc::new(ArcSwapOption::empty());
         let (slot, watched) = (current.clone(), paths.clone());
+        let mut filled = reload::FilledFiles::default();
         let reload_failing = reload::follow(
             "policies",
             // Whatever hides the files also fails the load, which then says why.
             move || files::find(&watched).unwrap_or_else(|_| watched.clone()),
             move || {
                 let loaded = files::load_policies(&paths, &settings)?;
+                filled.check(files::find(&paths)?)?;
                 Ok(View { set: loaded.set.into(), state: loaded.state.into() })
             },
             move |view: View| {

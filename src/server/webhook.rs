@@ -7,28 +7,31 @@ use axum::body::Body;
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use bytes::Bytes;
 
+use super::body::namespace_of;
 use super::budget::Held;
-use super::decide::{Attempt, OnMiss, decide};
-use super::rejection::Rejection;
-use super::source::View;
+use super::decide::{Attempt, Effort, OnMiss, decide};
+use super::rejection::{Rejection, explain_wrong_requests};
 use super::{App, log};
 use crate::admission::Hook;
+use crate::cluster::Fetched;
 
-/// A review within both of these is decided on the thread that read it. What it costs in time and
-/// memory goes by its number of values, for which commas stand.
+/// A review within both of these is first tried on the thread that read it. What parsing it costs in
+/// time and memory goes by its number of values, for which commas stand.
 const INLINE_BYTES: usize = 256 << 10;
 const INLINE_COMMAS: usize = 5_000;
 
 pub(super) fn routes(app: &'static App) -> Router {
-    Router::new()
+    let routes = Router::new()
         .route("/mutate", post(move |body| respond(app, Hook::Mutate, body)))
-        .route("/validate", post(move |body| respond(app, Hook::Validate, body)))
+        .route("/validate", post(move |body| respond(app, Hook::Validate, body)));
+    explain_wrong_requests(routes, "this port serves POST /mutate and POST /validate")
 }
 
 async fn respond(app: &'static App, hook: Hook, body: Body) -> Response {
     let started = Instant::now();
-    match review(app, hook, body).await.and_then(|answer| app.budget.hold(answer)) {
+    match review(app, hook, body).await {
         Ok(answer) => {
             app.metrics.time(hook, started.elapsed());
             let mut response = Response::new(Body::from(answer));
@@ -43,28 +46,62 @@ async fn respond(app: &'static App, hook: Hook, body: Body) -> Response {
     }
 }
 
-async fn review(app: &'static App, hook: Hook, body: Body) -> Result<Vec<u8>, Rejection> {
-    let mut body = app.budget.read(body).await?;
-    let mut view = app.source.view().ok_or(Rejection::NotReady)?;
-    let watched = app.source.cluster();
-    let mut on_miss = if watched.is_some() { OnMiss::Report } else { OnMiss::Decide };
+async fn review(app: &'static App, hook: Hook, body: Body) -> Result<Bytes, Rejection> {
+    let body = app.budget.read(body).await?;
+    let mut effort = if is_light(&body.bytes) { Effort::Quick } else { Effort::Full };
+    let mut review = Waiting { app, hook, body, fetched: None };
     loop {
         let attempt;
-        (attempt, body) = if is_light(&body.bytes) {
-            (decide(hook, &body.bytes, &view, on_miss, &app.metrics), body)
-        } else {
-            Box::pin(decide_aside(app, hook, body, view.clone(), on_miss)).await?
+        (attempt, review) = match effort {
+            Effort::Quick => (review.attempt(effort), review),
+            Effort::Full => Box::pin(review.attempt_aside()).await?,
         };
-        // Only the body waits for a look-up, as the budget does not cover what it parses into.
-        let missing = match attempt? {
-            Attempt::Answered(answer) => return Ok(answer),
-            Attempt::Lacks(missing) => missing,
-        };
-        if let Some(watched) = watched {
-            app.metrics.look_ups.inc();
-            Box::pin(watched.look_up(&missing)).await.add_to(&mut view.state);
+        match attempt? {
+            Attempt::Answered(answer) => {
+                let body = review.body;
+                return app.budget.hold(answer, move || namespace_of(&{ body }.bytes));
+            }
+            Attempt::TooCostly => effort = Effort::Full,
+            Attempt::Lacks(missing) => {
+                let watched = app.source.cluster().ok_or(Rejection::NotReady)?;
+                app.metrics.look_ups.inc();
+                review.fetched = Some(Box::new(Box::pin(watched.look_up(&missing)).await));
+            }
         }
-        on_miss = OnMiss::Decide;
+    }
+}
+
+/// A review between attempts. It holds neither what it parses into, which the budget does not
+/// cover, nor the policies, of which each waiting review could keep another version alive.
+struct Waiting {
+    app: &'static App,
+    hook: Hook,
+    body: Held,
+    /// What its one look-up found.
+    fetched: Option<Box<Fetched>>,
+}
+
+impl Waiting {
+    fn attempt(&self, effort: Effort) -> Result<Attempt, Rejection> {
+        let App { source, metrics, .. } = self.app;
+        let mut view = source.view().ok_or(Rejection::NotReady)?;
+        let on_miss = match &self.fetched {
+            Some(fetched) => {
+                fetched.add_to(&mut view.state);
+                OnMiss::Decide
+            }
+            None if source.cluster().is_some() => OnMiss::Report,
+            None => OnMiss::Decide,
+        };
+        decide(self.hook, &self.body.bytes, &view, on_miss, effort, metrics)
+    }
+
+    /// The body goes along and comes back, so that it stays charged even if the client hangs up.
+    async fn attempt_aside(self) -> Result<(Result<Attempt, Rejection>, Self), Rejection> {
+        let (app, namespace) = (self.app, namespace_of(&self.body.bytes));
+        app.metrics.costly_reviews.inc();
+        let job = move || (self.attempt(Effort::Full), self);
+        app.costly_reviews.run(namespace, job).await.ok_or(Rejection::Busy)
     }
 }
 
@@ -73,16 +110,4 @@ fn is_light(body: &[u8]) -> bool {
     let commas = |chunk: &[u8]| chunk.iter().map(|byte| u8::from(*byte == b',')).sum::<u8>();
     let all_commas = || body.chunks(128).map(commas).map(usize::from).sum::<usize>();
     body.len() <= 2 * INLINE_COMMAS || (body.len() <= INLINE_BYTES && all_commas() <= INLINE_COMMAS)
-}
-
-/// The body goes along and comes back, so that it stays charged even if the client hangs up.
-async fn decide_aside(
-    app: &'static App,
-    hook: Hook,
-    body: Held,
-    view: View,
-    on_miss: OnMiss,
-) -> Result<(Result<Attempt, Rejection>, Held), Rejection> {
-    let job = move || (decide(hook, &body.bytes, &view, on_miss, &app.metrics), body);
-    app.large_reviews.run(job).await.ok_or(Rejection::Busy)
 }

@@ -2,12 +2,14 @@
 
 mod certificate;
 pub mod folder;
+mod identity;
 mod issue;
 mod pair;
 mod resolver;
 pub mod rotation;
 
 pub use certificate::Certificate;
+pub use identity::Identity;
 pub use pair::Pair;
 pub use resolver::Resolver;
 

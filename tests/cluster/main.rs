@@ -34,6 +34,7 @@ mod rollout;
 mod scheduler;
 mod shared;
 mod specs;
+mod tenant_limits;
 mod tenants;
 mod validation;
 mod watching;

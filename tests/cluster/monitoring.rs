@@ -215,20 +215,52 @@ fn every_query_has_data_every_alert_has_its_cause_and_all_is_documented() {
     let invalid = cluster_policy("invalid", json!({"match": {}}));
     tried.insert(prometheus.fires("UsherInvalidPolicy", || drop(plane.api.try_create(&invalid))));
 
-    // These two would take minutes to reach their thresholds, so what they measure is checked.
+    // These two would take minutes to reach their thresholds. So they fire on made-up samples, under
+    // names and labels that the real replica is shown to have.
     plane.stop_api_server();
-    for (alert, floor) in [("UsherSlow", 0.0), ("UsherWatchStale", 3.0)] {
-        let rule = chart.alerts().find(|rule| rule["alert"] == alert).unwrap();
-        let (measure, _threshold) = text(&rule["expr"]).rsplit_once(" > ").unwrap();
-        eventually(measure, || prometheus.values(measure).iter().any(|value| *value > floor));
+    let bucket = |le| {
+        format!(r#"usher_review_duration_seconds_bucket{{job="usher",hook="mutate",le="{le}"}}"#)
+    };
+    let slow = vec![
+        (bucket("0.25"), "0+90x20"),
+        (bucket("1.0"), "0+100x20"),
+        (bucket("+Inf"), "0+100x20"),
+    ];
+    let stale =
+        vec![(r#"usher_watch_age_seconds{job="usher",resource="nodes"}"#.into(), "0+60x20")];
+    for (alert, samples) in [("UsherSlow", slow), ("UsherWatchStale", stale)] {
+        for (series, _) in &samples {
+            assert!(!prometheus.values(series).is_empty(), "{series}");
+        }
+        assert_fires_on(&plane, alert, &samples);
         tried.insert(alert.to_owned());
     }
+    eventually("the watches age", || {
+        prometheus.values("usher_watch_age_seconds").iter().all(|age| *age > 3.0)
+    });
 
     drop(on_files);
     tried.insert(prometheus.fires("UsherReplicaUnready", || ()));
     usher.scale(0);
     tried.insert(prometheus.fires("UsherDown", || ()));
     assert_eq!(tried, chart.alerts().map(|rule| text(&rule["alert"]).to_owned()).collect());
+}
+
+/// Runs the rules as they are shipped, waits included, on series with one sample a minute.
+fn assert_fires_on(plane: &ControlPlane, alert: &str, samples: &[(String, &str)]) {
+    let input = samples.iter().map(|(series, values)| json!({"series": series, "values": values}));
+    let firing_at = |time: &str, expected: Value| {
+        let count = format!(r#"count(ALERTS{{alertname="{alert}",alertstate="firing"}})"#);
+        json!({"expr": count, "eval_time": time, "exp_samples": expected})
+    };
+    let checks =
+        [firing_at("4m", json!([])), firing_at("20m", json!([{"labels": "{}", "value": 1}]))];
+    let test = json!({
+        "rule_files": [plane.scratch.path("shipped-rules.json")],
+        "tests": [{"interval": "1m", "input_series": input.collect::<Vec<_>>(), "promql_expr_test": checks}],
+    });
+    let test = plane.scratch.write("rules-test.json", test.to_string());
+    plane.command("promtool", &["test", "rules", &test]).ok();
 }
 
 fn assert_documented(chart: &Chart, metrics: &str) {

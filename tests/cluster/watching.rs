@@ -31,7 +31,7 @@ fn slips() -> Vec<(Value, &'static str)> {
 }
 
 /// Waits for the condition of the policy's present generation.
-fn accepted(api: &Api, policy: &Value) -> Value {
+pub fn accepted(api: &Api, policy: &Value) -> Value {
     eventually("the policy has its status", || {
         let stored = api.get(&path_of(policy));
         let condition = &stored["status"]["conditions"][0];
@@ -212,4 +212,89 @@ fn usher_decides_nothing_until_every_watch_has_listed() {
 
     plane.kubectl(&["apply", "-f", &repository("manifests/crds.yaml")]).ok();
     usher.wait_until_admitting();
+    let runtime_classes = r#"usher_watch_ready{resource="runtimeclasses"} 1"#;
+    assert!(usher.replicas[0].metrics().contains(runtime_classes));
+}
+
+#[test]
+fn a_status_that_could_not_be_written_is_tried_again() {
+    let plane = ControlPlane::builder().api_only().start();
+    let (api, usher) = (&plane.api, Usher::install(&plane, &[]));
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/usher";
+    let rules = api.get(role)["rules"].take();
+    let read_only = rules.to_string().replace(r#"["get","patch"]"#, r#"["get"]"#);
+    api.patch(role, &json!({"rules": serde_json::from_str::<Value>(&read_only).unwrap()}));
+    let spec = json!({"match": {"namespaces": ["none"]}, "inject": {"schedulerName": "other"}});
+    let mut names = (0..).map(|at| format!("retried-{at}"));
+    // The API server takes a moment to apply a role.
+    let policy = eventually("a write is forbidden", || {
+        let name = names.next().unwrap();
+        let policy = api.create(&cluster_policy(&name, spec.clone()));
+        let failed = format!("policy={name} ");
+        eventually("usher tries", || {
+            let is_written = !api.get(&path_of(&policy))["status"].is_null();
+            let has_failed = usher.replicas[0].process.log().contains(&failed);
+            (is_written || has_failed).then_some(has_failed)
+        })
+        .then_some(policy)
+    });
+    api.patch(role, &json!({"rules": rules}));
+    assert_eq!(accepted(api, &policy)["status"], "True");
+}
+
+#[test]
+fn a_policy_too_large_to_be_copied_into_its_status_is_in_force_and_says_so() {
+    let plane = ControlPlane::builder().api_only().start();
+    let (api, _usher) = (&plane.api, Usher::install(&plane, &["--set=timeoutSeconds=30"]));
+    api.create_namespace("shop", &[]);
+    for (name, digits, is_copied) in [("tags", 8, true), ("digests", 110, false)] {
+        let image = |at: usize| format!("registry.example/app:{at:0digits$}");
+        let matcher = json!({"allImages": (0..10_000).map(image).collect::<Vec<_>>()});
+        let inject = json!({"nodeSelector": {"listed": name}});
+        let policy = api.create(&cluster_policy(name, json!({"match": matcher, "inject": inject})));
+        let condition = accepted(api, &policy);
+        assert_eq!(condition["status"], "True");
+        assert_eq!(text(&condition["message"]).contains("too large"), !is_copied);
+        assert_eq!(api.get(&path_of(&policy))["status"]["acceptedSpec"].is_object(), is_copied);
+        let pod =
+            pod("shop", name, json!({"containers": [{"name": "app", "image": image(9_999)}]}));
+        eventually("it applies", || {
+            api.dry_run(&pod).ok()["spec"]["nodeSelector"]["listed"] == name
+        });
+    }
+}
+
+#[test]
+fn usher_follows_etcd_back_to_a_backup() {
+    let plane = ControlPlane::builder().api_only().start();
+    let (api, _usher) = (&plane.api, Usher::install(&plane, &[]));
+    api.create_namespace("shop", &["tier=old"]);
+    let inject = |key: &str| json!({"nodeSelector": {key: "$(namespace.labels.tier)"}});
+    let policy = |key: &str| {
+        cluster_policy(key, json!({"match": {"namespaces": ["shop"]}, "inject": inject(key)}))
+    };
+    let selects = |expected: Value| {
+        eventually("pods get the selector", || {
+            let placed = api.dry_run(&pod("shop", "probe", json!({}))).result()?;
+            let selector = &placed["spec"]["nodeSelector"];
+            if *selector == expected { Ok(()) } else { Err(selector.to_string()) }
+        })
+    };
+    accepted(api, &api.create(&policy("before")));
+    plane.back_up_etcd();
+
+    // The restored cluster must not reach usher's last version again by itself.
+    for at in 0..200 {
+        api.patch(
+            "/api/v1/namespaces/shop",
+            &json!({"metadata": {"labels": {"n": at.to_string()}}}),
+        );
+    }
+    api.patch("/api/v1/namespaces/shop", &json!({"metadata": {"labels": {"tier": "new"}}}));
+    api.delete(&path_of(&policy("before")));
+    api.create(&policy("after"));
+    selects(json!({"after": "new"}));
+
+    plane.restore_etcd();
+    selects(json!({"before": "old"}));
 }

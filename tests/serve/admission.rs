@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::client::{captured, get, patched};
-use crate::server::{Folder, to_pool};
+use crate::server::{Folder, eventually, to_pool};
 
 const CREATIONS: [&str; 7] = [
     "bare-pod",
@@ -39,7 +39,10 @@ fn each_captured_pod_is_placed_once_then_validated_and_nothing_is_logged() {
     }
     let update = client.review("/mutate", &captured("update-add-toleration"));
     assert_eq!((&update["allowed"], &update["patch"]), (&json!(true), &Value::Null));
-    assert_eq!(server.log().len(), records);
+    // The log is written in order, so once this is there, anything earlier is too.
+    client.post("/mutate", "no review");
+    eventually("it is logged", || !server.logged("request rejected").is_empty());
+    assert_eq!(server.log().len(), records + 1);
 }
 
 #[test]
@@ -55,7 +58,9 @@ fn a_refusal_is_a_200_that_names_the_policy_and_is_logged() {
         assert_eq!(response["allowed"], false);
         assert!(response["status"]["message"].to_string().contains("blue"), "{response}");
 
-        let record = server.logged("refused").pop().unwrap();
+        let latest = || server.logged("refused").pop().unwrap_or_default();
+        eventually("it is logged", || latest()["hook"] == hook);
+        let record = latest();
         assert_eq!((&record["hook"], &record["namespace"]), (&json!(hook), &json!("shop")));
         assert_eq!(
             (&record["uid"], &record["reason"]),
@@ -77,6 +82,7 @@ fn audit_and_warn_change_nothing_and_log_one_record_each() {
     assert_eq!((&response["allowed"], &response["patch"]), (&json!(true), &Value::Null));
     assert_eq!(response["warnings"].as_array().unwrap().len(), 1);
 
+    eventually("both are logged", || server.logged("audit").len() >= 2);
     let records = server.logged("audit");
     let fields = |record: &Value| json!([record["policy"], record["mode"], record["namespace"]]);
     let records: Vec<_> = records.iter().map(fields).collect();
@@ -94,12 +100,17 @@ fn what_is_no_review_gets_a_400_and_the_connection_stays_usable() {
     for body in bodies {
         assert_eq!(client.post("/mutate", body).status, 400, "{}", body.escape_ascii());
     }
-    assert_eq!(client.post("/nowhere", "").status, 404);
+    let wrong_path = client.post("/nowhere", "");
+    client.send(b"GET /mutate HTTP/1.1\r\nhost: usher\r\n\r\n");
+    for (reply, status) in [(wrong_path, 404), (client.reply().unwrap(), 405)] {
+        assert!(reply.status == status && reply.body.contains("POST /mutate"), "{reply:?}");
+    }
     assert_eq!(client.post("/mutate", &whole).response()["allowed"], true);
 }
 
 #[test]
 fn the_plain_http_port_admits_nothing() {
     let folder = Folder::new();
-    assert_eq!(get(folder.serve(&[]).admin, "/mutate").status, 404);
+    let reply = get(folder.serve(&[]).admin, "/mutate");
+    assert!(reply.status == 404 && reply.body.contains("/readyz"), "{reply:?}");
 }

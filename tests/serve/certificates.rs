@@ -49,6 +49,7 @@ fn a_swapped_secret_is_served_and_a_broken_one_is_not() {
 
     mount(2, &new, &old);
     eventually("the mismatch is noticed", || server.metric(FAILING) == Some(1.0));
+    eventually("it is logged", || !server.logged("cannot reload").is_empty());
     let cause = server.logged("cannot reload")[0]["cause"].to_string();
     assert!(cause.contains("tls/tls.key") && cause.contains("does not belong"), "{cause}");
     Client::new(server.address, old_ca.as_bytes()).unwrap();

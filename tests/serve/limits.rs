@@ -5,10 +5,11 @@ use std::thread;
 
 use serde_json::json;
 
-use crate::client::{captured, connect, is_closed, patched};
+use crate::client::{captured, connect, get, is_closed, patched};
 use crate::server::{Folder, Server, eventually, to_pool};
 
 const LIMIT: usize = 40 << 20;
+const MAX_CONNECTIONS: usize = 512;
 
 /// A review of exactly `bytes`, padded as the API server would send an annotation full of `<`.
 fn review_of(bytes: usize) -> String {
@@ -82,7 +83,7 @@ fn stalled_senders_cannot_starve_the_budget() {
     let huge = review_of(36_000_000);
     assert_eq!(server.client().post("/mutate", &huge).status, 200, "a promise holds no memory");
 
-    let _hoards = [stall_after(30 << 20), stall_after(30 << 20)];
+    let _hoards = [stall_after(19 << 20), stall_after(19 << 20)];
     is_placed_in_the_end(&server, &huge);
     server.assert_peak_memory_fits();
 }
@@ -129,4 +130,57 @@ fn a_chunked_body_is_read_like_any_other() {
         client.send(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
     }
     assert!(client.reply().unwrap().response()["patch"].is_string());
+}
+
+#[test]
+fn one_connection_too_many_displaces_the_one_unused_for_longest() {
+    let folder = Folder::new();
+    let server = folder.serve(&[]);
+    let review = captured("bare-pod");
+    let (mut in_use, mut unused) = (server.client(), server.client());
+    let open = |count: usize| {
+        eventually("they are accepted", || server.metric("usher_connections") == Some(count as f64))
+    };
+    let _hoard: Vec<_> = (2..MAX_CONNECTIONS).map(|_| server.client()).collect();
+    open(MAX_CONNECTIONS);
+    in_use.review("/mutate", &review);
+
+    let mut newcomer = server.client();
+    assert!(unused.is_closed());
+    for client in [&mut newcomer, &mut in_use] {
+        assert_eq!(client.review("/mutate", &review)["allowed"], true);
+    }
+    open(MAX_CONNECTIONS);
+}
+
+#[test]
+fn stalled_connections_on_both_ports_fit_in_memory_and_lock_nobody_out() {
+    let folder = Folder::new();
+    let server = folder.serve_policies(&[to_pool("blue")]);
+    let head = |length: usize| {
+        let padding = "x".repeat(15_000);
+        format!(
+            "POST /mutate HTTP/1.1\r\nhost: usher\r\nx: {padding}\r\ncontent-length: {length}\r\n"
+        )
+    };
+    let stall = |at: usize| {
+        let length = if at.is_multiple_of(12) { 1_000_000 } else { 32_000 };
+        let body = format!(r#"{{"namespace":"n{at}"{}"#, " ".repeat(length - 100));
+        let mut client = server.client();
+        client.send((head(length) + "\r\n" + &body).as_bytes());
+        client
+    };
+    let _bodies: Vec<_> = (0..MAX_CONNECTIONS + 100).map(stall).collect();
+    let stall_in_headers = |_| {
+        let mut socket = connect(server.admin).unwrap();
+        socket.write_all(head(1).as_bytes()).unwrap();
+        socket
+    };
+    let mut probes: Vec<_> = (0..300).map(stall_in_headers).collect();
+
+    assert!(is_closed(&mut probes[0]));
+    assert_eq!(get(server.admin, "/readyz").status, 200);
+    assert_eq!(server.pool(), "blue");
+    is_placed_in_the_end(&server, &review_of(500_000));
+    server.assert_peak_memory_fits();
 }

@@ -9,6 +9,7 @@ mod admission;
 mod certificates;
 mod hostile;
 mod limits;
+mod logging;
 mod metrics;
 mod reload;
 mod shutdown;

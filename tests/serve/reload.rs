@@ -18,6 +18,7 @@ fn a_bad_edit_keeps_the_last_good_set_and_says_so_once() {
     folder.write("policies/all.yaml", to_pool("green").to_string().replace("inject", "injcet"));
     eventually("the edit is noticed", || server.metric(FAILING) == Some(1.0));
     assert_eq!(server.pool(), "blue");
+    eventually("it is logged", || !server.logged("cannot reload").is_empty());
     let cause = server.logged("cannot reload")[0]["cause"].to_string();
     assert!(cause.contains("policies/all.yaml:1") && cause.contains("injcet"), "{cause}");
 
@@ -75,4 +76,25 @@ fn namespace_objects_stand_in_for_a_clusters_and_labels_are_never_guessed() {
     });
     let response = server.client().review("/mutate", &review);
     assert_eq!(patched(&review, &response)["spec"]["nodeSelector"]["pool"], "blue");
+}
+
+#[test]
+fn an_emptied_file_keeps_the_last_good_set_but_one_that_always_was_empty_is_harmless() {
+    let folder = Folder::new();
+    let mut elsewhere = to_pool("other");
+    elsewhere["spec"]["match"] = json!({"namespaces": ["elsewhere"]});
+    folder.write("policies/other.yaml", elsewhere.to_string());
+    folder.write("policies/placeholder.yaml", "");
+    let server = folder.serve_policies(&[to_pool("blue")]);
+    for nothing in
+        ["", "\n", "# Generated.\n---\n", r#"{"apiVersion":"v1","kind":"List","items":[]}"#]
+    {
+        folder.write("policies/all.yaml", nothing);
+        eventually("the emptying is noticed", || server.metric(FAILING) == Some(1.0));
+        assert_eq!(server.pool(), "blue", "{nothing}");
+        folder.write_policies(&[to_pool("blue")]);
+        eventually("the filled file is loaded", || server.metric(FAILING) == Some(0.0));
+    }
+    let cause = server.logged("cannot reload")[0]["cause"].to_string();
+    assert!(cause.contains("policies/all.yaml has been emptied"), "{cause}");
 }

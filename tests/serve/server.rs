@@ -1,9 +1,10 @@
 //! Runs `usher serve` in a folder of its own, on free ports, and reads its log and metrics.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -69,6 +70,18 @@ impl Folder {
         command.env("USHER_LISTEN", "127.0.0.1:0").env("USHER_ADMIN_LISTEN", "127.0.0.1:0");
         command.env("USHER_LOG_FORMAT", "json");
         command
+    }
+
+    /// Serves with standard error on a pipe, which is read only until usher has said where it listens.
+    pub fn serve_with_unread_log(&self, args: &[&str]) -> Server {
+        let mut command = self.command(args);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+        let listening = log.find(|line| line.as_ref().unwrap().contains("listening"));
+        let listening: Value = serde_json::from_str(&listening.unwrap().unwrap()).unwrap();
+        let [address, admin] =
+            ["address", "admin"].map(|field| listening[field].as_str().unwrap().parse().unwrap());
+        Server { child, folder: self.0.path().into(), address, admin }
     }
 
     pub fn serve(&self, args: &[&str]) -> Server {

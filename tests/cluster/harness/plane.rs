@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde_json::Value;
 
 use super::process::{command, show_log};
-use super::{Api, Kubelet, Network, Process, Scratch};
+use super::{Api, Kubelet, Network, Process, Run, Scratch};
 
 /// The node whose kubelet `ControlPlane::as_kubelet` speaks for.
 pub const KUBELET_NODE: &str = "static-pods";
@@ -56,7 +56,8 @@ impl Builder {
 
     pub fn start(self) -> ControlPlane {
         let (scratch, network) = (Scratch::new(), Network::claim());
-        let (etcd, etcd_url) = start_etcd(&scratch, &network);
+        let etcd_urls = [(); 2].map(|()| format!("http://{}", network.free_address()));
+        let (etcd, etcd_url) = (start_etcd(&scratch, &etcd_urls, "etcd"), &etcd_urls[0]);
 
         let address = network.free_address();
         let (ip, port) = (address.ip().to_string(), address.port());
@@ -104,7 +105,9 @@ impl Builder {
             ca_pem,
             api_server_flags: flags,
             api_server: Mutex::new(None),
-            others: vec![etcd],
+            etcd: Mutex::new(etcd),
+            etcd_urls,
+            others: Vec::new(),
             network,
             scratch,
         };
@@ -131,10 +134,9 @@ impl Builder {
     }
 }
 
-fn start_etcd(scratch: &Scratch, network: &Network) -> (Process, String) {
-    let [client, peer] = [(); 2].map(|()| format!("http://{}", network.free_address()));
+fn start_etcd(scratch: &Scratch, [client, peer]: &[String; 2], data_dir: &str) -> Process {
     let flags = [
-        format!("--data-dir={}", scratch.path("etcd")),
+        format!("--data-dir={}", scratch.path(data_dir)),
         format!("--listen-client-urls={client}"),
         format!("--advertise-client-urls={client}"),
         format!("--listen-peer-urls={peer}"),
@@ -143,9 +145,9 @@ fn start_etcd(scratch: &Scratch, network: &Network) -> (Process, String) {
         "--unsafe-no-fsync".to_owned(),
     ];
     let mut etcd = Process::spawn(&command("etcd", flags), scratch.path("etcd.log"));
-    let health = Api::new(&client, "", "");
+    let health = Api::new(client, "", "");
     etcd.wait_until("etcd is healthy", || health.try_get("/health").is_ok());
-    (etcd, client)
+    etcd
 }
 
 /// A running control plane. Dropping it stops every program.
@@ -158,6 +160,9 @@ pub struct ControlPlane {
     kubelet: Option<Kubelet>,
     api_server_flags: Vec<String>,
     api_server: Mutex<Option<Process>>,
+    etcd: Mutex<Process>,
+    /// For clients, and for peers.
+    etcd_urls: [String; 2],
     others: Vec<Process>,
     pub network: Network,
     pub scratch: Scratch,
@@ -215,6 +220,23 @@ impl ControlPlane {
 
     pub fn restart_api_server(&self) {
         self.stop_api_server();
+        self.start_api_server();
+    }
+
+    /// Copies etcd's data, as a snapshot of its disk would.
+    pub fn back_up_etcd(&self) {
+        let etcd = self.etcd.lock().unwrap();
+        etcd.signal("STOP");
+        command("cp", ["-a", &self.scratch.path("etcd"), &self.scratch.path("etcd-backup")]).ok();
+        etcd.signal("CONT");
+    }
+
+    /// Goes back to that copy, with the API server stopped meanwhile, as Kubernetes' manual says.
+    pub fn restore_etcd(&self) {
+        self.stop_api_server();
+        let mut etcd = self.etcd.lock().unwrap();
+        etcd.kill();
+        *etcd = start_etcd(&self.scratch, &self.etcd_urls, "etcd-backup");
         self.start_api_server();
     }
 

@@ -1,12 +1,13 @@
 //! Loads files again when they change. It polls, since a ConfigMap or Secret volume changes by
 //! swapping a symbolic link, which gives no event on the files that were read.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use prometheus_client::metrics::gauge::Gauge;
 
 const POLL_EVERY: Duration = Duration::from_millis(500);
@@ -53,7 +54,7 @@ fn look(files: Vec<PathBuf>) -> Look {
 pub fn follow<T>(
     what: &'static str,
     files: impl Fn() -> Vec<PathBuf> + Send + 'static,
-    load: impl Fn() -> Result<T> + Send + 'static,
+    mut load: impl FnMut() -> Result<T> + Send + 'static,
     apply: impl Fn(T) + Send + 'static,
 ) -> Result<Gauge> {
     let mut loaded = look(files());
@@ -82,4 +83,31 @@ pub fn follow<T>(
     };
     thread::Builder::new().name("reload".into()).spawn(poll)?;
     Ok(gauge)
+}
+
+/// Tells a file that has been emptied from one that always was empty. `generator > file` empties
+/// the file first and may never fill it, and loading it then would drop all of its policies.
+#[derive(Default)]
+pub struct FilledFiles(BTreeSet<PathBuf>);
+
+impl FilledFiles {
+    /// Fails if one of `files` held an object at the last check that passed, and holds none now.
+    pub fn check(&mut self, files: Vec<PathBuf>) -> Result<()> {
+        /// A longer file is not a generator's heading, and is not worth parsing a second time.
+        const LONGEST_HEADING_BYTES: u64 = 16 << 10;
+        let is_filled = |path: &PathBuf| {
+            fs::metadata(path).is_ok_and(|file| file.len() > LONGEST_HEADING_BYTES)
+                || super::read_objects(&[path]).is_ok_and(|objects| !objects.is_empty())
+        };
+        let (filled, empty): (BTreeSet<_>, _) = files.into_iter().partition(is_filled);
+        if let Some(emptied) = empty.intersection(&self.0).next() {
+            bail!(
+                "{} has been emptied. If its objects are meant to go, delete it from its folder, \
+                 or restart usher",
+                emptied.display()
+            );
+        }
+        self.0 = filled;
+        Ok(())
+    }
 }

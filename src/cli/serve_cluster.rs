@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use super::client::Connection;
-use super::{Watched, cert_rotator};
+use crate::cluster::client::Connection;
+use crate::cluster::{Watched, rotate_certificate};
 use crate::policy::Settings;
 use crate::tls::Resolver;
 
@@ -15,7 +15,7 @@ const LONGEST_LIFETIME: Duration = Duration::from_hours(3650 * 24);
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
-pub struct Options {
+pub struct ClusterOptions {
     /// Watch a cluster's policies, namespaces and nodes, write the policies' status, and keep the
     /// certificate and caBundle
     #[arg(long, env = "USHER_CLUSTER", value_parser = clap::builder::BoolishValueParser::new())]
@@ -34,7 +34,7 @@ pub struct Options {
     certificate_lifetime: Duration,
 }
 
-impl Options {
+impl ClusterOptions {
     /// Starts following the cluster and, given a resolver, keeping a certificate in it.
     pub async fn start(
         &self,
@@ -42,8 +42,13 @@ impl Options {
         keep: Option<Resolver>,
     ) -> anyhow::Result<Watched> {
         let client = self.connection.client().await?;
+        // The watches get a thread of their own, so that no review waits while a large object is
+        // read. It lasts as long as the process.
+        let mut watches = tokio::runtime::Builder::new_multi_thread();
+        let watches = watches.worker_threads(1).thread_name("watches").enable_all().build()?;
+        let _on_watches_thread = Box::leak(Box::new(watches)).enter();
         if let Some(resolver) = keep {
-            cert_rotator::start(&client, &self.namespace, self.certificate_lifetime, resolver);
+            rotate_certificate(&client, &self.namespace, self.certificate_lifetime, resolver);
         }
         Ok(Watched::start(&client, settings))
     }

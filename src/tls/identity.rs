@@ -9,16 +9,18 @@ use anyhow::Result;
 use jiff::Timestamp;
 use prometheus_client::metrics::gauge::Gauge;
 
-use super::reload;
-use crate::tls::{Pair, Resolver, folder};
+use super::{Pair, Resolver, folder};
+use crate::files::reload;
 
 const CHECK_EXPIRY_EVERY: Duration = Duration::from_mins(1);
 
-/// By default it has no certificate, until the cluster's rotator fills `resolver`.
+/// The server's certificate. The default has none until the cluster's rotator fills `resolver`.
 #[derive(Default)]
 pub struct Identity {
+    /// Holds the pair that new connections get.
     pub resolver: Resolver,
-    pub(super) reload_failing: Option<Gauge>,
+    /// For a pair from files: 1 while they have changed and cannot be loaded.
+    pub reload_failing: Option<Gauge>,
 }
 
 impl Identity {
