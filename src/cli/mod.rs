@@ -1,7 +1,6 @@
 //! The command line: a file per command, each with its `Args` and a `run` that gives a [`Verdict`].
 
 mod check;
-mod columns;
 mod completions;
 mod crds;
 mod diff;

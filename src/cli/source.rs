@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::options::{SettingsOptions, parse_namespace};
 use super::terminal;
-use crate::cluster::client::{ClusterClient, Connection};
+use crate::cluster::client::{ClusterClient, Connection, UsedContext};
 use crate::cluster::read::{self, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;
@@ -90,7 +90,7 @@ pub struct Reading {
     /// The focus's, else `-n`, else the kubeconfig context's, else `default`.
     pub namespace: String,
     /// The kubeconfig and context of the live cluster that was read, or `None` for a snapshot.
-    pub connection: Option<Connection>,
+    pub connection: Option<UsedContext>,
 }
 
 impl Source {

@@ -34,11 +34,18 @@ pub struct Connection {
 pub struct ClusterClient {
     /// Its `default_namespace` is the context's or the pod's.
     pub client: Client,
-    /// The flags that lead kubectl to the same cluster, even after the current context has changed.
-    /// The context is `None` only for a pod's service account.
-    pub used: Connection,
+    pub used: UsedContext,
     /// The server's address and any proxy's, for messages. It holds no password.
     pub route: String,
+}
+
+/// What leads kubectl to the same cluster, even after the current context has changed.
+#[derive(Default)]
+pub struct UsedContext {
+    /// The kubeconfig files that were read.
+    pub kubeconfigs: Vec<PathBuf>,
+    /// The context's name, or `None` for a pod's service account.
+    pub name: Option<String>,
 }
 
 impl Connection {
@@ -55,7 +62,7 @@ impl Connection {
         if context.is_empty() {
             return match (Config::incluster(), kubeconfig.paths.first()) {
                 (Ok(config), _) if self.kubeconfig.is_none() => {
-                    build(config, Authorization::default(), Self::default())
+                    build(config, Authorization::default(), UsedContext::default())
                 }
                 (_, Some(path)) => bail!(
                     "the kubeconfig {} has no current context; choose one with --context",
@@ -67,14 +74,11 @@ impl Connection {
                 ),
             };
         }
+        let kubeconfigs = kubeconfig.paths.clone();
         let configured = configure(kubeconfig.select(&context)?).await;
         let (config, authorization) = configured
             .with_context(|| format!("cannot use the kubeconfig's context {context:?}"))?;
-        build(
-            config,
-            authorization,
-            Self { kubeconfig: self.kubeconfig.clone(), context: Some(context) },
-        )
+        build(config, authorization, UsedContext { kubeconfigs, name: Some(context) })
     }
 }
 
@@ -133,7 +137,7 @@ fn server_url(server: &str) -> anyhow::Result<Uri> {
 fn build(
     mut config: Config,
     authorization: Authorization,
-    used: Connection,
+    used: UsedContext,
 ) -> anyhow::Result<ClusterClient> {
     let route = match &config.proxy_url {
         Some(proxy) => {

@@ -4,7 +4,11 @@
 //! command line writes it out.
 
 pub mod check;
+pub mod columns;
+pub mod drift;
 mod fit_error;
+pub mod plan;
 pub mod reasons;
 pub mod style;
+pub mod survey;
 pub mod wording;

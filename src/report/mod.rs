@@ -1,4 +1,4 @@
-//! What the commands find, as values that the command line shows.
+//! What the commands find, as values. The `render` module turns them into words.
 
 mod authored;
 pub mod drift;
@@ -7,7 +7,7 @@ pub mod lint;
 mod overlap;
 pub mod plan;
 mod pod;
-mod survey;
+pub mod survey;
 pub mod wording;
 mod workloads;
 

@@ -97,6 +97,16 @@ impl<'s> ClusterWorkload<'s> {
         Workload { kind: self.kind, name: self.name }.is_daemon_set()
     }
 
+    /// Whether it is of a kind that `kubectl rollout restart` works on.
+    pub fn has_rollouts(&self) -> bool {
+        // Other API groups have kinds with the same names.
+        let is_built_in = |pod: &&SnapshotPod| {
+            pod.controller().is_some_and(|owner| owner.api_version.starts_with("apps/"))
+        };
+        matches!(self.kind, "Deployment" | "StatefulSet" | "DaemonSet")
+            && (self.controller.is_some() || self.pods.iter().all(is_built_in))
+    }
+
     /// Whether it is a pod that has no controller.
     pub fn is_bare_pod(&self) -> bool {
         self.kind == BARE_POD

@@ -16,6 +16,7 @@ mod connecting;
 mod control_plane;
 mod daemon_sets;
 mod dice;
+mod drift;
 mod environment;
 mod eviction;
 mod faults;

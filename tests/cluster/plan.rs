@@ -1,6 +1,4 @@
-//! `usher plan` and `usher drift` on a live cluster, held against what then happens there.
-
-use std::collections::BTreeSet;
+//! `usher plan` on a live cluster, compared with what then happens there, and the ways to read a cluster.
 
 use serde_json::{Value, json};
 
@@ -9,16 +7,16 @@ use crate::harness::{
     repository, text, workload,
 };
 
-/// Its JSON, exit status and standard error.
+/// Runs usher, and gives its JSON, exit status and standard error.
 #[track_caller]
-fn usher_json(plane: &ControlPlane, args: &[&str]) -> (Value, i32, String) {
+pub fn usher_json(plane: &ControlPlane, args: &[&str]) -> (Value, i32, String) {
     let output = plane.command(USHER, args).args(["-o", "json"]).feed("");
     let stderr = String::from_utf8(output.stderr).unwrap();
     let json = serde_json::from_slice(&output.stdout).expect(&stderr);
     (json, output.status.code().unwrap(), stderr)
 }
 
-fn pin(name: &str, matcher: Value, pool: &str) -> Value {
+pub fn pin(name: &str, matcher: Value, pool: &str) -> Value {
     let inject = json!({"nodeSelector": {"pool": pool}, "tolerations": [{"key": "pool", "value": pool, "effect": "NoSchedule"}]});
     cluster_policy(name, json!({"match": matcher, "inject": inject}))
 }
@@ -34,7 +32,7 @@ fn two_pools(api: &Api) {
     api.create_namespace("shop", &[]);
 }
 
-fn replicas(workload: Value, count: usize) -> Value {
+pub fn replicas(workload: Value, count: usize) -> Value {
     merged(workload, json!({"spec": {"replicas": count}}))
 }
 
@@ -132,54 +130,6 @@ fn what_the_plan_says_is_what_happens() {
     });
     let (again, code, _) = usher_json(&plane, &["plan", "-p", &file, "-n", "shop"]);
     assert_eq!((&again["summary"]["unchanged"], code), (&json!(7), 0), "{again:#}");
-}
-
-#[test]
-fn drift_finds_who_was_there_first_and_its_lines_move_them() {
-    let plane = ControlPlane::start();
-    let api = &plane.api;
-    let usher = Usher::install(&plane, &[]);
-    api.create(&node("b1", &["pool=b"], &[]));
-    api.create_namespace("shop", &[]);
-    let on_delete = json!({"spec": {"updateStrategy": {"type": "OnDelete"}}});
-    for object in [
-        workload("Deployment", "shop", "web", json!({})),
-        merged(workload("StatefulSet", "shop", "db", json!({})), on_delete),
-        workload("DaemonSet", "shop", "agent", json!({"tolerations": [{"operator": "Exists"}]})),
-        workload("Job", "shop", "done", json!({})),
-        pod("shop", "bare", json!({})),
-    ] {
-        api.create(&object);
-        assert_eq!(api.nodes_of("shop", text(&object["metadata"]["name"]), 1), ["b1"]);
-    }
-    eventually("the Job has finished", || {
-        api.pods("shop", "done")[0]["status"]["phase"] == "Succeeded"
-    });
-    assert_eq!(usher_json(&plane, &["drift"]).1, 0);
-
-    api.create(&node("a1", &["pool=a"], &[]));
-    plane.kubectl(&["taint", "node", "b1", "pool=b:NoSchedule"]).ok();
-    let reserve = json!({"label": "pool=b", "taint": "pool=b:NoSchedule"});
-    usher.apply([&cluster_policy(
-        "keep",
-        json!({"match": {"namespaces": ["vip"]}, "reserve": reserve}),
-    )]);
-    let (drift, code, _) = usher_json(&plane, &["drift"]);
-    let apps: BTreeSet<_> =
-        items(&drift["pods"]).map(|pod| text(&pod["name"]).split('-').next().unwrap()).collect();
-    assert_eq!((Vec::from_iter(apps), code), (vec!["agent", "bare", "db", "web"], 1));
-
-    let script = plane.command(USHER, &["drift", "-o", "script"]).feed("").stdout;
-    plane.command("sh", &["-e"]).ok_with(&String::from_utf8(script).unwrap());
-    eventually("only the bare pod is left", || {
-        let left = usher_json(&plane, &["drift"]).0["workloads"].take();
-        if items(&left).map(|w| &w["name"]).eq(["bare"]) { Ok(()) } else { Err(left) }
-    });
-    for app in ["web", "db", "agent"] {
-        eventually("it runs elsewhere", || seats(api, app).is_some_and(|seats| seats == ["a1"]));
-    }
-    api.delete("/api/v1/namespaces/shop/pods/bare");
-    assert_eq!(usher_json(&plane, &["drift"]).1, 0);
 }
 
 #[test]

@@ -202,8 +202,8 @@ fn what_a_snapshot_lacks_is_named_and_the_rest_is_answered() {
     let by_label =
         json!({"match": {"namespaceSelector": {"matchLabels": {"a": "b"}}}, "inject": pinned("b")});
     let run = world().without("Namespace").plan(&[policy("by-label", by_label)], "json");
-    let error = "error: the result is incomplete: it leaves out 1 workload, for want of the labels of \
-        namespace shop to judge by policy by-label; \
+    let error = "error: the result is incomplete: it leaves out 1 workload, because the labels of \
+        namespace shop are not known and are needed by policy by-label; \
         add the output of `kubectl get -A -o json namespaces` to the snapshot\n";
     assert!(run.stderr.ends_with(error), "{run:?}");
     assert_eq!(run.code, 2);

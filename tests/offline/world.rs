@@ -81,6 +81,8 @@ impl World {
         let owners = json!([{"apiVersion": api_version, "kind": owner_kind, "name": owner, "controller": true}]);
         let metadata = json!({"name": name, "namespace": "shop"});
         if !body.is_null() {
+            let is_replicated = matches!(kind, "Deployment" | "StatefulSet") && !nodes.is_empty();
+            let body = merged(body, json!({"replicas": is_replicated.then_some(nodes.len())}));
             self.0.push(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": body}));
         }
         if kind == "CronJob" && !nodes.is_empty() {

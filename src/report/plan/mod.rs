@@ -4,213 +4,204 @@ mod model;
 mod pools;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 use std::sync::Arc;
 
-pub use model::{Move, Outcome, Plan, Pool, Proposed, Summary, WorkloadPlan};
+pub use model::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, ProposedPolicy, WorkloadPlan};
 
-use super::survey::{deciders, omissions};
+use super::survey::deciders;
 use super::{ClusterWorkload, ReportPod};
-use crate::engine::{self, Decision, Refusal, Undecidable};
-use crate::placement::{Text, only_in};
-use crate::policy::{Duplicate, Policy, PolicyId, PolicySet, Settings};
+use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
+use crate::placement::{Placement, Text, only_in};
+use crate::policy::{Policy, PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Restart, RestartResult, simulate};
 use crate::state::snapshot::SnapshotPod;
-use crate::state::{Node, Snapshot};
+use crate::state::{Node, Snapshot, State};
 
-/// How many workloads each policy matches.
-type Matches<'p> = foldhash::HashMap<&'p PolicyId, usize>;
-
+/// The two worlds that a plan compares.
 pub struct Proposal<'a> {
+    /// The installed policies.
     pub today: &'a PolicySet,
-    /// To be enforced, beside today's or in place of their namesakes.
+    /// The namespaces as they are today. The snapshot has them as they would be.
+    pub state_today: &'a State,
+    /// The proposed policies.
     pub policies: &'a [Arc<Policy>],
-    pub settings: &'a Settings,
+    /// The installed policies together with the proposed ones, which replace their namesakes.
+    pub planned: &'a PolicySet,
 }
 
-impl Proposal<'_> {
-    fn set(&self) -> Result<PolicySet, Duplicate> {
-        let enforced = self.policies.iter().map(|policy| Arc::new(policy.enforced()));
-        self.today.with(enforced.collect(), self.settings)
-    }
-
-    fn listed(&self, matches: &Matches) -> Vec<Proposed> {
-        let ids: BTreeSet<_> = self.today.policies().iter().map(|policy| &policy.id).collect();
-        let entry = |p: &Arc<Policy>| Proposed {
-            name: p.id.to_string(),
-            replaces: ids.contains(&p.id),
-            matches: matches.get(&p.id).copied().unwrap_or(0),
-        };
-        self.policies.iter().map(entry).collect()
-    }
-}
-
-pub fn plan(
-    snapshot: &Snapshot,
-    proposal: &Proposal,
-    namespace: Option<&str>,
-) -> Result<Plan, Duplicate> {
-    let (today, planned) = (proposal.today, &proposal.set()?);
-    let subjects = ClusterWorkload::all(snapshot, namespace, &[today, planned]);
-    let mut comparison = Comparison {
-        snapshot,
-        today,
-        planned,
-        cluster: Cluster::new(snapshot),
-        restarts: Vec::new(),
-        matches: Matches::default(),
-    };
-    let (mut compared, mut undecided) = (Vec::new(), Vec::new());
-    for subject in &subjects {
-        let restart = comparison.restarts.len();
-        match comparison.of(subject) {
-            Ok(workload) => compared.push((subject, workload, comparison.restarts.len() > restart)),
+/// Decides each workload's next pod in both worlds, and simulates a restart of those that differ.
+pub fn plan<'a>(
+    snapshot: &'a Snapshot,
+    proposal: &'a Proposal<'a>,
+    workloads: &'a [ClusterWorkload<'a>],
+) -> Plan<'a> {
+    let cluster = Cluster::new(snapshot);
+    let mut comparison = Comparison { cluster, proposal, matches: foldhash::HashMap::default() };
+    let (mut compared, mut restarts, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
+    for workload in workloads {
+        match comparison.of(workload) {
+            Ok((one, restart)) => {
+                compared.push((one, restart.is_some()));
+                restarts.extend(restart);
+            }
             Err(undecidable) => undecided.push(undecidable),
         }
     }
 
-    let is_stranded = |subject: &ClusterWorkload, workload: &WorkloadPlan| {
-        workload.outcome == Outcome::Refused && !subject.is_daemon_set()
-    };
-    let refused = compared.iter().filter(|(subject, workload, _)| is_stranded(subject, workload));
-    let refused: Vec<_> = refused.flat_map(|(subject, ..)| subject.pods.iter().copied()).collect();
-    let simulation = simulate(comparison.cluster, &comparison.restarts, &refused);
-    let keys = telling_keys(today).chain(telling_keys(planned)).collect();
+    let refused: Vec<_> =
+        compared.iter().flat_map(|(one, _)| one.refused_pods()).copied().collect();
+    let simulation = simulate(comparison.cluster, &restarts, &refused);
+    let keys = named_labels(proposal.today).chain(named_labels(proposal.planned)).collect();
     let pools = pools::group(&snapshot.nodes, &keys, &simulation);
-    let pool_names: foldhash::HashMap<&Text, &str> = pools
-        .iter()
-        .flat_map(|pool| pool.members.iter().map(|node| (node, pool.name.as_str())))
+    let pool_of: foldhash::HashMap<&Text, usize> = (pools.iter().enumerate())
+        .flat_map(|(at, pool)| pool.nodes.iter().map(move |node| (&node.name, at)))
         .collect();
 
-    let mut fates = simulation.workloads.into_iter();
-    let finish = |(subject, mut workload, restarts): (&ClusterWorkload, WorkloadPlan, bool)| {
-        let mut fate = restarts.then(|| fates.next()).flatten().unwrap_or_default();
-        if is_stranded(subject, &workload) {
-            let stranded = |pod: &&SnapshotPod| (snapshot.state.node(&pod.node_name), None);
-            fate.moves = subject.pods.iter().map(stranded).collect();
-        }
-        workload.record(fate, |node| pool_names.get(&node.name).copied());
-        workload
+    let mut results = simulation.workloads.into_iter();
+    let finish = |(mut one, is_simulated): (WorkloadPlan<'a>, bool)| {
+        let result = is_simulated.then(|| results.next()).flatten().unwrap_or_else(|| {
+            let lost =
+                one.refused_pods().iter().map(|pod| (snapshot.state.node(&pod.node_name), None));
+            RestartResult { moves: lost.collect(), ..RestartResult::default() }
+        });
+        one.record(result, |node| pool_of.get(&node.name).copied());
+        one
     };
-    let mut workloads: Vec<WorkloadPlan> = compared.into_iter().map(finish).collect();
-    workloads.sort_by_key(|one| (one.outcome, !one.fails(), !one.needs_attention()));
-    let errors = omissions(snapshot, namespace, &undecided);
-    Ok(Plan {
-        complete: errors.is_empty(),
-        namespace: namespace.map(Text::from),
-        policies: proposal.listed(&comparison.matches),
-        summary: Summary::of(&workloads),
-        workloads,
-        pools,
-        caveats: snapshot.caveats(namespace),
-        errors,
-    })
+    let mut compared: Vec<_> = compared.into_iter().map(finish).collect();
+    compared.sort_by_key(|one| (one.outcome, !one.fails(), !one.needs_attention()));
+
+    let installed: BTreeSet<_> =
+        proposal.today.policies().iter().map(|policy| &policy.id).collect();
+    let policies = proposal.policies.iter().map(|policy| ProposedPolicy {
+        id: &policy.id,
+        replaces: installed.contains(&policy.id),
+        matches: comparison.matches.get(&policy.id).copied().unwrap_or(0),
+    });
+    let summary = PlanSummary::of(&compared);
+    Plan { policies: policies.collect(), summary, workloads: compared, pools, undecided }
 }
 
-/// The node labels by which policies tell nodes apart.
-fn telling_keys(set: &PolicySet) -> impl Iterator<Item = &Text> {
+/// The keys of the node labels that policies name.
+fn named_labels(set: &PolicySet) -> impl Iterator<Item = &Text> {
     set.policies().iter().flat_map(|policy| {
         let reserved = policy.reserve.iter().filter_map(|reserve| reserve.nodes.label.as_ref());
         policy.inject.written().constrained_keys().chain(reserved.map(|label| &label.key))
     })
 }
 
-/// A refusal can come before its policy is a step.
+/// The policies that match the pod. One can refuse it before becoming a step of the decision.
 fn matching<'p>(decision: &Decision<'p>) -> BTreeSet<&'p PolicyId> {
     let refuser = match &decision.outcome {
-        engine::Outcome::Refused(Refusal::InvalidHere { policy, .. }) => Some(*policy),
+        Outcome::Refused(Refusal::InvalidHere { policy, .. }) => Some(*policy),
         _ => None,
     };
     decision.steps.iter().map(|step| step.policy).chain(refuser).map(|policy| &policy.id).collect()
 }
 
-struct Comparison<'s> {
-    snapshot: &'s Snapshot,
-    today: &'s PolicySet,
-    planned: &'s PolicySet,
-    cluster: Cluster<'s>,
-    /// One for each workload that is simulated, in their order.
-    restarts: Vec<Restart<'s>>,
-    matches: Matches<'s>,
+/// The policies that refuse the pod, each with what it injects. Other edits to them do not count.
+fn grounds<'d>(decision: &'d Decision) -> Vec<(&'d PolicyId, Option<&'d Placement>)> {
+    let step_of = |id: &PolicyId| decision.steps.iter().find(|step| step.policy.id == *id);
+    deciders(decision).into_iter().map(|id| (id, step_of(id).map(|step| &*step.inject))).collect()
 }
 
-impl<'s> Comparison<'s> {
-    /// All that can be said before any pod is seated.
-    fn of(&mut self, subject: &'s ClusterWorkload<'s>) -> Result<WorkloadPlan, Undecidable> {
-        let next = ReportPod::next_of(subject, self.snapshot, self.today);
-        let (today, planned) = (next.decide(self.today)?, next.decide(self.planned)?);
+/// What the comparison of each workload adds to.
+struct Comparison<'a> {
+    cluster: Cluster<'a>,
+    proposal: &'a Proposal<'a>,
+    /// How many workloads each policy matches.
+    matches: foldhash::HashMap<&'a PolicyId, usize>,
+}
+
+impl<'a> Comparison<'a> {
+    /// The workload's plan, as far as it can be known before pods are scheduled, and its restart.
+    fn of(
+        &mut self,
+        workload: &'a ClusterWorkload<'a>,
+    ) -> Result<(WorkloadPlan<'a>, Option<Restart<'a>>), Undecidable> {
+        let Proposal { today, state_today, planned, .. } = *self.proposal;
+        let next = ReportPod::next_of(workload, self.cluster.snapshot, today);
+        let today = decide(today, next.pod(), &Context { state: state_today, ..next.context() })?;
+        let planned = next.decide(planned)?;
         matching(&planned).into_iter().for_each(|id| *self.matches.entry(id).or_default() += 1);
-        let before = next.admitted(&today).map_err(ToString::to_string);
-        let mut workload = WorkloadPlan {
-            namespace: subject.namespace.into(),
-            kind: subject.kind.into(),
-            name: subject.name.into(),
-            refused_today: before.as_ref().err().cloned(),
+        let mut plan = WorkloadPlan {
+            workload,
+            outcome: PlanOutcome::Unchanged,
+            refusal: None,
+            unschedulable: None,
+            refused_today: None,
+            misplaced_today: false,
             policies_today: deciders(&today),
             policies: deciders(&planned),
-            pods: subject.pods.len(),
-            judged_by_pod: subject.controller.is_none(),
-            ..WorkloadPlan::default()
+            added: Vec::new(),
+            removed: Vec::new(),
+            nodes: None,
+            leaves: Vec::new(),
+            moves: Vec::new(),
+            pending: 0,
         };
-        let after = match next.admitted(&planned).map_err(ToString::to_string) {
-            Ok(after) => after,
-            Err(reason) if workload.refused_today.as_ref() == Some(&reason) => return Ok(workload),
-            Err(reason) => {
-                return Ok(WorkloadPlan {
-                    outcome: Outcome::Refused,
-                    reason: Some(reason),
-                    ..workload
-                });
+        let before = next.admitted(&today);
+        plan.refused_today = before.as_ref().err().map(|&refusal| Box::new(refusal.clone()));
+        let after = match (&before, next.admitted(&planned)) {
+            (_, Ok(after)) => after,
+            (&Err(old), Err(new))
+                if discriminant(old) == discriminant(new)
+                    && grounds(&today) == grounds(&planned) =>
+            {
+                return Ok((plan, None));
+            }
+            (_, Err(refusal)) => {
+                (plan.outcome, plan.refusal) =
+                    (PlanOutcome::Refused, Some(Box::new(refusal.clone())));
+                return Ok((plan, None));
             }
         };
-        let known = &before.as_ref().unwrap_or(next.pod()).spec.placement;
-        (workload.added, workload.removed) =
-            (only_in(&after.spec.placement, known), only_in(known, &after.spec.placement));
-        if before.is_ok() && workload.added.is_empty() && workload.removed.is_empty() {
-            if !subject.is_daemon_set() {
-                self.restarts.extend(Restart::unchanged(&self.cluster, &subject.pods, &after));
-            }
-            return Ok(workload);
+        let (old, new) =
+            (&before.as_ref().unwrap_or(next.pod()).spec.placement, &after.spec.placement);
+        (plan.added, plan.removed) = (only_in(new, old), only_in(old, new));
+        let (pods, is_daemon_set) = (&workload.pods, workload.is_daemon_set());
+        if before.is_ok() && plan.added.is_empty() && plan.removed.is_empty() {
+            let follower =
+                Restart::unchanged(&self.cluster, pods, &after).filter(|_| !is_daemon_set);
+            return Ok((plan, follower));
         }
-        workload.outcome = Outcome::Changed;
-        if !self.snapshot.nodes.is_empty() {
-            let today = before.ok();
-            let restart = Restart::new(
-                &self.cluster,
-                &subject.pods,
-                subject.is_daemon_set(),
-                after,
-                today.as_ref(),
-            );
-            let nodes = restart.nodes();
-            workload.misplaced_today = today.is_some_and(|today| {
-                let mut seats =
-                    subject.pods.iter().filter_map(|pod| self.snapshot.state.node(&pod.node_name));
-                nodes.planned + nodes.lost == nodes.gained
-                    || seats.any(|node| !today.spec.placement.selects(&node.name, &node.labels))
-            });
-            workload.nodes = Some(nodes);
-            self.restarts.push(restart);
+        plan.outcome = PlanOutcome::Changed;
+        if self.cluster.snapshot.nodes.is_empty() {
+            return Ok((plan, None));
         }
-        Ok(workload)
+        let restart = Restart::new(&self.cluster, pods, is_daemon_set, after, before.as_ref().ok());
+        let nodes = restart.nodes();
+        plan.misplaced_today = before.is_ok_and(|before| {
+            let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
+            nodes.today == 0
+                || used.any(|node| !before.spec.placement.selects(&node.name, &node.labels))
+        });
+        plan.nodes = Some(nodes);
+        Ok((plan, Some(restart)))
     }
 }
 
-impl WorkloadPlan {
-    fn record<'p>(&mut self, fate: RestartResult, pool_of: impl Fn(&Node) -> Option<&'p str>) {
+impl<'a> WorkloadPlan<'a> {
+    /// The pods that would not be replaced. A DaemonSet whose new template is refused keeps its pods.
+    fn refused_pods(&self) -> &'a [&'a SnapshotPod] {
+        let loses_pods = self.outcome == PlanOutcome::Refused && !self.workload.is_daemon_set();
+        if loses_pods { &self.workload.pods } else { &[] }
+    }
+
+    /// Takes in what the simulation did to the workload's pods, summed by pool.
+    fn record(&mut self, result: RestartResult, pool_of: impl Fn(&Node) -> Option<usize>) {
         let mut counts = BTreeMap::<_, usize>::new();
-        for (from, to) in fate.moves {
+        for (from, to) in result.moves {
             *counts.entry((from.and_then(&pool_of), to.and_then(&pool_of))).or_default() += 1;
             self.pending += usize::from(to.is_none());
         }
-        let owned = |pool: Option<&str>| pool.map(str::to_owned);
-        let entry = |((from, to), pods)| Move { from: owned(from), to: owned(to), pods };
-        self.moves = counts.into_iter().map(entry).collect();
-        self.leaves = fate.leaves;
-        if self.outcome == Outcome::Unchanged && !self.moves.is_empty() {
-            self.outcome = Outcome::Changed;
-        }
-        if let Some(reason) = fate.unschedulable {
-            (self.outcome, self.reason) = (Outcome::FitsNowhere, Some(reason.to_string()));
+        self.moves =
+            counts.into_iter().map(|((from, to), pods)| PodMove { from, to, pods }).collect();
+        (self.leaves, self.unschedulable) = (result.leaves, result.unschedulable);
+        if self.unschedulable.is_some() {
+            self.outcome = PlanOutcome::FitsNowhere;
+        } else if !self.moves.is_empty() {
+            self.outcome = self.outcome.min(PlanOutcome::Changed);
         }
     }
 }

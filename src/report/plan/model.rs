@@ -1,167 +1,157 @@
-//! What a plan holds. Its JSON is these types as they stand.
+//! What a plan holds.
 
-use serde::Serialize;
-
+use crate::engine::{Refusal, Undecidable};
 use crate::placement::{Labels, Taint, Text};
-use crate::scheduler::{NodeCounts, ResourceUsage};
+use crate::policy::PolicyId;
+use crate::report::ClusterWorkload;
+use crate::scheduler::{NodeCounts, ResourceUsage, Unschedulable};
+use crate::state::Node;
 
-#[derive(Debug, Serialize)]
-pub struct Plan {
-    /// Whether there are no `errors`.
-    pub complete: bool,
-    /// The only one that is covered.
-    pub namespace: Option<Text>,
-    pub policies: Vec<Proposed>,
-    pub summary: Summary,
-    /// Trouble first, then by namespace and name.
-    pub workloads: Vec<WorkloadPlan>,
-    /// Those short of room first, then by the pods that arrive and leave.
-    pub pools: Vec<Pool>,
-    /// What the plan could not take into account.
-    pub caveats: Vec<String>,
-    /// Why it is incomplete.
-    pub errors: Vec<String>,
+/// What would happen to a cluster's workloads under the proposed policies.
+pub struct Plan<'a> {
+    pub policies: Vec<ProposedPolicy<'a>>,
+    pub summary: PlanSummary,
+    /// Those that need attention come first. The rest are sorted by namespace and name.
+    pub workloads: Vec<WorkloadPlan<'a>>,
+    /// Those that lack room come first. The rest are sorted by how many pods arrive and leave.
+    pub pools: Vec<PoolPlan<'a>>,
+    /// An entry for each workload that is left out, because its namespace's labels are not known.
+    pub undecided: Vec<Undecidable>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Proposed {
-    pub name: String,
-    /// Whether it takes the place of one of today's.
+/// One of the policies that the plan is for.
+pub struct ProposedPolicy<'a> {
+    pub id: &'a PolicyId,
+    /// Whether it takes the place of an installed policy.
     pub replaces: bool,
     /// How many of the workloads it matches.
     pub matches: usize,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// How many workloads have each outcome, and what happens to their pods.
+#[derive(Debug, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary {
+pub struct PlanSummary {
     pub workloads: usize,
     pub unchanged: usize,
     pub changed: usize,
     pub refused: usize,
     pub fits_nowhere: usize,
-    /// Pods that would have to start on another node, and find one.
+    /// Pods that would have to start on another node, and would find one.
     pub pods_moving: usize,
-    /// Pods that have no node today, or are new to a DaemonSet, and find one.
+    /// Pods that have no node today, or are new to a DaemonSet, and would find one.
     pub pods_starting: usize,
-    /// Pods that would be admitted, and find no node.
+    /// Pods that would be admitted, but would find no node.
     pub pods_pending: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Outcome {
+/// What the proposed policies would do to a workload, from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum PlanOutcome {
     Refused,
     FitsNowhere,
     Changed,
-    #[default]
     Unchanged,
 }
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct WorkloadPlan {
-    pub namespace: Text,
-    pub kind: Text,
-    pub name: Text,
-    pub outcome: Outcome,
-    /// Why it is refused or fits nowhere.
-    pub reason: Option<String>,
+/// The plan for one workload.
+pub struct WorkloadPlan<'a> {
+    pub workload: &'a ClusterWorkload<'a>,
+    pub outcome: PlanOutcome,
+    /// Why its pods would be refused, if that is the outcome.
+    pub refusal: Option<Box<Refusal<'a>>>,
+    /// Why its pods would fit nowhere, if that is the outcome.
+    pub unschedulable: Option<Unschedulable>,
     /// Why today's policies refuse its pods, if they do.
-    pub refused_today: Option<String>,
+    pub refused_today: Option<Box<Refusal<'a>>>,
     /// Whether it has no node that it may use, or a pod on the wrong one, under today's policies too.
     pub misplaced_today: bool,
-    /// Those that change its pods today, and those that would.
-    pub policies_today: Vec<String>,
-    pub policies: Vec<String>,
-    /// Its pods that have not finished.
-    pub pods: usize,
-    /// Whether it has no template that usher knows, and so is judged by one of its pods.
-    pub judged_by_pod: bool,
+    /// The policies that change its pods today.
+    pub policies_today: Vec<&'a PolicyId>,
+    /// The policies that would change its pods.
+    pub policies: Vec<&'a PolicyId>,
+    /// The placement rules that its pods would gain.
     pub added: Vec<String>,
+    /// The placement rules that its pods would lose.
     pub removed: Vec<String>,
-    /// Absent when its pods would be as they are today.
+    /// The nodes that it may use. Absent when its pods would be as they are today.
     pub nodes: Option<NodeCounts>,
     /// For a DaemonSet, the nodes that would lose its pod.
     pub leaves: Vec<Text>,
-    pub moves: Vec<Move>,
+    pub moves: Vec<PodMove>,
     /// How many of its pods would find no node.
     pub pending: usize,
 }
 
-/// Pods that go from one pool to another. They have no `from` if they are on no node today, and no
-/// `to` if they would be on none.
-#[derive(Clone, Debug, Serialize)]
-pub struct Move {
-    pub from: Option<String>,
-    pub to: Option<String>,
+/// Pods that go from one pool to another. Pools are given by their index in [`Plan::pools`].
+#[derive(Clone, Copy, Debug)]
+pub struct PodMove {
+    /// Absent if the pods have no node today.
+    pub from: Option<usize>,
+    /// Absent if the pods would have no node.
+    pub to: Option<usize>,
     pub pods: usize,
 }
 
-/// Nodes that are alike to the policies.
-#[derive(Debug, Default, Serialize)]
-pub struct Pool {
-    pub name: String,
+/// A set of nodes that policies cannot tell apart, and the load on it.
+pub struct PoolPlan<'a> {
+    /// The name that the cloud provider or autoscaler gives these nodes in a label.
+    pub provider_name: Option<&'a str>,
+    /// Those of the nodes' labels that policies name.
     pub labels: Labels,
-    pub taints: Vec<Taint>,
-    pub nodes: usize,
-    /// Pods that are sent here, and find no node.
+    pub taints: Vec<&'a Taint>,
+    pub nodes: Vec<&'a Node>,
+    /// How many pods would be sent here, and find no node.
     pub pending: usize,
-    /// `pods`, `cpu`, `memory`, and any other that arriving pods request.
+    /// `pods`, `cpu`, `memory`, and then any other resource that arriving pods request.
     pub resources: Vec<ResourceUsage>,
-    /// Its nodes' names.
-    #[serde(skip)]
-    pub(super) members: Vec<Text>,
 }
 
-impl Plan {
+impl Plan<'_> {
     /// Whether some pod would be refused, or left without a node.
     pub fn fails(&self) -> bool {
         self.workloads.iter().any(WorkloadPlan::fails)
     }
 }
 
-impl WorkloadPlan {
+impl WorkloadPlan<'_> {
+    /// Whether one of its pods would be refused, or left without a node.
     pub fn fails(&self) -> bool {
-        self.outcome < Outcome::Changed || self.pending > 0
+        self.outcome < PlanOutcome::Changed || self.pending > 0
     }
 
-    /// A DaemonSet that leaves nodes may be what was meant, but must not be missed.
+    /// Whether it fails, or is a DaemonSet that leaves nodes. That may be meant, but must be seen.
     pub fn needs_attention(&self) -> bool {
         self.fails() || !self.leaves.is_empty()
     }
-
-    pub fn pods_moving(&self) -> usize {
-        let moved = self.moves.iter().filter(|one| one.from.is_some() && one.to.is_some());
-        moved.map(|one| one.pods).sum()
-    }
 }
 
-impl Pool {
-    /// How many pods would arrive, and how many leave.
+impl PoolPlan<'_> {
+    /// How many pods would arrive, and how many would leave.
     pub fn traffic(&self) -> (i64, i64) {
         self.resources.first().map_or((0, 0), |pods| (pods.arriving.units(), pods.leaving.units()))
     }
 }
 
-impl Summary {
+impl PlanSummary {
     pub(super) fn of(workloads: &[WorkloadPlan]) -> Self {
-        let with = |outcome| workloads.iter().filter(move |workload| workload.outcome == outcome);
+        let with = |outcome| workloads.iter().filter(|one| one.outcome == outcome).count();
+        let arriving = |has_node_today| {
+            let moves = workloads.iter().flat_map(|one| &one.moves);
+            let moves =
+                moves.filter(|one| one.from.is_some() == has_node_today && one.to.is_some());
+            moves.map(|one| one.pods).sum()
+        };
+        let admitted = workloads.iter().filter(|one| one.outcome != PlanOutcome::Refused);
         Self {
             workloads: workloads.len(),
-            unchanged: with(Outcome::Unchanged).count(),
-            changed: with(Outcome::Changed).count(),
-            refused: with(Outcome::Refused).count(),
-            fits_nowhere: with(Outcome::FitsNowhere).count(),
-            pods_moving: workloads.iter().map(WorkloadPlan::pods_moving).sum(),
-            pods_starting: (workloads.iter().flat_map(|workload| &workload.moves))
-                .filter(|one| one.from.is_none() && one.to.is_some())
-                .map(|one| one.pods)
-                .sum(),
-            pods_pending: workloads
-                .iter()
-                .filter(|one| one.outcome != Outcome::Refused)
-                .map(|one| one.pending)
-                .sum(),
+            unchanged: with(PlanOutcome::Unchanged),
+            changed: with(PlanOutcome::Changed),
+            refused: with(PlanOutcome::Refused),
+            fits_nowhere: with(PlanOutcome::FitsNowhere),
+            pods_moving: arriving(true),
+            pods_starting: arriving(false),
+            pods_pending: admitted.map(|one| one.pending).sum(),
         }
     }
 }

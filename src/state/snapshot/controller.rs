@@ -38,10 +38,9 @@ impl Controller {
         }
         let ended =
             |c: &Condition| matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True";
-        let wanted = status.desired_number_scheduled.or(spec.replicas).unwrap_or(1);
         let update_strategy = match spec.paused {
             true => UpdateStrategy::Paused,
-            false => spec.update_strategy.resolve(kind, usize::try_from(wanted).unwrap_or(0)),
+            false => spec.update_strategy.resolve(kind),
         };
         Self {
             kind,
@@ -126,7 +125,6 @@ struct Status {
     observed_generation: Option<i64>,
     #[serde(alias = "numberReady")]
     ready_replicas: Option<usize>,
-    desired_number_scheduled: Option<i64>,
     #[serde(deserialize_with = "list")]
     conditions: Vec<Condition>,
 }

@@ -11,8 +11,8 @@ use crate::workload::Kind;
 /// How a controller replaces its pods when its template changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateStrategy {
-    /// It replaces them all, and stops at most this many before their replacements are ready.
-    RollingUpdate { max_unavailable: usize },
+    /// It replaces them all, a few at a time.
+    RollingUpdate(RollingUpdate),
     /// It stops them all, and then starts the new ones.
     Recreate,
     /// It replaces only those that someone deletes. So do all kinds that have no rollouts.
@@ -23,9 +23,43 @@ pub enum UpdateStrategy {
     Paused,
 }
 
-impl UpdateStrategy {
-    pub fn rolls(self) -> bool {
-        matches!(self, Self::RollingUpdate { .. } | Self::Recreate)
+/// The limits of a rolling update, with Kubernetes' defaults filled in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RollingUpdate {
+    max_unavailable: IntOrPercent,
+    max_surge: IntOrPercent,
+    /// Whether a percentage for `maxUnavailable` is rounded down, as only a Deployment's is.
+    rounds_down: bool,
+}
+
+impl RollingUpdate {
+    /// How many of `replicas` pods it may stop before their replacements are ready.
+    pub fn max_unavailable(self, replicas: usize) -> usize {
+        let hundredths = |limit| match limit {
+            IntOrPercent::Int(pods) => usize::saturating_mul(pods, 100),
+            IntOrPercent::Percent(percent) => replicas.saturating_mul(percent),
+        };
+        let share = hundredths(self.max_unavailable);
+        let pods = if self.rounds_down { share / 100 } else { share.div_ceil(100) };
+        // A controller that may add no pod has to stop one.
+        pods.max(usize::from(hundredths(self.max_surge) == 0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Value")]
+enum IntOrPercent {
+    Int(usize),
+    Percent(usize),
+}
+
+impl TryFrom<Value> for IntOrPercent {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let percent = value.as_str().and_then(|text| text.strip_suffix('%')?.parse().ok());
+        (usize::deserialize(&value).ok().map(Self::Int).or(percent.map(Self::Percent)))
+            .ok_or("maxUnavailable and maxSurge must each be a whole number or a percentage")
     }
 }
 
@@ -35,46 +69,36 @@ impl UpdateStrategy {
 pub(super) struct StrategyFields {
     r#type: Option<Text>,
     #[serde(deserialize_with = "or_default")]
-    rolling_update: RollingUpdate,
+    rolling_update: RollingUpdateFields,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct RollingUpdate {
+struct RollingUpdateFields {
     partition: Option<i64>,
-    max_unavailable: Option<Value>,
-    max_surge: Option<Value>,
+    max_unavailable: Option<IntOrPercent>,
+    max_surge: Option<IntOrPercent>,
 }
 
 impl StrategyFields {
-    /// Applies Kubernetes' defaults and rounding for a controller that wants `replicas` pods.
-    pub(super) fn resolve(&self, kind: Kind, replicas: usize) -> UpdateStrategy {
-        let RollingUpdate { partition, max_unavailable, max_surge } = &self.rolling_update;
-        // The result is in hundredths of a pod. A malformed value is taken to mean every pod.
-        let share = |value: &Option<Value>, default: usize| {
-            let Some(value) = value else { return default };
-            let percent = value.as_str().and_then(|text| text.strip_suffix('%')?.parse().ok());
-            match value.as_u64().and_then(|pods| usize::try_from(pods).ok()) {
-                Some(pods) => pods.saturating_mul(100),
-                None => replicas.saturating_mul(percent.unwrap_or(100)),
-            }
-        };
-        let (unavailable, surge) = match (kind, self.r#type.as_deref(), *partition) {
+    /// The strategy that these fields mean in an object of this kind.
+    pub(super) fn resolve(&self, kind: Kind) -> UpdateStrategy {
+        let RollingUpdateFields { partition, max_unavailable, max_surge } = self.rolling_update;
+        let (unavailable, surge) = match (kind, self.r#type.as_deref(), partition) {
             (_, Some("Recreate"), _) => return UpdateStrategy::Recreate,
             (_, Some("OnDelete"), _) => return UpdateStrategy::OnDelete,
             (_, _, Some(first @ 1..)) => return UpdateStrategy::Partition(first),
-            (Kind::Deployment, ..) => {
-                let quarter = replicas.saturating_mul(25);
-                (share(max_unavailable, quarter) / 100, share(max_surge, quarter))
+            (Kind::Deployment, ..) => (IntOrPercent::Percent(25), IntOrPercent::Percent(25)),
+            (Kind::StatefulSet | Kind::DaemonSet, ..) => {
+                (IntOrPercent::Int(1), IntOrPercent::Int(0))
             }
-            (Kind::DaemonSet, ..) => {
-                (share(max_unavailable, 100).div_ceil(100), share(max_surge, 0))
-            }
-            (Kind::StatefulSet, ..) => (share(max_unavailable, 100).div_ceil(100), 0),
             _ => return UpdateStrategy::OnDelete,
         };
-        // A controller that may add no pod has to stop one.
-        UpdateStrategy::RollingUpdate { max_unavailable: unavailable.max(usize::from(surge == 0)) }
+        UpdateStrategy::RollingUpdate(RollingUpdate {
+            max_unavailable: max_unavailable.unwrap_or(unavailable),
+            max_surge: max_surge.unwrap_or(surge),
+            rounds_down: kind == Kind::Deployment,
+        })
     }
 }
 

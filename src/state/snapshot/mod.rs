@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use builder::{Builder, ObjectSeed};
 pub use controller::Controller;
-pub use disruption::{DisruptionBudget, UpdateStrategy};
+pub use disruption::{DisruptionBudget, RollingUpdate, UpdateStrategy};
 pub use event::Event;
 pub use installation::Installation;
 pub use pod::SnapshotPod;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::cli::terminal::safe;
-use crate::report::plan::{Outcome, Plan, WorkloadPlan};
-use crate::report::wording::count;
+use super::PlanView;
+use crate::render::style::safe;
+use crate::render::wording::count;
+use crate::report::plan::{Plan, PlanOutcome, WorkloadPlan};
 
 const WIDTH: f64 = 1120.0;
 /// Where the three columns of bars stand.
@@ -22,26 +23,29 @@ const GAP: f64 = 8.0;
 const TOP: f64 = 30.0;
 const MOST_WORKLOADS: usize = 14;
 const MOST_POOLS: usize = 8;
-/// As many as the style sheet has.
+/// How many pool colours the style sheet has.
 const HUES: usize = 5;
 const LABEL_LENGTH: usize = 44;
 
-/// A bar. They are drawn in this order, so trouble is at the top.
+/// What a bar stands for. Bars are drawn in this order, so failures are at the top.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stop<'p> {
+enum Station {
     Refused,
     NoNode,
-    Pool(&'p str),
-    /// By its rank.
+    /// By its index in the plan.
+    Pool(usize),
+    /// By its position among the workloads that move.
     Workload(usize),
     OtherPools,
     OtherWorkloads,
 }
 
 /// Pods by the bars that they pass, from left to right.
-type Flows<'p> = BTreeMap<[Stop<'p>; 3], usize>;
+type Flows = BTreeMap<[Station; 3], usize>;
 
-pub fn diagram(plan: &Plan) -> Markup {
+/// The diagram, or nothing if no pod moves.
+pub fn diagram(view: &PlanView) -> Markup {
+    let plan = view.plan;
     let mut moving: Vec<&WorkloadPlan> =
         plan.workloads.iter().filter(|one| !one.moves.is_empty()).collect();
     if moving.is_empty() {
@@ -58,16 +62,16 @@ pub fn diagram(plan: &Plan) -> Markup {
     let mut ribbons = Vec::new();
     let mut by_workload: Vec<_> = flows.iter().collect();
     by_workload.sort_by_key(|([from, through, to], _)| (through, to, from));
-    for (stops, &pods) in by_workload {
+    for (stations, &pods) in by_workload {
         let thickness = pods as f64 * scale;
         let mut heights = [0.0; 3];
-        for ((column, stop), y) in columns.iter_mut().zip(stops).zip(&mut heights) {
-            *y = column.pass(stop, thickness);
+        for ((column, station), y) in columns.iter_mut().zip(stations).zip(&mut heights) {
+            *y = column.pass(station, thickness);
         }
-        let [from, through, to] = stops.map(|stop| label(stop, &moving));
+        let [from, through, to] = stations.map(|station| label(station, view, &moving));
         let title = format!("{through}: {}, from {from} to {to}", count(pods, "pod"));
         ribbons.push(html! {
-            path class=(tone(stops[2], plan)) d=(curve(heights)) stroke-width=(format!("{:.1}", thickness.max(1.0))) {
+            path class=(tone(stations[2], plan)) d=(curve(heights)) stroke-width=(format!("{:.1}", thickness.max(1.0))) {
                 title { (safe(title)) }
             }
         });
@@ -78,34 +82,37 @@ pub fn diagram(plan: &Plan) -> Markup {
             svg viewBox=(format!("0 0 {WIDTH} {:.0}", TOP + height + GAP)) role="img" aria-label="Pods moving between node pools" {
                 @for ribbon in ribbons { (ribbon) }
                 @for ((column, x), title) in columns.iter().zip(COLUMNS).zip(["Today", "Workload", "Afterwards"]) {
-                    (column.draw(x, title, plan, &moving))
+                    (column.draw(x, title, view, &moving))
                 }
             }
         }
     }
 }
 
-fn flows<'p>(moving: &[&'p WorkloadPlan]) -> Flows<'p> {
+fn flows(moving: &[&WorkloadPlan]) -> Flows {
     let mut flows = Flows::new();
     for (rank, workload) in moving.iter().enumerate() {
         let through =
-            if rank < MOST_WORKLOADS { Stop::Workload(rank) } else { Stop::OtherWorkloads };
-        let stranded =
-            if workload.outcome == Outcome::Refused { Stop::Refused } else { Stop::NoNode };
+            if rank < MOST_WORKLOADS { Station::Workload(rank) } else { Station::OtherWorkloads };
+        let stranded = if workload.outcome == PlanOutcome::Refused {
+            Station::Refused
+        } else {
+            Station::NoNode
+        };
         for step in &workload.moves {
-            let from = step.from.as_deref().map_or(Stop::NoNode, Stop::Pool);
-            let to = step.to.as_deref().map_or(stranded, Stop::Pool);
+            let from = step.from.map_or(Station::NoNode, Station::Pool);
+            let to = step.to.map_or(stranded, Station::Pool);
             *flows.entry([from, through, to]).or_default() += step.pods;
         }
     }
     let [sources, targets] = [0, 2].map(|at| {
         let mut pools: Vec<_> = totals(&flows, at).into_iter().collect();
         pools.sort_by_key(|&(_, pods)| Reverse(pods));
-        pools.into_iter().take(MOST_POOLS).map(|(stop, _)| stop).collect::<Vec<_>>()
+        pools.into_iter().take(MOST_POOLS).map(|(station, _)| station).collect::<Vec<_>>()
     });
-    let kept = |stop, busiest: &[Stop]| match stop {
-        Stop::Pool(_) if !busiest.contains(&stop) => Stop::OtherPools,
-        _ => stop,
+    let kept = |station, busiest: &[Station]| match station {
+        Station::Pool(_) if !busiest.contains(&station) => Station::OtherPools,
+        _ => station,
     };
     let mut fewer = Flows::new();
     for ([from, through, to], pods) in flows {
@@ -114,40 +121,42 @@ fn flows<'p>(moving: &[&'p WorkloadPlan]) -> Flows<'p> {
     fewer
 }
 
-fn totals<'p>(flows: &Flows<'p>, column: usize) -> BTreeMap<Stop<'p>, usize> {
+fn totals(flows: &Flows, column: usize) -> BTreeMap<Station, usize> {
     let mut totals = BTreeMap::new();
-    for (stop, pods) in flows.iter().filter_map(|(stops, pods)| Some((*stops.get(column)?, pods))) {
-        *totals.entry(stop).or_default() += pods;
+    for (station, pods) in
+        flows.iter().filter_map(|(stations, pods)| Some((*stations.get(column)?, pods)))
+    {
+        *totals.entry(station).or_default() += pods;
     }
     totals
 }
 
 /// The class that gives a pool its colour, if it is one of the busiest.
-pub fn hue(plan: &Plan, pool: &str) -> String {
-    let place =
-        plan.pools.iter().take(HUES).position(|one| one.name == pool && one.traffic().0 > 0);
-    place.map(|place| format!("hue{place}")).unwrap_or_default()
+pub fn hue(plan: &Plan, pool: usize) -> String {
+    let has_arrivals = plan.pools.get(pool).is_some_and(|pool| pool.traffic().0 > 0);
+    if pool < HUES && has_arrivals { format!("hue{pool}") } else { String::new() }
 }
 
-fn tone(stop: Stop, plan: &Plan) -> String {
-    match stop {
-        Stop::Refused | Stop::NoNode => "bad".to_owned(),
-        Stop::Pool(name) => hue(plan, name),
+fn tone(station: Station, plan: &Plan) -> String {
+    match station {
+        Station::Refused | Station::NoNode => "bad".to_owned(),
+        Station::Pool(pool) => hue(plan, pool),
         _ => String::new(),
     }
 }
 
-fn label(stop: Stop, moving: &[&WorkloadPlan]) -> String {
-    match stop {
-        Stop::Refused => "refused".to_owned(),
-        Stop::NoNode => "no node".to_owned(),
-        Stop::Pool(name) => name.to_owned(),
-        Stop::Workload(rank) => moving
+fn label(station: Station, view: &PlanView, moving: &[&WorkloadPlan]) -> String {
+    match station {
+        Station::Refused => "refused".to_owned(),
+        Station::NoNode => "no node".to_owned(),
+        Station::Pool(pool) => view.pool_name(Some(pool)).into_iter().collect(),
+        Station::Workload(rank) => moving
             .get(rank)
-            .map(|one| format!("{}/{}", one.namespace, one.name))
-            .unwrap_or_default(),
-        Stop::OtherPools => "other pools".to_owned(),
-        Stop::OtherWorkloads => count(moving.len() - MOST_WORKLOADS, "other workload"),
+            .map(|one| format!("{}/{}", one.workload.namespace, one.workload.name))
+            .into_iter()
+            .collect(),
+        Station::OtherPools => "other pools".to_owned(),
+        Station::OtherWorkloads => count(moving.len() - MOST_WORKLOADS, "other workload"),
     }
 }
 
@@ -170,31 +179,31 @@ struct Bar {
     used: f64,
 }
 
-struct Column<'p> {
-    bars: BTreeMap<Stop<'p>, Bar>,
+struct Column {
+    bars: BTreeMap<Station, Bar>,
     height: f64,
 }
 
-impl<'p> Column<'p> {
-    fn new(flows: &Flows<'p>, at: usize, scale: f64) -> Self {
-        let mut stops: Vec<_> = totals(flows, at).into_iter().collect();
+impl Column {
+    fn new(flows: &Flows, at: usize, scale: f64) -> Self {
+        let mut stations: Vec<_> = totals(flows, at).into_iter().collect();
         // Pools go in the order of the workloads that use them, so that few ribbons cross.
-        let pull = |(stop, pods): &(Stop, usize)| {
-            let ranks = flows.iter().filter(|(stops, _)| stops.get(at) == Some(stop)).map(
+        let pull = |(station, pods): &(Station, usize)| {
+            let ranks = flows.iter().filter(|(stations, _)| stations.get(at) == Some(station)).map(
                 |([_, through, _], n)| {
-                    n * if let Stop::Workload(rank) = through { *rank } else { MOST_WORKLOADS }
+                    n * if let Station::Workload(rank) = through { *rank } else { MOST_WORKLOADS }
                 },
             );
-            (*stop > Stop::NoNode, 100 * ranks.sum::<usize>() / pods.max(&1))
+            (*station > Station::NoNode, 100 * ranks.sum::<usize>() / pods.max(&1))
         };
-        stops.sort_by_cached_key(pull);
+        stations.sort_by_cached_key(pull);
         let gap = if at == 1 { GAP } else { GAP * 2.0 };
         let mut column = Self { bars: BTreeMap::new(), height: 0.0 };
-        for (stop, pods) in stops {
+        for (station, pods) in stations {
             let height = pods as f64 * scale;
             let slot = height.max(SLOT);
             let top = column.height + (gap + slot - height) / 2.0;
-            column.bars.insert(stop, Bar { pods, top, height, used: 0.0 });
+            column.bars.insert(station, Bar { pods, top, height, used: 0.0 });
             column.height += slot + gap;
         }
         column
@@ -205,14 +214,14 @@ impl<'p> Column<'p> {
     }
 
     /// The height at which the next ribbon passes the bar.
-    fn pass(&mut self, stop: &Stop<'p>, thickness: f64) -> f64 {
-        self.bars.get_mut(stop).map_or(0.0, |bar| {
+    fn pass(&mut self, station: &Station, thickness: f64) -> f64 {
+        self.bars.get_mut(station).map_or(0.0, |bar| {
             bar.used += thickness;
             bar.top + bar.used - thickness / 2.0
         })
     }
 
-    fn draw(&self, x: f64, title: &str, plan: &Plan, moving: &[&WorkloadPlan]) -> Markup {
+    fn draw(&self, x: f64, title: &str, view: &PlanView, moving: &[&WorkloadPlan]) -> Markup {
         let is_first = x < COLUMNS[1];
         let (text_x, anchor) =
             if is_first { (x - BAR - 8.0, "end") } else { (x + BAR + 8.0, "start") };
@@ -220,9 +229,9 @@ impl<'p> Column<'p> {
         html! {
             g text-anchor=(anchor) {
                 text.title x=(text_x) y="14" { (title) }
-                @for (&stop, bar) in &self.bars {
-                    @let name = safe(label(stop, moving)).to_string();
-                    g class=(if is_first && stop == Stop::NoNode { String::new() } else { tone(stop, plan) }) {
+                @for (&station, bar) in &self.bars {
+                    @let name = safe(label(station, view, moving)).to_string();
+                    g class=(if is_first && station == Station::NoNode { String::new() } else { tone(station, view.plan) }) {
                         title { (name) }
                         rect x=(if is_first { x - BAR } else { x }) y=(format!("{:.1}", bar.top)) width=(BAR) height=(format!("{:.1}", bar.height.max(2.0))) rx="2" {}
                         text.thin[bar.height < SLOT / 3.0] x=(text_x) y=(format!("{:.1}", bar.top + bar.height / 2.0 + 4.5)) {

@@ -1,31 +1,39 @@
-//! A plan as one page that needs nothing else.
+//! A plan as one HTML page that loads nothing else.
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::diagram::{diagram, hue};
-use super::words;
-use crate::cli::terminal::safe;
+use super::{Headline, NAMES_SHOWN, PlanView, workload};
 use crate::placement::Quantity;
-use crate::report::explain::wording::resource;
-use crate::report::plan::{Outcome, Plan, Pool, WorkloadPlan};
-use crate::report::wording::count;
+use crate::render::style::safe;
+use crate::render::wording::{count, listed, resource};
+use crate::report::plan::{PlanOutcome, PoolPlan, WorkloadPlan};
 use crate::scheduler::{Amount, ResourceUsage};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");
 
-/// How many of a list's entries show before it is opened.
+/// How many of a list's entries are shown before it is expanded.
 const TROUBLES_SHOWN: usize = 8;
 const POOLS_SHOWN: usize = 8;
 
-pub fn page(plan: &Plan) -> Markup {
+impl PlanView<'_> {
+    /// The plan as a web page.
+    pub fn html(&self) -> String {
+        page(self).0
+    }
+}
+
+fn page(view: &PlanView) -> Markup {
+    let plan = view.plan;
+    let pools: Vec<_> = view.pools().enumerate().collect();
     let script_hash = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
     let rules =
         format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'");
     let troubles: Vec<_> = plan.workloads.iter().filter(|one| one.needs_attention()).collect();
-    let notes = [plan.errors.clone(), words::notes(plan)].concat();
+    let notes = [view.limitations.errors.clone(), view.warnings()].concat();
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -37,7 +45,7 @@ pub fn page(plan: &Plan) -> Markup {
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                (header(plan))
+                (header(view))
                 @if !notes.is_empty() {
                     ul.notes { @for note in &notes { li { (safe(note)) } } }
                 }
@@ -47,27 +55,26 @@ pub fn page(plan: &Plan) -> Markup {
                         (folded("troubles", &troubles, TROUBLES_SHOWN, |one| trouble(one)))
                     }
                 }
-                (diagram(plan))
+                (diagram(view))
                 @if !plan.pools.is_empty() {
                     section #pools {
                         h2 {
                             "Node pools"
                             span.legend { @for part in ["staying", "arriving", "leaving"] { i class=(part) {} (part) } }
                         }
-                        (folded("pools", &plan.pools, POOLS_SHOWN, |one| pool(one, hue(plan, &one.name))))
+                        (folded("pools", &pools, POOLS_SHOWN, |&(at, (name, one))| pool(name, one, hue(plan, at))))
                     }
                 }
-                (workloads(plan))
+                (workloads(view))
                 script { (PreEscaped(SCRIPT)) }
             }
         }
     }
 }
 
-fn header(plan: &Plan) -> Markup {
-    let summary = &plan.summary;
-    let headline = words::headline(plan);
-    let (gist, detail) = headline.split_at(headline.find(':').map_or(headline.len(), |at| at + 1));
+fn header(view: &PlanView) -> Markup {
+    let (plan, summary) = (view.plan, &view.plan.summary);
+    let Headline { lead, detail } = view.headline();
     let figures = [
         (summary.refused, "bad", "refused"),
         (summary.fits_nowhere, "bad", "fit nowhere"),
@@ -77,7 +84,8 @@ fn header(plan: &Plan) -> Markup {
         (summary.pods_pending, "bad", "pods pending"),
     ];
     // In an incomplete plan, a zero may only be what could not be seen.
-    let figures = figures.into_iter().filter(|&(number, ..)| plan.complete || number > 0);
+    let figures =
+        figures.into_iter().filter(|&(number, ..)| view.limitations.is_complete() || number > 0);
     let starting =
         (summary.pods_starting > 0).then_some((summary.pods_starting, "changed", "pods start"));
     html! {
@@ -85,12 +93,12 @@ fn header(plan: &Plan) -> Markup {
             .bar {
                 b.brand { "usher plan" }
                 @for policy in plan.policies.iter().take(6) {
-                    span.chip { (safe(&policy.name)) small { @if policy.replaces { "replaced" } @else { "new" } } }
+                    span.chip { (safe(policy.id)) small { @if policy.replaces { "replaced" } @else { "new" } } }
                 }
                 @if plan.policies.len() > 6 { span.chip { (plan.policies.len() - 6) " more" } }
                 (choice("theme", &[("auto", "Auto"), ("light", "Light"), ("dark", "Dark")], "auto"))
             }
-            h1 { (gist) span { (detail) } }
+            h1 { (lead) @if let Some(detail) = detail { " " span { (detail) } } }
             .figures {
                 @for (number, tone, what) in figures.chain(starting) {
                     div class=(if number == 0 { "none" } else { tone }) { b { (number) } (what) }
@@ -124,32 +132,32 @@ fn folded<T>(class: &str, items: &[T], shown: usize, each: impl Fn(&T) -> Markup
     }
 }
 
-fn badge(workload: &WorkloadPlan) -> Markup {
-    let tone = match workload.outcome {
-        _ if workload.fails() => "bad",
-        _ if workload.needs_attention() => "caution",
-        Outcome::Changed => "changed",
+fn badge(one: &WorkloadPlan) -> Markup {
+    let tone = match one.outcome {
+        _ if one.fails() => "bad",
+        _ if one.needs_attention() => "caution",
+        PlanOutcome::Changed => "changed",
         _ => "none",
     };
-    html! { span class={ "badge " (tone) } { (words::outcome(workload)) } }
+    html! { span class={ "badge " (tone) } { (workload::outcome(one)) } }
 }
 
-fn name(workload: &WorkloadPlan) -> Markup {
+fn name(WorkloadPlan { workload, .. }: &WorkloadPlan) -> Markup {
     html! {
-        span.name { b { (safe(&workload.name)) } " " small { (safe(&workload.kind)) " in " (safe(&workload.namespace)) } }
+        span.name { b { (safe(workload.name)) } " " small { (safe(workload.kind)) " in " (safe(workload.namespace)) } }
     }
 }
 
-fn trouble(workload: &WorkloadPlan) -> Markup {
+fn trouble(one: &WorkloadPlan) -> Markup {
     html! {
-        article { (badge(workload)) (name(workload)) p { (safe(words::brief_trouble(workload))) } }
+        article { (badge(one)) (name(one)) p { (safe(workload::trouble(one, NAMES_SHOWN))) } }
     }
 }
 
-fn pool(pool: &Pool, hue: String) -> Markup {
+fn pool(name: &str, pool: &PoolPlan, hue: String) -> Markup {
     html! {
         article.(hue).short[pool.pending > 0] {
-            h3 { (safe(&pool.name)) small { (count(pool.nodes, "node")) } }
+            h3 { (safe(name)) small { (count(pool.nodes.len(), "node")) } }
             p.taints {
                 @for taint in &pool.taints { code { (safe(taint)) } " " }
                 @if pool.taints.is_empty() { "no taints" }
@@ -181,7 +189,8 @@ fn meter(load: &ResourceUsage) -> Markup {
     }
 }
 
-fn workloads(plan: &Plan) -> Markup {
+fn workloads(view: &PlanView) -> Markup {
+    let plan = view.plan;
     let shown = if plan.summary.unchanged == plan.summary.workloads { "all" } else { "affected" };
     html! {
         section #workloads {
@@ -196,27 +205,27 @@ fn workloads(plan: &Plan) -> Markup {
                         span role="columnheader" { (title) }
                     }
                 }
-                @for workload in &plan.workloads { (row(workload)) }
+                @for one in &plan.workloads { (row(view, one)) }
             }
         }
     }
 }
 
-fn row(one: &WorkloadPlan) -> Markup {
+fn row(view: &PlanView, one: &WorkloadPlan) -> Markup {
     html! {
-        .row.calm[!one.needs_attention()].unchanged[one.outcome == Outcome::Unchanged] role="row" {
+        .row.calm[!one.needs_attention()].unchanged[one.outcome == PlanOutcome::Unchanged] role="row" {
             div role="cell" { (badge(one)) }
             div role="cell" { (name(one)) }
-            div role="cell" { (one.pods) }
-            div role="cell" { (words::nodes(one)) }
-            div role="cell" { (safe(words::destinations(one))) }
+            div role="cell" { (one.workload.pods.len()) }
+            div role="cell" { (workload::nodes(one)) }
+            div role="cell" { (safe(view.destinations(one))) }
             div role="cell" {
-                @for (sign, rule) in words::changes(one) {
+                @for (sign, rule) in workload::changes(one) {
                     code.removed[sign == '-'] { (sign) " " (safe(rule)) }
                 }
-                @if one.needs_attention() { p { (safe(words::trouble(one, usize::MAX))) } }
+                @if one.needs_attention() { p { (safe(workload::trouble(one, usize::MAX))) } }
                 @else if let Some(reason) = &one.refused_today { p { "Refused today: " (safe(reason)) } }
-                @if !one.policies.is_empty() { small { "by " (safe(one.policies.join(", "))) } }
+                @if !one.policies.is_empty() { small { "by " (safe(listed(&one.policies, usize::MAX))) } }
             }
         }
     }

@@ -1,13 +1,13 @@
-//! Tables in kubectl's manner.
+//! Tables with aligned columns, like kubectl's.
 
-use std::io::{self, Write};
+use std::fmt;
 
 use comfy_table::{Table, presets};
 
-use super::terminal::{STRONG, paint, safe};
+use super::style::{STRONG, paint, safe};
 
 /// Writes an empty line and the table, or nothing if it has no rows.
-pub fn columns(out: &mut dyn Write, header: &[&str], rows: Vec<Vec<String>>) -> io::Result<()> {
+pub fn columns(f: &mut fmt::Formatter, header: &[&str], rows: Vec<Vec<String>>) -> fmt::Result {
     if rows.is_empty() {
         return Ok(());
     }
@@ -16,7 +16,9 @@ pub fn columns(out: &mut dyn Write, header: &[&str], rows: Vec<Vec<String>>) -> 
         |row: Vec<String>| row.into_iter().map(|cell| safe(cell).to_string()).collect::<Vec<_>>();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows.into_iter().map(cells));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    let mut lines = table.lines();
-    writeln!(out, "\n{}", paint(STRONG, lines.next().unwrap_or_default().trim_end()))?;
-    lines.try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+    writeln!(f)?;
+    table.lines().enumerate().try_for_each(|(at, line)| match at {
+        0 => writeln!(f, "{}", paint(STRONG, line.trim_end())),
+        _ => writeln!(f, "{}", line.trim_end()),
+    })
 }

@@ -1,0 +1,87 @@
+//! `usher plan`: what some policies would do to today's workloads.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::options::SettingsOptions;
+use super::source::{Survey, fail_if_incomplete, installed};
+use super::{Verdict, terminal};
+use crate::files;
+use crate::render::plan::PlanView;
+use crate::render::style::safe;
+use crate::render::survey::Limitations;
+use crate::report::ClusterWorkload;
+use crate::report::plan::{Proposal, plan};
+
+/// Show what would happen to today's workloads if these policies were enforced
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  usher plan -p policies/
+  usher plan -p spot.yaml -n shop -o markdown
+  usher plan -p policies/ --snapshot cluster.json -o html > plan.html")]
+pub struct Args {
+    /// A file or folder of policies to add to the installed ones, replacing any with the same name.
+    /// Namespaces, Nodes and RuntimeClasses in it count as applied. May be repeated
+    #[arg(
+        short,
+        long,
+        required = true,
+        env = "USHER_POLICIES",
+        value_name = "PATH",
+        value_delimiter = ','
+    )]
+    policies: Vec<PathBuf>,
+
+    /// How to print the plan
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+
+    #[command(flatten)]
+    general: SettingsOptions,
+
+    #[command(flatten)]
+    survey: Survey,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+/// Runs the command.
+pub fn run(args: Args) -> anyhow::Result<Verdict> {
+    // A mistake in the files should not wait for a large cluster to be read.
+    let loaded = files::load_policies(&args.policies, &args.general.settings())?;
+    let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
+    let policies: Vec<_> = given.map(|policy| Arc::new(policy.enforced())).collect();
+    anyhow::ensure!(!policies.is_empty(), "the files that -p names hold no policy");
+
+    let (snapshot, namespace) = (args.survey.read()?.snapshot, args.survey.namespace());
+    let state_today = snapshot.state.clone();
+    let (today, settings) = installed(&snapshot, &args.general)?;
+    let planned = today.with(policies.clone(), &settings)?;
+    let proposal = Proposal {
+        today: &today,
+        state_today: &state_today,
+        policies: &policies,
+        planned: &planned,
+    };
+    let workloads = ClusterWorkload::all(&snapshot, namespace, &[&today, &planned]);
+    let plan = plan(&snapshot, &proposal, &workloads);
+
+    let limitations = Limitations::new(&snapshot, namespace, &plan.undecided);
+    let view = PlanView::new(&plan, &limitations);
+    view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
+    match args.output {
+        Format::Table => terminal::show(view.table()),
+        Format::Json => terminal::json(&view.json()),
+        Format::Markdown => terminal::plain(|out| write!(out, "{}", view.markdown())),
+        Format::Html => terminal::plain(|out| writeln!(out, "{}", view.html())),
+    }?;
+    fail_if_incomplete(&limitations.errors)?;
+    Ok(Verdict::finding_if(plan.fails()))
+}

@@ -1,0 +1,97 @@
+//! The sentences that every form of `usher drift` shares.
+
+use crate::render::wording::{count, listed};
+use crate::report::drift::{Hazard, Misplacement, StaleTemplate};
+use crate::state::snapshot::{Resource, UpdateStrategy};
+
+/// Why a pod's node is the wrong one.
+pub fn reason(cause: &Misplacement) -> String {
+    match cause {
+        Misplacement::Reserved { policy, nodes } => {
+            format!("policy {} reserves the nodes {nodes} for other pods", policy.id)
+        }
+        Misplacement::OffPool(demand) => demand.to_string(),
+        Misplacement::NoLongerTolerated { policy, taint } => {
+            format!("policy {policy} no longer applies, and a new pod would not tolerate {taint}")
+        }
+    }
+}
+
+/// What is wrong with a DaemonSet's template.
+pub fn stale(stale: &StaleTemplate) -> String {
+    match stale {
+        StaleTemplate::Refused(policies) => {
+            format!("policy {} would refuse its template", listed(policies, usize::MAX))
+        }
+        StaleTemplate::Differs { missing, extra } => {
+            let parts = [("lacks", missing), ("still has", extra)].into_iter();
+            let parts = parts.filter(|(_, rules)| !rules.is_empty());
+            let parts = parts.map(|(verb, rules)| format!("{verb} {}", rules.join(", ")));
+            format!("its template {}", Vec::from_iter(parts).join(", and "))
+        }
+    }
+}
+
+/// A hazard in full: its summary, and the cause where the webhook or the scheduler gives one.
+pub fn danger(hazard: &Hazard) -> String {
+    match hazard {
+        Hazard::Refused(refusal) => format!("{}: {refusal}", summary(hazard)),
+        Hazard::FitsNowhere(reason) => format!("{}: {reason}", summary(hazard)),
+        _ => summary(hazard),
+    }
+}
+
+/// A hazard in a few words that can follow "because".
+pub fn summary(hazard: &Hazard) -> String {
+    let could_stop = |pods| format!("a restart could stop {} at a time", count(pods, "pod"));
+    match hazard {
+        Hazard::BarePod => "the pod has no controller, so nothing would create it again".into(),
+        Hazard::Job => {
+            "a deleted pod loses its work, and counts against the backoffLimit of its Job".into()
+        }
+        Hazard::Operator(None) => {
+            "an operator manages its pods, and usher cannot tell how to replace them safely".into()
+        }
+        Hazard::Operator(Some(owner)) => format!(
+            "it belongs to {}/{}, whose operator may have its own way to restart it",
+            owner.kind, owner.name
+        ),
+        Hazard::NoRollouts => {
+            "it has no rolling restart, and deleting its pods ignores disruption budgets".into()
+        }
+        Hazard::UnknownStrategy => {
+            "usher read only its pods, and cannot tell how many a restart would stop at once".into()
+        }
+        Hazard::Strategy(UpdateStrategy::Recreate) => {
+            "its strategy is Recreate, so a restart would stop all its pods at once".into()
+        }
+        Hazard::Strategy(UpdateStrategy::Paused) => {
+            "it is paused, and deleting its pods ignores disruption budgets".into()
+        }
+        Hazard::Strategy(UpdateStrategy::Partition(first)) => {
+            format!("its update partition is {first}, so a restart would not replace every pod")
+        }
+        Hazard::Strategy(UpdateStrategy::OnDelete | UpdateStrategy::RollingUpdate(_)) => {
+            "it replaces a pod only when that is deleted, which ignores disruption budgets".into()
+        }
+        Hazard::TemplateIsCurrent => {
+            "its template is already right, and deleting its pods ignores disruption budgets".into()
+        }
+        Hazard::Outage => "a restart could leave it with no ready pod".into(),
+        Hazard::Budget { name, stops, allowed } => {
+            format!("{}, and PodDisruptionBudget {name} allows {allowed}", could_stop(*stops))
+        }
+        Hazard::UnknownBudgets { stops, gap } => format!(
+            "{}, and {gap} {} to check that against",
+            could_stop(*stops),
+            Resource::PodDisruptionBudget
+        ),
+        Hazard::Incomplete => {
+            "this check is incomplete, and cannot tell where its new pods would go".into()
+        }
+        Hazard::Refused(_) => "its new pods would be refused".into(),
+        Hazard::SameNodeAgain(node) => format!("a new pod could start on node {node} again"),
+        Hazard::FitsNowhere(_) => "its new pods would fit nowhere".into(),
+        Hazard::NoRoom { pods } => format!("{} would find no node", count(*pods, "new pod")),
+    }
+}

@@ -1,0 +1,102 @@
+//! A plan for a pull request.
+
+use std::fmt::{self, Display};
+
+use super::{NAMES_SHOWN, POOL_LEGEND, PlanView, figures, workload};
+use crate::render::style::safe;
+use crate::report::plan::{PlanOutcome, WorkloadPlan};
+
+/// GitHub takes 65,536 characters in a comment, and there are five long lists.
+const LIST_LENGTH: usize = 12_000;
+
+impl PlanView<'_> {
+    /// The plan as Markdown, with long lists cut so that it fits in a comment.
+    pub fn markdown(&self) -> impl Display {
+        fmt::from_fn(|f| {
+            let bullet = |text: &String| format!("- {}", code(text));
+            writeln!(f, "## usher plan\n\n**{}**\n", self.headline())?;
+            list(f, "Why:\n", self.limitations.errors.iter().map(bullet))?;
+            let policies = self.plan.policies.iter().map(|policy| {
+                format!(
+                    "- {} ({})",
+                    code(policy.id),
+                    if policy.replaces { "replaced" } else { "new" }
+                )
+            });
+            list(f, "Policies:\n", policies)?;
+
+            let troubles =
+                self.plan.workloads.iter().filter(|one| one.needs_attention()).map(|one| {
+                    let (title, namespace) =
+                        (code(workload::title(one)), code(one.workload.namespace));
+                    let trouble = code(workload::trouble(one, NAMES_SHOWN));
+                    format!("- **{}:** {title} in {namespace}: {trouble}", workload::outcome(one))
+                });
+            list(f, "### Needs attention\n", troubles)?;
+
+            let pools = self.target_pools().map(|(name, pool)| {
+                let figures = figures(pool).into_iter().map(cell);
+                row([cell(name), pool.nodes.len().to_string()].into_iter().chain(figures))
+            });
+            let head = "| Pool | Nodes | Pods | CPU | Memory | |\n|---|--:|---|---|---|---|";
+            list(f, &format!("### Target pools\n\n{POOL_LEGEND}\n\n{head}"), pools)?;
+
+            let changed =
+                self.plan.workloads.iter().filter(|one| one.outcome != PlanOutcome::Unchanged);
+            let head = "### Workloads\n\n| Namespace | Workload | Outcome | Pods | Nodes | Moving | Change |\n\
+                |---|---|---|--:|---|---|---|";
+            list(f, head, changed.map(|one| self.markdown_row(one)))?;
+            list(f, "### Notes\n", self.warnings().iter().map(bullet))
+        })
+    }
+
+    fn markdown_row(&self, one: &WorkloadPlan) -> String {
+        let changes = workload::changes(one).map(|(sign, rule)| cell(format!("{sign} {rule}")));
+        row([
+            cell(one.workload.namespace),
+            cell(workload::title(one)),
+            workload::outcome(one).to_owned(),
+            one.workload.pods.len().to_string(),
+            workload::nodes(one),
+            cell(self.destinations(one)),
+            changes.collect::<Vec<_>>().join("<br>"),
+        ])
+    }
+}
+
+/// Writes a heading and as many of the lines as fit, or nothing if there are none.
+fn list(f: &mut fmt::Formatter, head: &str, lines: impl Iterator<Item = String>) -> fmt::Result {
+    let mut lines = lines.peekable();
+    if lines.peek().is_none() {
+        return Ok(());
+    }
+    writeln!(f, "{head}")?;
+    let mut length = 0;
+    while let Some(line) = lines.next_if(|line| length + line.len() < LIST_LENGTH) {
+        length += line.len() + 1;
+        writeln!(f, "{line}")?;
+    }
+    match lines.count() {
+        0 => writeln!(f),
+        more => writeln!(f, "\nAnd {more} more, which `-o html` and `-o json` show.\n"),
+    }
+}
+
+fn row(cells: impl IntoIterator<Item = String>) -> String {
+    format!("| {} |", cells.into_iter().collect::<Vec<_>>().join(" | "))
+}
+
+/// A code span is the one place where no markup, link or @mention takes effect.
+fn code(text: impl Display) -> String {
+    let text = safe(text).to_string();
+    match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
+        0 if text.is_empty() => text,
+        0 => format!("`{text}`"),
+        run => format!("{fence} {text} {fence}", fence = "`".repeat(run + 1)),
+    }
+}
+
+/// Markdown splits a table at its bars before it looks for code spans, so those need escaping.
+fn cell(text: impl Display) -> String {
+    code(text).replace("\\|", "\\ |").replace('|', "\\|")
+}

@@ -1,0 +1,47 @@
+//! What `plan` and `drift` both say about the cluster as a whole.
+
+use std::collections::BTreeSet;
+
+use super::wording::{count, listed, plural};
+use crate::engine::Undecidable;
+use crate::report::survey::VITAL;
+use crate::state::Snapshot;
+use crate::state::snapshot::Resource;
+
+const NAMES_SHOWN: usize = 4;
+
+/// What a report covers, and what it could not take into account.
+pub struct Limitations<'a> {
+    /// The only namespace that is covered, if not all are.
+    pub namespace: Option<&'a str>,
+    /// What makes the report less exact, or needs attention in the cluster.
+    pub warnings: Vec<String>,
+    /// Why the report is incomplete: each cause once, with its remedy.
+    pub errors: Vec<String>,
+}
+
+impl<'a> Limitations<'a> {
+    /// Words what the snapshot lacks. `undecided` has an entry for each workload that is left out.
+    pub fn new(snapshot: &Snapshot, namespace: Option<&'a str>, undecided: &[Undecidable]) -> Self {
+        let named = |one, many, name: fn(&Undecidable) -> String| {
+            let names: BTreeSet<String> = undecided.iter().map(name).collect();
+            format!("{} {}", plural(names.len(), one, many), listed(names, NAMES_SHOWN))
+        };
+        let left_out = (!undecided.is_empty()).then(|| {
+            format!(
+                "it leaves out {}, because the labels of {} are not known and are needed by {}; {}",
+                count(undecided.len(), "workload"),
+                named("namespace", "namespaces", |cause| cause.namespace.to_string()),
+                named("policy", "policies", |cause| cause.policy.to_string()),
+                snapshot.remedy(&[Resource::Namespace]),
+            )
+        });
+        let errors = snapshot.blind_spot(namespace, &VITAL).into_iter().chain(left_out).collect();
+        Self { namespace, warnings: snapshot.caveats(namespace), errors }
+    }
+
+    /// Whether there are no errors.
+    pub fn is_complete(&self) -> bool {
+        self.errors.is_empty()
+    }
+}
