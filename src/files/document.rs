@@ -1,16 +1,12 @@
-//! One document's value, and the way back from a field to its line.
+//! The documents of a file, as values.
 
-use std::cell::LazyCell;
-use std::fmt::{self, Display};
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde_json::{Map, Value};
 
-use super::file::Piece;
-use super::{File, Problem, excerpt};
-use crate::yaml::{self, Allowance, YamlError, YamlNode};
+use super::piece::{self, Piece, SplitList};
+use super::{File, Origin, Problem};
+use crate::yaml::{self, Allowance};
 
 /// A YAML or JSON document of a file, or a part of one.
 #[derive(Clone, Debug)]
@@ -24,13 +20,12 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) fn parse(
+    fn parse(
         file: &Arc<File>,
         piece: Piece,
         allowance: &mut Allowance,
     ) -> Result<Option<Self>, Problem> {
-        let typed = Typed { file: file.clone(), piece, tree: OnceLock::new() };
-        let origin = Origin { typed: Arc::new(typed), path: PointerBuf::new() };
+        let origin = Origin::new(file.clone(), piece);
         let (text, located) = (origin.text(), origin.syntax_errors());
         if !origin.is_json() {
             yaml::check_printable(text).map_err(&located)?;
@@ -39,7 +34,7 @@ impl Document {
         let tree = yaml::parse(text, allowance)
             .map_err(|error| located(yaml::likely_cause(text, error.line).unwrap_or(error)))?;
         let mut repeats = Vec::new();
-        let value = tree.map_or(Value::Null, |tree| tree.into_value(&mut repeats));
+        let value = tree.map_or(Value::Null, |tree| origin.content(tree).into_value(&mut repeats));
         let repeated_keys = repeats.into_iter().map(located).collect();
         Ok((!value.is_null()).then_some(Self { value, origin, repeated_keys }))
     }
@@ -51,6 +46,9 @@ impl Document {
 
     /// A List's items, or else the document. To kubectl, whatever has `items` is a List.
     pub fn into_objects(mut self) -> Vec<Self> {
+        if let Some((list, _)) = self.origin.item_of().filter(|_| self.origin.path().is_root()) {
+            inherit_kind(&mut self.value, &list.fields);
+        }
         let Some(list) = self.value.as_object_mut() else { return vec![self] };
         let Some(Value::Array(items)) = list.get_mut("items") else { return vec![self] };
         let mut objects = Vec::new();
@@ -78,104 +76,66 @@ pub(super) fn inherit_kind(item: &mut Value, list: &Map<String, Value>) {
     }
 }
 
-/// Where a value was typed. It shows as `file:line`.
-#[derive(Clone, Debug)]
-pub struct Origin {
-    typed: Arc<Typed>,
-    path: PointerBuf,
-}
-
-#[derive(Debug)]
-struct Typed {
-    file: Arc<File>,
-    piece: Piece,
-    /// Parsed again on the first question about a line, so that good input never pays for it.
-    tree: OnceLock<Option<YamlNode>>,
-}
-
-impl Origin {
-    /// The file that holds the document.
-    pub fn file(&self) -> &Arc<File> {
-        &self.typed.file
+impl File {
+    /// The file's documents, without the empty ones. One that cannot be read does not hide the next.
+    ///
+    /// Each item of a List comes as a document of its own where that is possible, so a caller holds
+    /// one object at a time. [`Document::into_objects`] takes any other List apart.
+    pub fn documents(self: &Arc<Self>) -> impl Iterator<Item = Result<Document, Problem>> {
+        self.documents_where(|_| true)
     }
 
-    /// The bytes of the file that hold the whole document.
-    pub fn range(&self) -> Range<usize> {
-        self.typed.piece.range.clone()
+    /// The documents whose text passes a test, which costs far less than parsing them.
+    pub fn documents_where(
+        self: &Arc<Self>,
+        test: fn(&str) -> bool,
+    ) -> impl Iterator<Item = Result<Document, Problem>> {
+        let mut allowance = Allowance::default();
+        let pieces = self.pieces().into_iter().flat_map(move |document| match document {
+            Ok(document) => self.split(document, test).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        pieces.filter_map(move |piece| {
+            piece.and_then(|piece| Document::parse(self, piece, &mut allowance)).transpose()
+        })
     }
 
-    /// The whole document as it was typed.
-    pub fn text(&self) -> &str {
-        self.file().slice(self.range())
-    }
-
-    /// Whether the document was typed as JSON.
-    pub fn is_json(&self) -> bool {
-        self.typed.piece.is_json
-    }
-
-    /// The keys and indexes that lead from the top of the document to here.
-    pub fn path(&self) -> &Pointer {
-        &self.path
-    }
-
-    /// The origin of a field below this one.
-    pub fn within(&self, steps: impl IntoIterator<Item: Display>) -> Self {
-        let mut origin = self.clone();
-        steps.into_iter().for_each(|step| origin.path.push_back(step.to_string()));
-        origin
-    }
-
-    /// The origin of the field at a JSON pointer that starts here.
-    pub fn at(&self, pointer: &Pointer) -> Self {
-        Self { typed: self.typed.clone(), path: self.path.concat(pointer) }
-    }
-
-    /// The field's line, or that of its nearest parent if it is absent.
-    pub fn line(&self) -> usize {
-        let line_in =
-            |tree: &YamlNode| tree.descend(&self.path).last().map_or(tree.line, |(line, _)| line);
-        self.in_file(self.tree().map_or(1, line_in))
-    }
-
-    /// An error or a warning at this field's line. Only a line of usher's own kinds is quoted.
-    pub fn problem(&self, message: impl Display) -> Problem {
-        let object = self.tree().and_then(|tree| excerpt::own_object(tree, &self.path));
-        self.quoting(object, self.line(), message)
-    }
-
-    fn tree(&self) -> Option<&YamlNode> {
-        let parse = || yaml::parse(self.text(), &mut Allowance::UNLIMITED.clone()).ok().flatten();
-        self.typed.tree.get_or_init(parse).as_ref()
-    }
-
-    fn in_file(&self, line: usize) -> usize {
-        self.file().line_at(self.range().start) + line.saturating_sub(1)
-    }
-
-    /// Places the parser's errors, all of which are about this document, in the file.
-    fn syntax_errors(&self) -> impl Fn(YamlError) -> Problem {
-        let is_own = LazyCell::new(|| excerpt::looks_like_own_object(self.text()));
-        move |error| {
-            self.quoting(
-                is_own.then(|| 0..self.text().len()),
-                self.in_file(error.line),
-                error.message,
-            )
+    /// The document, or its items if it is a List, as far as they pass the test.
+    fn split(&self, document: Piece, test: fn(&str) -> bool) -> Vec<Piece> {
+        let text = self.slice(document.range.clone());
+        if !test(text) {
+            return Vec::new();
         }
+        // Kustomize's ResourceList holds a policy beside its items, which callers look for.
+        let list = SplitList::new(&document, text)
+            .filter(|list| !list.fields.contains_key("functionConfig"));
+        let Some(list) = list else { return vec![document] };
+        // The items of a typed list, such as a NodeList, do not spell out their kind.
+        let kind_passes = list.fields.get("kind").and_then(Value::as_str).is_some_and(test);
+        let mut items = list.pieces(document.is_json);
+        items.retain(|item| kind_passes || test(self.slice(item.range.clone())));
+        items
     }
 
-    /// `object` is the part of the document that may be quoted.
-    fn quoting(&self, object: Option<Range<usize>>, line: usize, message: impl Display) -> Problem {
-        let (file, start) = (self.file(), self.range().start);
-        let excerpt =
-            object.and_then(|at| excerpt::of_line(file, line, start + at.start..start + at.end));
-        Problem { excerpt, ..Problem::at_line(file.name(), line, message) }
-    }
-}
-
-impl Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file().name(), self.line())
+    /// kubectl cuts at every line that starts with `---` before it parses anything.
+    fn pieces(&self) -> Vec<Result<Piece, Problem>> {
+        let documents =
+            |start, end| piece::documents(self.slice(start..end), start).into_iter().map(Ok);
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        let mut end = 0;
+        for line in self.text().split_inclusive('\n') {
+            if let Some(rest) = line.strip_prefix("---").map(str::trim) {
+                pieces.extend(documents(start, end));
+                if !rest.is_empty() && !rest.starts_with('#') {
+                    let cause = "only a comment may follow `---` on its line";
+                    pieces.push(Err(Problem::at_line(self.name(), self.line_at(end), cause)));
+                }
+                start = end + line.len();
+            }
+            end += line.len();
+        }
+        pieces.extend(documents(start, end));
+        pieces
     }
 }

@@ -7,10 +7,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::de::IgnoredAny;
 
-use super::{Document, Problem};
-use crate::yaml::Allowance;
+use super::Problem;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -77,62 +75,6 @@ impl File {
         self.text.get(range).unwrap_or_default()
     }
 
-    /// Its documents, less the empty ones. One that cannot be read does not hide the next.
-    pub fn documents(self: &Arc<Self>) -> impl Iterator<Item = Result<Document, Problem>> {
-        self.documents_where(|_| true)
-    }
-
-    /// Those whose text passes a test, which costs far less than parsing.
-    pub fn documents_where(
-        self: &Arc<Self>,
-        test: fn(&str) -> bool,
-    ) -> impl Iterator<Item = Result<Document, Problem>> {
-        let mut allowance = Allowance::default();
-        let mut pieces = self.pieces();
-        pieces
-            .retain(|piece| piece.as_ref().ok().is_none_or(|p| test(self.slice(p.range.clone()))));
-        pieces.into_iter().filter_map(move |piece| {
-            piece.and_then(|piece| Document::parse(self, piece, &mut allowance)).transpose()
-        })
-    }
-
-    /// kubectl cuts at every line that starts with `---` before it parses anything.
-    fn pieces(&self) -> Vec<Result<Piece, Problem>> {
-        let mut pieces = Vec::new();
-        let mut start = 0;
-        let mut end = 0;
-        for line in self.text.split_inclusive('\n') {
-            if let Some(rest) = line.strip_prefix("---").map(str::trim) {
-                pieces.extend(self.json_or_yaml(start..end).into_iter().map(Ok));
-                if !rest.is_empty() && !rest.starts_with('#') {
-                    let cause = "only a comment may follow `---` on its line";
-                    pieces.push(Err(Problem::at_line(&self.name, self.line_at(end), cause)));
-                }
-                start = end + line.len();
-            }
-            end += line.len();
-        }
-        pieces.extend(self.json_or_yaml(start..end).into_iter().map(Ok));
-        pieces
-    }
-
-    /// JSON objects may follow each other with nothing between them.
-    fn json_or_yaml(&self, range: Range<usize>) -> Vec<Piece> {
-        let text = self.slice(range.clone());
-        if text.trim_start().starts_with('{') {
-            let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-            let objects = std::iter::from_fn(|| {
-                let start = range.start + values.byte_offset();
-                let piece = |end| Piece { range: start..range.start + end, is_json: true };
-                Some(values.next()?.map(|_| piece(values.byte_offset())))
-            });
-            if let Ok(pieces) = objects.collect() {
-                return pieces;
-            }
-        }
-        vec![Piece { range, is_json: false }]
-    }
-
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
             let after_breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
@@ -150,13 +92,6 @@ impl File {
         let start = *self.line_starts().get(line.checked_sub(1)?)?;
         Some(start..self.line_starts().get(line).copied().unwrap_or(self.text.len()))
     }
-}
-
-/// The stretch of a file that holds one document.
-#[derive(Debug)]
-pub(super) struct Piece {
-    pub range: Range<usize>,
-    pub is_json: bool,
 }
 
 /// UTF-8, from UTF-16 too where a byte-order mark says so.

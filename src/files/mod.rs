@@ -5,6 +5,8 @@ mod excerpt;
 mod file;
 mod find;
 mod load;
+mod origin;
+mod piece;
 mod problem;
 pub mod reload;
 pub mod snapshot;
@@ -13,10 +15,11 @@ mod typed;
 
 use std::path::Path;
 
-pub use document::{Document, Origin};
+pub use document::Document;
 pub use file::{File, STDIN};
 pub use find::find;
 pub use load::{Loaded, Loader, TEST_KIND, layout_schema, load_policies, schema_of_kind};
+pub use origin::Origin;
 pub use problem::{Errors, Problem};
 pub use stream::stream_objects;
 

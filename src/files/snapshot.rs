@@ -256,7 +256,7 @@ mod tests {
         let start = format!("{{\"items\": [\n{}", pod.repeat(30_000));
         let wrong = "{\"apiVersion\": \"v1\", \"kind\": \"Pod\",\n\"spec\": {\"containers\": 3}}]}";
         for (end, expected) in [
-            (wrong, "s.json:30003: invalid type: integer `3`, expected a list"),
+            (wrong, "s.json:30003: invalid type: integer, expected a list"),
             ("{\"kind\": ", "s.json:30002: the JSON is cut short"),
             ("]}", "s.json:30002: invalid JSON: expected value"),
             ("{}]}", "s.json:30002: not a Kubernetes object: it has no apiVersion"),

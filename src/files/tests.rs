@@ -111,7 +111,7 @@ fn a_field_leads_back_to_its_line() {
     let lines = [&["x"][..], &["z", "1"], &["z", "absent"]].map(|p| pod.origin.within(p).line());
     assert_eq!((pod.origin.to_string().as_str(), lines), ("f.yaml:8", [7, 11, 9]));
     let problem = pod.origin.within(["z"]).problem("bad");
-    assert_eq!(format!("{problem:#}"), "f.yaml:9: bad\n    9 |   z:");
+    assert_eq!(format!("{problem:#}"), "f.yaml:9: bad");
 }
 
 #[test]

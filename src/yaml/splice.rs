@@ -16,6 +16,12 @@ const ROUNDS: usize = 4;
 /// cannot get there, the document is written afresh.
 pub fn rewrite(text: &str, wanted: &Value) -> String {
     let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    // An item of a List has to stay in line with the others.
+    let indent = " ".repeat(if wanted.is_array() {
+        text.len() - text.trim_start_matches(' ').len()
+    } else {
+        0
+    });
     let mut text = Cow::from(text);
     if !text.ends_with('\n') {
         text.to_mut().push_str(line_break);
@@ -31,7 +37,7 @@ pub fn rewrite(text: &str, wanted: &Value) -> String {
         let Some(edited) = edits.and_then(|edits| editor.apply(edits, line_break)) else { break };
         text = edited.into();
     }
-    write::document(wanted).replace('\n', line_break)
+    write::document(wanted).lines().flat_map(|line| [&indent, line, line_break]).collect()
 }
 
 type TextEdit = (Range<usize>, String);

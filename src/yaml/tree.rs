@@ -47,6 +47,14 @@ impl YamlNode {
         }
     }
 
+    /// The first item of a list. Any other node stays as it is.
+    pub fn into_first_item(mut self) -> Self {
+        match &mut self.body {
+            Content::List { items, .. } if !items.is_empty() => items.swap_remove(0),
+            _ => self,
+        }
+    }
+
     /// The nodes on the way to a field, each with the line of its key, for as long as they exist.
     pub fn descend(&self, path: &Pointer) -> impl Iterator<Item = (usize, &Self)> {
         path.tokens().scan(self, |node, step| {

@@ -8,6 +8,7 @@ mod custom;
 mod docs;
 mod drift;
 mod explain;
+mod lists;
 mod mutate;
 mod plan;
 mod program;

@@ -156,7 +156,7 @@ impl Run {
 fn assume_default(object: &Document) -> Result<(), Problem> {
     let say =
         |rest| object.origin.problem(format_args!("{} names no namespace{rest}", object.title()));
-    let text = object.origin.text();
+    let text = object.origin.whole_text();
     if text.starts_with("# Source: ") || text.contains("postrenderer.helm.sh/") {
         return Err(say(", and Helm does not say the release's; give it with -n"));
     }

@@ -80,13 +80,12 @@ impl Output {
     fn yaml(&mut self, Document { value, origin, .. }: &Document, is_changed: bool) {
         let between = origin.file().slice(self.copied..origin.range().start);
         // JSON objects need nothing between them, and YAML documents do.
-        self.text += if between.is_empty() && self.copied > 0 { "---\n" } else { between };
+        let needs_separator = between.is_empty() && self.copied > 0 && origin.starts_document();
+        self.text += if needs_separator { "---\n" } else { between };
         self.copied = origin.range().end;
-        if origin.is_json() {
-            // Older kubectl reads a stream that starts with `{` as JSON throughout.
-            self.text += &yaml::document(value);
-        } else if is_changed {
-            self.text += &yaml::rewrite(origin.text(), value);
+        // Older kubectl reads a stream that starts with `{` as JSON throughout.
+        if origin.is_json() || is_changed {
+            self.text += &origin.as_yaml(value);
         } else {
             self.text += origin.text();
         }
@@ -96,7 +95,7 @@ impl Output {
         let Document { value, origin, .. } = placed;
         let hunks = match origin.is_json().then(|| serde_json::from_str(origin.text())) {
             Some(Ok(typed)) => diff::hunks(&yaml::document(&typed), &yaml::document(value), 1),
-            _ => self.hunks_in_file(origin, &yaml::rewrite(origin.text(), value)),
+            _ => self.hunks_in_file(origin, &origin.as_yaml(value)),
         };
         for marks in ["---", "+++"] {
             let header = paint(STRONG, format!("{marks} {}", origin.file().name()));
