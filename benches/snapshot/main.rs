@@ -2,6 +2,7 @@
 #![allow(clippy::indexing_slicing)]
 
 mod cluster;
+mod many_manifests;
 mod objects;
 #[path = "../support/mod.rs"]
 mod support;
@@ -92,7 +93,7 @@ fn main() -> Result<()> {
     }
     let header = ["input", "pods", "MiB", "command", "baseline s", "usher s", "ratio", "peak MiB"];
     print_table(&header, 4, rows);
-    Ok(())
+    many_manifests::measure(folder, options.rounds)
 }
 
 /// A row of medians for each command. Ratios are taken within a round.

@@ -6,6 +6,7 @@
 pub mod check;
 pub mod columns;
 pub mod drift;
+pub mod explain;
 mod fit_error;
 pub mod plan;
 pub mod reasons;

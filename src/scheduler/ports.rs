@@ -9,7 +9,7 @@ const ANY_ADDRESS: &str = "0.0.0.0";
 /// A port that a pod opens on its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostPort<'a> {
-    number: i64,
+    pub number: i64,
     protocol: &'a str,
     address: &'a str,
 }

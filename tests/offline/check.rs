@@ -171,6 +171,7 @@ fn a_reservation_that_names_only_a_taint_is_warned_of() {
 fn a_policy_that_shares_a_pool_must_tolerate_the_taint_that_another_names() {
     let member = |name: &str, tolerations: &str, taint: &str| {
         let inject = format!("inject: {{nodeSelector: {{pool: x}}, tolerations: [{tolerations}]}}");
+        let inject = inject.replace(", tolerations: []", "");
         let reserve = format!("reserve: {{label: pool=x{taint}}}");
         policy(name, &format!("match: {{namespaces: [{name}]}}, {inject}, {reserve}"))
     };

@@ -65,8 +65,7 @@ fn json_gives_every_policy_and_every_reason_of_every_node() {
     assert_eq!((run.code, run.stderr.as_str()), (1, ""));
     assert_eq!(named(&report["policies"], "batch")["applied"], true);
     assert_eq!(named(&report["policies"], "arm64")["applied"], false);
-    let expected =
-        json!({"name": "batch-2", "fits": false, "reasons": ["needs 2 CPU, 0.5 left of 4"]});
+    let expected = json!({"name": "batch-2", "fits": false, "reasons": ["the pod requests 2 CPU, but the node has 0.5 free of 4"]});
     assert_eq!(named(&report["nodes"], "batch-2"), &expected);
     assert_eq!(
         report["schedulerMessage"],
@@ -80,10 +79,13 @@ fn a_rule_is_blamed_on_a_policy_only_if_that_added_it() {
     let reason = |spec| {
         named(&report(pod("reports/p", spec), &[]).1["nodes"], "main-1")["reasons"][0].clone()
     };
-    assert_eq!(reason(json!({})), "needs label pool=batch, node has pool=main (from policy batch)");
+    assert_eq!(
+        reason(json!({})),
+        "the pod's nodeSelector needs pool=batch, but the node has pool=main (from policy batch)"
+    );
     assert_eq!(
         reason(json!({"nodeSelector": {"pool": "batch"}})),
-        "needs label pool=batch, node has pool=main"
+        "the pod's nodeSelector needs pool=batch, but the node has pool=main"
     );
 }
 
@@ -92,7 +94,7 @@ fn an_outsider_is_not_told_that_a_toleration_would_do() {
     let (_, report) = report(pod("shop/p", json!({"nodeSelector": {"pool": "batch"}})), &[]);
     let entry = json!([
         "add the pod to match or reserve.alsoAllow in policy batch",
-        "tolerate pool=batch:NoSchedule"
+        "add a toleration for pool=batch:NoSchedule"
     ]);
     assert_eq!(changes(&report), [&json!(["change nodeSelector pool from batch to main"]), &entry]);
     assert_eq!(named(&report["policies"], "batch")["bearing"], "Close");
@@ -129,7 +131,7 @@ fn a_pool_with_no_nodes_is_named_with_its_policy() {
     let (_, report) = report(pod("shop/p", json!({})), &[empty]);
     assert_eq!(
         report["answer"],
-        "Pod shop/p fits 0 of 6 nodes: none meets the nodeSelector gpu=l4 (from policy gpu)."
+        "Pod shop/p fits 0 of 6 nodes: no node matches the nodeSelector gpu=l4 (from policy gpu)."
     );
     assert_eq!(*changes(&report).last().unwrap(), &json!(["add a node with gpu=l4"]));
 }
@@ -156,8 +158,8 @@ fn no_advice_leaves_a_term_empty() {
             ["changes"][0]
             .clone()
     };
-    assert_eq!(advice(&["pool", "gpu"]), "drop gpu from the node affinity");
-    assert_eq!(advice(&["gpu"]), "drop the required node affinity");
+    assert_eq!(advice(&["pool", "gpu"]), "remove gpu from the required node affinity");
+    assert_eq!(advice(&["gpu"]), "remove the required node affinity");
 }
 
 #[test]
@@ -176,12 +178,12 @@ fn a_daemon_set_names_the_nodes_where_its_pods_would_wait() {
     assert_eq!((code, groups), (0, json!([["batch-1", "batch-3"], ["batch-2"]])));
     assert_eq!(
         report["notes"],
-        json!(["its pods would stay Pending on the nodes that are ruled out (1)"])
+        json!(["its pods would stay Pending on the 1 node listed as ruled out"])
     );
 }
 
 #[test]
-fn replicas_that_shun_each_other_are_one_reason_in_a_group() {
+fn replicas_that_avoid_each_other_are_one_reason_in_a_group() {
     let term = json!({"topologyKey": "pool", "labelSelector": {"matchLabels": {"app": "web"}}});
     let apart =
         json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
@@ -189,7 +191,7 @@ fn replicas_that_shun_each_other_are_one_reason_in_a_group() {
     let (_, report) = report(pod("shop/b", json!({"affinity": apart})), &[sibling]);
     assert_eq!(
         report["groups"][0]["reasons"],
-        json!(["anti-affinity to a pod with app=web in the same pool: shop/a"])
+        json!(["the pod's anti-affinity forbids a pod with app=web in the same pool (pod shop/a)"])
     );
     assert_eq!(named(&report["nodes"], "main-1")["reasons"].as_array().unwrap().len(), 2);
 }
@@ -208,7 +210,7 @@ fn refusals_and_gates_are_findings_and_a_bound_pod_is_none() {
     assert_eq!(run.code, 0);
     assert!(
         run.stdout.starts_with(
-            "Pod shop/stray is on node batch-1, but would not be scheduled there today: untolerated"
+            "Pod shop/stray is on node batch-1, but would not be scheduled there today: the pod does not tolerate"
         ),
         "{run:?}"
     );
@@ -239,7 +241,7 @@ fn what_is_not_modelled_is_said() {
     let spec = json!({"schedulerName": "volcano", "resourceClaims": [{"name": "gpu"}], "volumes": [{"name": "tmp", "ephemeral": {}}]});
     let run = explain("-f -", &[], &[pod("shop/p", spec)]);
     for part in [
-        "apart from what is not modelled",
+        "unless something under",
         "scheduler volcano",
         "resource claim gpu",
         "volume tmp",
@@ -259,7 +261,7 @@ fn a_claim_among_the_manifests_is_not_missing() {
     );
     let together = explain("-f -", &others, &[pod, claim("shop/data", json!({}))]);
     assert!(
-        together.code == 0 && together.stdout.contains("claim data is yet to be made"),
+        together.code == 0 && together.stdout.contains("claim data does not exist yet"),
         "{together:?}"
     );
 }
@@ -332,7 +334,8 @@ fn thousands_of_nodes_and_hundreds_of_pools_fit_on_a_screen() {
         &[pod("shop/p", json!({"containers": [{"resources": {"requests": {"cpu": 12}}}]}))],
     );
     assert!(
-        run.stdout.contains("needs 12 CPU, at most 10.999 left") && run.stdout.lines().count() < 30,
+        run.stdout.contains("requests 12 CPU, but none of these nodes has more than 10.999 free")
+            && run.stdout.lines().count() < 30,
         "{}",
         run.stdout
     );
@@ -433,7 +436,7 @@ fn one_of_many_replicas_is_judged_and_a_node_may_be_too_small() {
     let spec = json!({"containers": [{"resources": {"requests": {"cpu": "600"}}}]});
     let rest = json!({"spec": {"replicas": 20, "template": {"spec": spec}}});
     let (_, report) = report(object("apps/v1", "Deployment", "shop/many", rest), &[]);
-    let note = "one pod of its 20 replicas is judged, and there may not be room for them all";
+    let note = "only one of its 20 replicas was tried, so there may not be room for them all";
     assert_eq!(report["notes"], json!([note]));
     assert!(report["answer"].as_str().unwrap().contains("being too small for 600 CPU"), "{report}");
 }

@@ -1,6 +1,7 @@
 //! The command line, run as users run it, with no cluster.
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+mod agreement;
 mod cases;
 mod check;
 mod connecting;

@@ -1,24 +1,24 @@
 //! `usher explain`: why a pod is Pending, or where it could go.
 
 mod targets;
-mod text;
 mod typos;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{bail, ensure};
-use serde_json::json;
+use anyhow::ensure;
 
 use super::options::{NamespaceLabels, PolicyOptions};
 use super::source::{self, Focus, Reading, Source};
 use super::{Verdict, terminal};
 use crate::files::{self, Loaded};
 use crate::policy::PolicySet;
-use crate::report::explain::{Explanation, Outcome, explain};
+use crate::render::explain::{self as render, OutputPosition};
+use crate::report::explain::{AdmittedTarget, ExplainOutcome};
 use crate::scheduler::Cluster;
 use crate::state::Snapshot;
 
-/// Say which nodes a pod fits and why the others do not, and which policies shaped it
+/// Show which nodes a pod fits, why it does not fit the others, and which policies changed it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,17 +26,19 @@ Examples:
   usher explain deployment/web -n shop --node pool-a-3
   usher explain -f job.yaml --snapshot cluster.json
 
-Exit status: 0 if it fits or has its node, 1 if it fits nowhere, is gated or is refused.")]
+Exit status: 0 if the pod fits a node or already has one; 1 if it fits no node, has a scheduling gate
+or is refused by a policy; 2 if the input is invalid or the nodes cannot be read.")]
 pub struct Args {
     /// A pod's name, or a workload as KIND/NAME
     #[arg(value_name = "POD|KIND/NAME", num_args = 1..=2, required_unless_present = "filename", conflicts_with = "filename")]
     target: Vec<String>,
 
-    /// Explain the pods that these manifests would make (file, folder or -). May be repeated
+    /// Explain the pods that these manifests would create (a file, a folder, or - for standard
+    /// input). May be repeated
     #[arg(short, long, value_name = "PATH")]
     filename: Vec<PathBuf>,
 
-    /// Show every reason for this node, in place of the groups. May be repeated
+    /// Show every reason for this node, in place of the groups of nodes. May be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     node: Vec<String>,
 
@@ -61,7 +63,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Verdict> {
-    // Whatever is wrong with the files shows before a long read of the cluster.
+    // Errors in the files are reported before the cluster is read, which can take long.
     let loaded = args.policies.load()?;
     let mut manifests = files::read_objects(&args.filename)?;
     let wanted = (!args.target.is_empty()).then(|| targets::parse(&args.target)).transpose()?;
@@ -85,7 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let only = namespaces.first().filter(|_| namespaces.len() == 1);
     snapshot.caveats(only.map(String::as_str)).into_iter().for_each(terminal::warn);
     for name in &args.node {
-        ensure!(snapshot.state.node(name).is_some(), "there is no node {name}");
+        ensure!(snapshot.state.node(name).is_some(), "there is no node {name} in the cluster");
     }
 
     let set = policy_set(&args, &loaded, &snapshot)?;
@@ -93,19 +95,23 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         Some((kind, name)) => vec![targets::named(&snapshot, &namespace, kind, name)?],
         None => targets::of_manifests(&snapshot, &manifests, &loaded.layouts)?,
     };
-    let cluster = Cluster::new(&snapshot);
-    let reports: Result<Vec<Explanation>, _> =
-        targets.iter().map(|target| explain(&cluster, &set, target)).collect();
-    let mut reports =
-        reports.map_err(|cause| anyhow::anyhow!("{cause}; give them with --namespace-labels"))?;
-    show(&args, &mut reports)?;
-
-    let any =
-        |outcomes: &[Outcome]| reports.iter().any(|report| outcomes.contains(&report.outcome));
-    if any(&[Outcome::Unknown]) {
-        bail!("without the nodes, there is no telling where the pod fits");
+    // Every error is found before anything is printed.
+    let admitted: Result<Vec<_>, _> =
+        targets.iter().map(|target| AdmittedTarget::new(&snapshot, &set, target)).collect();
+    let admitted =
+        admitted.map_err(|cause| anyhow::anyhow!("{cause}; give them with --namespace-labels"))?;
+    let mut outcomes = Vec::new();
+    let write = |out: &mut dyn Write| explain_each(out, &args, &snapshot, &admitted, &mut outcomes);
+    match args.output {
+        Format::Text => terminal::styled(write)?,
+        Format::Json => terminal::plain(write)?,
     }
-    Ok(Verdict::finding_if(any(&[Outcome::FitsNowhere, Outcome::Gated, Outcome::Refused])))
+    ensure!(
+        !outcomes.contains(&ExplainOutcome::Unknown),
+        "the nodes could not be read, so usher cannot tell where the pod fits"
+    );
+    let is_fine = |outcome| matches!(outcome, ExplainOutcome::Bound | ExplainOutcome::Fits);
+    Ok(Verdict::finding_if(!outcomes.into_iter().all(is_fine)))
 }
 
 /// The installed policies, with those of `-p` beside them or in place of their namesakes.
@@ -115,22 +121,27 @@ fn policy_set(args: &Args, loaded: &Loaded, snapshot: &Snapshot) -> anyhow::Resu
     Ok(installed.with(given.cloned().collect(), &settings)?)
 }
 
-fn show(args: &Args, reports: &mut [Explanation]) -> anyhow::Result<()> {
-    match args.output {
-        Format::Text => terminal::styled(|out| {
-            reports.iter().enumerate().try_for_each(|(at, report)| {
-                out.write_all(if at == 0 { b"" } else { b"\n---\n\n" })?;
-                text::write(out, report, &args.node)
-            })
-        }),
-        Format::Json => {
-            for report in reports.iter_mut().filter(|_| !args.node.is_empty()) {
-                report.nodes.retain(|node| args.node.contains(&node.name));
-            }
-            match reports {
-                [only] => terminal::json(only),
-                several => terminal::json(&json!({"items": several})),
-            }
-        }
+/// Writes each explanation as soon as it is made, so that only one is in memory. It goes on after
+/// the reader has closed the pipe, because the exit status depends on every outcome.
+fn explain_each(
+    out: &mut dyn Write,
+    args: &Args,
+    snapshot: &Snapshot,
+    targets: &[AdmittedTarget],
+    outcomes: &mut Vec<ExplainOutcome>,
+) -> io::Result<()> {
+    let (cluster, mut written) = (Cluster::new(snapshot), Ok(()));
+    for (at, target) in targets.iter().enumerate() {
+        let position = OutputPosition { is_first: at == 0, is_last: at + 1 == targets.len() };
+        written = target.explain(&cluster, |explanation| {
+            outcomes.push(explanation.outcome);
+            written?;
+            let part = match args.output {
+                Format::Text => render::text(explanation, &args.node, position),
+                Format::Json => render::json(explanation, &args.node, position)?,
+            };
+            out.write_all(part.as_bytes())
+        });
     }
+    written
 }

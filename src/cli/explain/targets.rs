@@ -10,7 +10,9 @@ use crate::cli::placing::{about, dotted, namespace_of, origin_of, unreadable};
 use crate::cli::terminal;
 use crate::files::{Document, Errors, Problem};
 use crate::manifest::{Found, Layout, find_sites};
-use crate::report::explain::{Target, kind_named, listed};
+use crate::render::wording::listed;
+use crate::report::ClusterWorkload;
+use crate::report::explain::{Target, kind_named};
 use crate::state::snapshot::Resource;
 use crate::state::{Namespace, Snapshot, State};
 use crate::workload::group_and_kind;
@@ -32,8 +34,9 @@ pub fn named<'s>(
     name: &str,
 ) -> anyhow::Result<Target<'s>> {
     let found = match kind {
-        "Pod" => snapshot.pod(namespace, name).map(Target::pod),
-        _ => Target::workload(snapshot, namespace, kind, name),
+        "Pod" => snapshot.pod(namespace, name).map(|pod| Target::pod(snapshot, pod)),
+        _ => ClusterWorkload::find(snapshot, namespace, kind, name)
+            .and_then(|workload| Target::workload(snapshot, &workload)),
     };
     found.ok_or_else(|| {
         let resource = Resource::ALL.iter().find(|resource| resource.kind() == kind);

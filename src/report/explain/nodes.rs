@@ -1,189 +1,220 @@
-//! Every node's verdict, and the same grouped so that thousands fit on a screen.
+//! Every node's verdict, and the same in groups, so that thousands of nodes fit on a screen.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
-use super::origins::{Origin, Origins};
-use super::wording::{Words, words};
-use crate::scheduler::NodeInfo;
-use crate::scheduler::{Amount, Candidate, Rejection};
+use super::{AdmittedTarget, RuleOrigin};
+use crate::placement::{PreferredSchedulingTerm, Taint};
+use crate::scheduler::{Candidate, Cause, Cluster, NodeInfo, Rejection, unmet_requirements};
+use crate::state::Node;
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NodeVerdict {
-    pub name: String,
-    pub fits: bool,
-    /// All of them, where the scheduler stops at the first.
-    pub reasons: Vec<String>,
-    /// Its `PreferNoSchedule` taints that the pod does not tolerate.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub discouraged_by: Vec<String>,
-    /// The pod's preferred node terms that it meets.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub preferred_for: Vec<String>,
+/// One pod, ready to be tried on any node.
+#[derive(Clone, Copy)]
+pub struct NodeTrial<'a> {
+    pub(super) admitted: &'a AdmittedTarget<'a>,
+    pub(super) cluster: &'a Cluster<'a>,
+    pub candidate: &'a Candidate<'a>,
 }
 
-/// Nodes that are stopped at the same stage for the same reasons, or that fit alike.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Group {
-    pub stage: Stage,
-    pub reasons: Vec<String>,
-    pub nodes: Vec<String>,
-    #[serde(flatten)]
-    pub origin: Origin,
-    /// The short names of the reasons.
-    #[serde(skip)]
-    pub(super) causes: Vec<String>,
+/// What one node has against the pod, blockers aside.
+pub struct NodeVerdict<'a> {
+    pub node: &'a Node,
+    /// All of them, although the scheduler stops at the first.
+    pub rejections: Vec<(Rejection<'a>, RuleOrigin)>,
+    /// Empty unless there is no rejection.
+    pub preferences: Preferences<'a>,
 }
 
-/// How far a node gets, the furthest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Stage {
+/// What sways the scheduler for or against a node that fits.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Preferences<'a> {
+    /// The pod's preferred node affinity terms that the node meets.
+    pub terms: Vec<&'a PreferredSchedulingTerm>,
+    /// The node's `PreferNoSchedule` taints that the pod does not tolerate.
+    pub taints: Vec<&'a Taint>,
+}
+
+/// Nodes that stop the pod at the same stage for the same causes, or that fit it equally well.
+pub struct NodeGroup<'a> {
+    pub stage: NodeStage,
+    pub reasons: Vec<GroupReason<'a>>,
+    pub preferences: Preferences<'a>,
+    pub nodes: Vec<&'a str>,
+}
+
+/// One cause that the nodes of a group share.
+pub struct GroupReason<'a> {
+    pub cause: Cause,
+    /// The cause in detail, as `node` gives it.
+    pub rejection: Rejection<'a>,
+    /// The node with the most left of a resource, or else the group's first.
+    pub node: &'a Node,
+    /// Whether the nodes differ in the details, such as which pod is in the way.
+    pub varies: bool,
+    pub origin: RuleOrigin,
+}
+
+/// How close a node comes to taking the pod, the closest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum NodeStage {
     /// Nothing about the node is in the way.
     Open,
-    /// The pod may use it, but for what runs there or nearby, or for its volumes.
+    /// The pod may use the node, but other pods or its own volumes are in the way.
     Occupied,
-    /// The pod selects it, and a taint or a cordon keeps it off.
+    /// The pod selects the node, but a taint or a cordon keeps it off.
     Closed,
-    /// The pod's selector, node affinity or `nodeName` passes it over.
+    /// The node does not match the pod's `nodeSelector`, node affinity or `nodeName`.
     Unselected,
 }
 
-impl Stage {
+impl NodeStage {
     pub(super) fn of(rejection: Rejection) -> Self {
+        use Rejection::{Cordoned, NodeAffinity, NodeName, Selector, Taint};
         match rejection {
-            Rejection::NodeName(_) | Rejection::Selector { .. } | Rejection::NodeAffinity(_) => {
-                Self::Unselected
-            }
-            Rejection::Cordoned | Rejection::Taint(_) => Self::Closed,
+            NodeName(_) | Selector { .. } | NodeAffinity(_) => Self::Unselected,
+            Cordoned | Taint(_) => Self::Closed,
             _ => Self::Occupied,
         }
     }
 }
 
-struct Finding<'a> {
-    rejection: Rejection<'a>,
-    words: Words,
-    origin: Origin,
-}
-
-/// One reason of a group, as its nodes have had it so far.
-struct Shared<'a> {
-    /// Of the node that comes closest.
-    best: Finding<'a>,
-    varies: bool,
-}
-
-impl<'a> Shared<'a> {
-    fn add(&mut self, mut next: Finding<'a>) {
-        self.varies |= next.words.exact != self.best.words.exact;
-        self.best.origin.merge(&next.origin);
-        if let (Rejection::Resource { left: more, .. }, Rejection::Resource { left, .. }) =
-            (next.rejection, self.best.rejection)
-            && more > left
-        {
-            next.origin = std::mem::take(&mut self.best.origin);
-            self.best = next;
-        }
-    }
-
-    fn text(&self) -> String {
-        let Finding { rejection, words, origin } = &self.best;
-        match *rejection {
-            _ if !self.varies => format!("{}{origin}", words.exact),
-            Rejection::Resource { name, left, .. } => {
-                format!("{}, at most {} left", words.general, Amount(name, left))
+impl<'a> NodeGroup<'a> {
+    /// Each cause that these groups have, with one example of it and the number of nodes that have it.
+    pub fn tally(groups: impl IntoIterator<Item = &'a Self>) -> Vec<(&'a GroupReason<'a>, usize)> {
+        let (mut places, mut tally) = (HashMap::default(), Vec::new());
+        for group in groups {
+            for reason in &group.reasons {
+                let place = *places.entry(&reason.cause).or_insert(tally.len());
+                match tally.get_mut(place) {
+                    Some((_, nodes)) => *nodes += group.nodes.len(),
+                    None => tally.push((reason, group.nodes.len())),
+                }
             }
-            _ => format!("{}{origin}", words.general),
         }
+        tally
+    }
+
+    /// The policies behind any of the reasons.
+    pub fn origin(&self) -> RuleOrigin {
+        let mut all = RuleOrigin::default();
+        self.reasons.iter().for_each(|reason| all.merge(reason.origin.clone()));
+        all
     }
 }
 
-/// `blockers` are the reasons that hold for every node. They are left out of the groups.
-pub(super) fn survey(
-    candidate: &Candidate,
-    nodes: &[NodeInfo],
-    blockers: &[String],
-    origins: &Origins,
-) -> (Vec<NodeVerdict>, Vec<Group>) {
-    let mut verdicts = Vec::with_capacity(nodes.len());
-    let mut alike = BTreeMap::<(Stage, Vec<String>), (Vec<Shared>, Vec<String>)>::new();
-    for node in nodes {
-        let finding = |rejection| Finding {
-            rejection,
-            words: words(rejection, node),
-            origin: origins.of(rejection, node),
-        };
-        let mut findings: Vec<Finding> = candidate.rejections(node).map(finding).collect();
-        let own = findings.iter().map(|found| format!("{}{}", found.words.exact, found.origin));
-        let reasons: Vec<String> = blockers.iter().cloned().chain(own).collect();
-        let mut verdict = NodeVerdict {
-            name: node.name.to_string(),
-            fits: reasons.is_empty(),
-            reasons,
-            ..NodeVerdict::default()
-        };
-        if findings.is_empty() {
-            verdict.discouraged_by =
-                candidate.discouragements(node).map(ToString::to_string).collect();
-            verdict.preferred_for = candidate
-                .preferences(node)
-                .map(|term| format!("{} (weight {})", term.preference, term.weight))
-                .collect();
-        }
-
-        // What is wrong with a node that the pod never asked for would only split the groups.
-        let stage =
-            findings.iter().map(|found| Stage::of(found.rejection)).max().unwrap_or(Stage::Open);
-        findings.retain(|found| Stage::of(found.rejection) == stage);
-        findings.truncate(match findings.first() {
-            Some(Finding { rejection: Rejection::NodeName(_), .. }) => 1,
-            _ => usize::MAX,
-        });
-        // Replicas that shun each other would say so twice.
-        let shunned = findings.iter().find_map(|found| match found.rejection {
-            Rejection::PodAntiAffinity { other, .. } => Some(other.key()),
-            _ => None,
-        });
-        findings.retain(|found| !matches!(found.rejection, Rejection::ExistingPodAntiAffinity { by, .. } if Some(by.key()) == shunned));
-        let key = findings
-            .iter()
-            .map(|found| found.words.general.clone())
-            .chain(verdict.leanings())
-            .collect();
-        let (shared, names) = alike.entry((stage, key)).or_default();
-        if names.is_empty() {
-            shared.extend(findings.into_iter().map(|best| Shared { best, varies: false }));
-        } else {
-            shared.iter_mut().zip(findings).for_each(|(shared, next)| shared.add(next));
-        }
-        names.push(verdict.name.clone());
-        verdicts.push(verdict);
+impl<'a> NodeTrial<'a> {
+    /// The verdict of each node whose name is `wanted`.
+    pub fn verdicts(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = NodeVerdict<'a>> {
+        self.cluster.nodes().iter().filter(move |node| wanted(&node.name)).map(move |node| {
+            let traced = |rejection| (rejection, self.admitted.origin(rejection, node));
+            let rejections: Vec<_> = self.candidate.rejections(node).map(traced).collect();
+            NodeVerdict {
+                node,
+                preferences: self.preferences(node, rejections.is_empty()),
+                rejections,
+            }
+        })
     }
 
-    let group = |((stage, key), (shared, nodes)): ((Stage, Vec<String>), (Vec<Shared>, _))| Group {
-        stage,
-        reasons: if stage == Stage::Open { key } else { shared.iter().map(Shared::text).collect() },
-        origin: shared.iter().fold(Origin::default(), |mut all, reason| {
-            all.merge(&reason.best.origin);
-            all
-        }),
-        causes: shared.into_iter().map(|reason| reason.best.words.cause).collect(),
-        nodes,
-    };
-    let mut groups: Vec<Group> = alike.into_iter().map(group).collect();
-    groups.sort_by_key(|group| (group.stage, Reverse(group.nodes.len())));
-    (verdicts, groups)
+    fn preferences(self, node: &'a NodeInfo<'a>, fits: bool) -> Preferences<'a> {
+        Preferences {
+            terms: self.candidate.preferences(node).filter(|_| fits).collect(),
+            taints: self.candidate.discouragements(node).filter(|_| fits).collect(),
+        }
+    }
+
+    pub(super) fn groups(self) -> Vec<NodeGroup<'a>> {
+        let mut alike = HashMap::<_, NodeGroup>::default();
+        for node in self.cluster.nodes() {
+            let (stage, rejections) = decisive(self.candidate.rejections(node).collect());
+            let causes: Vec<_> = rejections.iter().map(|rejection| rejection.cause(node)).collect();
+            let preferences = self.preferences(node, rejections.is_empty());
+            let group = alike.entry((causes, preferences.clone())).or_insert(NodeGroup {
+                stage,
+                reasons: Vec::new(),
+                preferences,
+                nodes: Vec::new(),
+            });
+            for (index, rejection) in rejections.into_iter().enumerate() {
+                let origin = self.admitted.origin(rejection, node);
+                match group.reasons.get_mut(index) {
+                    Some(shared) => shared.add(rejection, node, origin),
+                    None => {
+                        let cause = rejection.cause(node);
+                        group.reasons.push(GroupReason {
+                            cause,
+                            rejection,
+                            node,
+                            varies: false,
+                            origin,
+                        });
+                    }
+                }
+            }
+            group.nodes.push(&node.name);
+        }
+        let mut groups: Vec<_> = alike.into_values().collect();
+        groups.sort_by_key(|group| {
+            (group.stage, Reverse(group.nodes.len()), group.nodes.first().copied())
+        });
+        groups
+    }
 }
 
-impl NodeVerdict {
-    /// What would sway the scheduler's choice among the nodes that fit.
-    pub fn leanings(&self) -> impl Iterator<Item = String> {
-        let toward = self.preferred_for.iter().map(|term| format!("preferred for {term}"));
-        toward
-            .chain(self.discouraged_by.iter().map(|taint| format!("avoided for the taint {taint}")))
+/// A node's stage, and the rejections that belong to it. What else is wrong with a node that the pod
+/// never selected would only split the groups.
+fn decisive(mut rejections: Vec<Rejection>) -> (NodeStage, Vec<Rejection>) {
+    let stage = rejections.iter().copied().map(NodeStage::of).max().unwrap_or(NodeStage::Open);
+    // Two replicas with anti-affinity to each other would give the same reason from both sides.
+    let avoided = rejections.iter().find_map(|rejection| match rejection {
+        Rejection::PodAntiAffinity { other, .. } => Some(other.key()),
+        _ => None,
+    });
+    rejections.retain(|&rejection| match rejection {
+        Rejection::ExistingPodAntiAffinity { by, .. } if Some(by.key()) == avoided => false,
+        _ => NodeStage::of(rejection) == stage,
+    });
+    if let Some(Rejection::NodeName(_)) = rejections.first() {
+        rejections.truncate(1);
+    }
+    (stage, rejections)
+}
+
+impl<'a> GroupReason<'a> {
+    /// Takes in one more node that has the same cause.
+    fn add(&mut self, rejection: Rejection<'a>, node: &'a Node, origin: RuleOrigin) {
+        use Rejection as R;
+        let differ_in = |key: &str| self.node.labels.get(key) != node.labels.get(key);
+        self.varies |= match (self.rejection, rejection) {
+            (R::Taint(ours), R::Taint(theirs)) => ours != theirs,
+            (R::Selector { key, .. } | R::VolumeZone { key, .. }, _) => differ_in(key),
+            (R::Skew { constraint, .. }, _) => differ_in(&constraint.topology_key),
+            (R::NodeAffinity(terms) | R::VolumeAffinity { terms, .. }, _) => {
+                let unmet = unmet_requirements(terms, node);
+                unmet != unmet_requirements(terms, self.node)
+                    || unmet.iter().any(|r| differ_in(&r.key))
+            }
+            (R::PodCount { limit: ours }, R::PodCount { limit }) => ours != limit,
+            (
+                R::Resource { left: a, allocatable: b, .. },
+                R::Resource { left, allocatable, .. },
+            ) => (a, b) != (left, allocatable),
+            (R::Port { holder: ours, .. }, R::Port { holder: theirs, .. })
+            | (R::PodAntiAffinity { other: ours, .. }, R::PodAntiAffinity { other: theirs, .. })
+            | (
+                R::ExistingPodAntiAffinity { by: ours, .. },
+                R::ExistingPodAntiAffinity { by: theirs, .. },
+            ) => ours.key() != theirs.key(),
+            _ => false,
+        };
+        self.origin.merge(origin);
+        if let (R::Resource { left: most, .. }, R::Resource { left, .. }) =
+            (self.rejection, rejection)
+            && left > most
+        {
+            (self.rejection, self.node) = (rejection, node);
+        }
     }
 }

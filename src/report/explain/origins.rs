@@ -1,106 +1,59 @@
 //! Which policy put a rule on a pod, and which reserves a node against it.
 
-use std::fmt;
+use std::collections::BTreeSet;
 
-use serde::Serialize;
-
-use super::Target;
-use super::policies::named_in;
-use super::wording::{listed, unmet};
-use crate::engine::{self, Context, Decision, KeptOff, Step};
+use super::AdmittedTarget;
+use super::policies::annotated;
+use crate::engine::{self, KeptOff, Step};
 use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity, Requirement};
-use crate::policy::{Policy, PolicySet};
-use crate::scheduler::Rejection;
+use crate::policy::PolicyId;
+use crate::scheduler::{Rejection, unmet_requirements};
 use crate::state::Node;
 
 /// The policies behind a rejection.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Origin {
-    pub added_by: Vec<String>,
-    pub reserved_by: Vec<String>,
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RuleOrigin {
+    /// Those that added the rule that the node fails.
+    pub added_by: BTreeSet<PolicyId>,
+    /// Those that reserve the node for other pods.
+    pub reserved_by: BTreeSet<PolicyId>,
 }
 
-impl Origin {
-    pub fn is_empty(&self) -> bool {
-        self.added_by.is_empty() && self.reserved_by.is_empty()
-    }
-
-    pub(super) fn merge(&mut self, other: &Origin) {
-        for (own, more) in
-            [(&mut self.added_by, &other.added_by), (&mut self.reserved_by, &other.reserved_by)]
-        {
-            for name in more {
-                if let Err(at) = own.binary_search(name) {
-                    own.insert(at, name.clone());
-                }
-            }
-        }
+impl RuleOrigin {
+    pub(super) fn merge(&mut self, other: Self) {
+        self.added_by.extend(other.added_by);
+        self.reserved_by.extend(other.reserved_by);
     }
 }
 
-/// As a suffix: ` (from policy sas-uat)`, or nothing.
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (how, names) in [("from", &self.added_by), ("reserved by", &self.reserved_by)] {
-            match names.len() {
-                0 => {}
-                1 => write!(f, " ({how} policy {})", names.concat())?,
-                _ => write!(f, " ({how} policies {})", listed(names, 2))?,
-            }
-        }
-        Ok(())
-    }
-}
-
-pub(super) struct Origins<'a> {
-    set: &'a PolicySet,
-    target: &'a Target<'a>,
-    cx: Context<'a>,
-    /// What each policy that changed the pod injects.
-    injected: Vec<&'a Step<'a>>,
-}
-
-impl<'a> Origins<'a> {
-    pub fn new(
-        set: &'a PolicySet,
-        target: &'a Target,
-        cx: Context<'a>,
-        decision: Option<&'a Decision>,
-    ) -> Self {
-        let earlier: Vec<&Policy> =
-            named_in(&target.pod.metadata.annotations, cx.namespace, set).collect();
-        let changed = |step: &&Step| {
-            if target.admitted { earlier.contains(&step.policy) } else { step.changed() }
-        };
-        let injected =
-            decision.into_iter().flat_map(|decision| &decision.steps).filter(changed).collect();
-        Self { set, target, cx, injected }
-    }
-
-    pub fn of(&self, rejection: Rejection, node: &Node) -> Origin {
-        let spreads = |key: &str| {
-            self.adding(|p| p.topology_spread_constraints.iter().any(|c| c.topology_key == key))
-        };
+impl AdmittedTarget<'_> {
+    pub(super) fn origin(&self, rejection: Rejection, node: &Node) -> RuleOrigin {
+        let mut reserved_by = BTreeSet::new();
         let added_by = match rejection {
             Rejection::Taint(taint) => {
-                return Origin {
-                    reserved_by: self.reserving(node, |key| key == taint.key),
-                    ..Origin::default()
-                };
+                reserved_by = self.reserving(node, |key| key == taint.key);
+                BTreeSet::new()
             }
             Rejection::Selector { key, value } => {
                 self.adding(|p| p.node_selector.value(key) == Some(value))
             }
             Rejection::NodeAffinity(terms) => {
-                let unmet = unmet(terms, node);
-                let keeps_off =
-                    |key: &str| unmet.iter().any(|r| r.key == key || r.key == NODE_NAME_FIELD);
-                let added_by = self.adding(|p| unmet.iter().any(|r| requires(p, r)));
-                return Origin { added_by, reserved_by: self.reserving(node, keeps_off) };
+                let mut added_by = BTreeSet::new();
+                for requirement in unmet_requirements(terms, node) {
+                    let own_key = requirement.key.as_str();
+                    let reserving =
+                        self.reserving(node, |key| [key, NODE_NAME_FIELD].contains(&own_key));
+                    added_by.extend(match reserving.is_empty() {
+                        true => self.adding(|p| requires(p, requirement)),
+                        false => self.injecting(|p| requires(p, requirement)),
+                    });
+                    reserved_by.extend(reserving);
+                }
+                added_by
             }
             Rejection::SpreadLabel(constraint) | Rejection::Skew { constraint, .. } => {
-                spreads(&constraint.topology_key)
+                let key = &constraint.topology_key;
+                self.adding(|p| p.topology_spread_constraints.iter().any(|c| c.topology_key == key))
             }
             Rejection::PodAffinity { term, .. } => {
                 self.adding(|p| covers(p.pod_affinity(), &term.topology_key))
@@ -108,45 +61,53 @@ impl<'a> Origins<'a> {
             Rejection::PodAntiAffinity { term, .. } => {
                 self.adding(|p| covers(p.pod_anti_affinity(), &term.topology_key))
             }
-            Rejection::ExistingPodAntiAffinity { term, by } => {
-                named_in(&by.annotations, &by.namespace, self.set)
-                    .filter(|policy| {
-                        covers(policy.inject.written().pod_anti_affinity(), &term.topology_key)
-                    })
-                    .map(|policy| policy.id.to_string())
-                    .collect()
-            }
-            _ => Vec::new(),
+            Rejection::ExistingPodAntiAffinity { term, by } => (self.policies_in(&by.namespace))
+                .filter(|p| covers(p.inject.written().pod_anti_affinity(), &term.topology_key))
+                .filter(|policy| annotated(&by.annotations).any(|name| name == policy.name()))
+                .map(|policy| policy.id.clone())
+                .collect(),
+            _ => BTreeSet::new(),
         };
-        Origin { added_by, ..Origin::default() }
+        RuleOrigin { added_by, reserved_by }
     }
 
-    fn adding(&self, has_rule: impl Fn(&Placement) -> bool) -> Vec<String> {
-        // Only a pod that is yet to be admitted shows what its author wrote.
-        if !self.target.admitted && has_rule(&self.target.pod.spec.placement) {
-            return Vec::new();
+    /// The policies that gave the pod a rule, unless its author wrote it.
+    fn adding(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
+        let injecting = self.injecting(&has_rule);
+        if !injecting.is_empty() || self.authored().is_none_or(has_rule) {
+            return injecting;
         }
-        let adders = self.injected.iter().filter(|step| has_rule(&step.inject));
-        adders.map(|step| step.policy.id.to_string()).collect()
+        // The record shows that usher added the rule, so its policy was edited or deleted since.
+        self.recorded_policies().map(|name| self.id_of(name)).collect()
+    }
+
+    /// The policies that changed the pod and inject a rule today, unless its author wrote it.
+    fn injecting(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
+        if self.authored().is_some_and(&has_rule) {
+            return BTreeSet::new();
+        }
+        let changed = |step: &&Step| match self.target.admitted {
+            true => self.recorded_policies().any(|name| name == step.policy.name()),
+            false => step.changed(),
+        };
+        let steps = self.decision.iter().flat_map(|decision| &decision.steps);
+        let injecting = steps.filter(|step| has_rule(&step.inject)).filter(changed);
+        injecting.map(|step| step.policy.id.clone()).collect()
     }
 
     /// The policies that keep the pod off this node, by a label or taint whose key is `relevant`.
-    pub fn reserving(&self, node: &Node, relevant: impl Fn(&str) -> bool) -> Vec<String> {
+    pub fn reserving(&self, node: &Node, relevant: impl Fn(&str) -> bool) -> BTreeSet<PolicyId> {
         let is_relevant = |KeptOff { nodes, .. }: &KeptOff| {
-            nodes
-                .label
-                .iter()
-                .chain(nodes.taint.as_ref().map(|(mark, _)| mark))
-                .any(|mark| relevant(&mark.key))
+            let taint = nodes.taint.as_ref().map(|(mark, _)| mark);
+            nodes.label.iter().chain(taint).any(|mark| relevant(&mark.key))
         };
-        let barring = engine::reserved_against(self.set, &self.target.pod, &self.cx, node);
-        barring.into_iter().filter(is_relevant).map(|kept| kept.policy.id.to_string()).collect()
+        let against = engine::reserved_against(self.set, &self.undone, &self.context(), node);
+        against.into_iter().filter(is_relevant).map(|kept| kept.policy.id.clone()).collect()
     }
 }
 
 fn requires(placement: &Placement, requirement: &Requirement) -> bool {
-    let terms = placement.terms().unwrap_or_default();
-    terms.iter().any(|term| {
+    placement.terms().into_iter().flatten().any(|term| {
         term.match_expressions.contains(requirement) || term.match_fields.contains(requirement)
     })
 }

@@ -4,221 +4,164 @@ use std::ptr;
 
 use serde::Serialize;
 
-use super::Target;
+use super::AdmittedTarget;
 use crate::engine::{
-    self, Audit, Change, Context, Decision, Outcome, POLICIES_ANNOTATION, Step, Verdict, Would,
+    self, Audit, Decision, POLICIES_ANNOTATION, RECORD_ANNOTATION, Step, Verdict, Would,
 };
-use crate::placement::{Labels, Placement};
-use crate::policy::{Miss, Policy, PolicySet, Subject};
+use crate::placement::{Labels, Pod};
+use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
 
-#[derive(Debug, Serialize)]
-pub struct PolicyVerdict {
-    pub name: String,
-    pub applied: bool,
+/// One policy's part in where the pod can run.
+pub struct PolicyVerdict<'a> {
+    pub policy: PolicyId,
     pub bearing: Bearing,
-    pub reason: String,
+    pub effect: PolicyEffect<'a>,
 }
 
-/// The most telling first.
+/// How much a policy matters to the pod, the most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Bearing {
     Refuses,
     Applied,
-    /// It matches, and the pod was admitted without what it adds now.
+    /// The policy matches, but the pod was admitted without what it adds now.
     Missed,
-    /// It matches, and gives way to the pod or to another policy.
+    /// The policy matches, but gives way to the pod or to another policy.
     Skipped,
-    /// It matches, in `Audit` or `Warn` mode.
+    /// The policy matches, in `Audit` or `Warn` mode.
     Observing,
-    /// It fails to match by one thing, or reserves nodes that the pod selects.
+    /// The pod fails one of the policy's several conditions, or selects nodes that it reserves.
     Close,
     Unrelated,
 }
 
-/// The names in usher's annotation.
+/// What a policy does to the pod, or why it does nothing.
+pub enum PolicyEffect<'a> {
+    Refuses,
+    /// The policy matches, and its step says what came of that.
+    Matches(&'a Step<'a>),
+    /// The policy matches, and the pod's author already wrote all that it adds.
+    AlreadySatisfied,
+    /// The pod lacks what the policy would give a new one. If `edited`, an older form of it applied.
+    Missed {
+        step: &'a Step<'a>,
+        edited: bool,
+    },
+    KeepsOff(&'a Reserved),
+    /// The pod was admitted before the policy reserved these nodes.
+    WouldKeepOff(&'a Reserved),
+    /// The policy is not enforced. It would change nothing if there is no `Would`.
+    Observes(Mode, Option<Would<'a>>),
+    /// The policy changed the pod, and would not change a new one.
+    NoLongerApplies,
+    /// The policy changed the pod, and is not among today's.
+    Deleted,
+    /// The pod was refused before the policy was looked at.
+    NotReached,
+    NoMatch(Vec<Miss<'a>>),
+}
+
+/// The names of the policies that changed a pod, from usher's annotation.
 pub(crate) fn annotated(annotations: &Labels) -> impl Iterator<Item = &str> {
-    annotations
-        .value(POLICIES_ANNOTATION)
-        .unwrap_or_default()
-        .split(',')
-        .filter(|name| !matches!(*name, "" | "..."))
+    let names = annotations.value(POLICIES_ANNOTATION).into_iter().flat_map(|all| all.split(','));
+    names.filter(|name| !matches!(*name, "" | "..."))
 }
 
-fn in_scope<'p>(set: &'p PolicySet, namespace: &str) -> impl Iterator<Item = &'p Policy> {
-    let all = set.policies().iter().map(AsRef::<Policy>::as_ref);
-    all.filter(move |policy| policy.id.namespace.as_ref().is_none_or(|own| own == namespace))
-}
+impl<'a> AdmittedTarget<'a> {
+    /// The policies that can apply in a namespace.
+    pub(super) fn policies_in(&self, namespace: &str) -> impl Iterator<Item = &'a Policy> {
+        let all = self.set.policies().iter().map(AsRef::<Policy>::as_ref);
+        all.filter(move |policy| policy.id.namespace.as_ref().is_none_or(|own| own == namespace))
+    }
 
-/// The policies that a pod's annotation says have changed it.
-pub(super) fn named_in<'p>(
-    annotations: &Labels,
-    namespace: &str,
-    set: &'p PolicySet,
-) -> impl Iterator<Item = &'p Policy> {
-    annotated(annotations)
-        .flat_map(move |name| in_scope(set, namespace).filter(move |policy| policy.name() == name))
-}
+    /// The policy that the pod's annotation means by a name, whether or not it still exists.
+    pub(super) fn id_of(&self, name: &str) -> PolicyId {
+        let found = self.policies_in(self.target.namespace()).find(|policy| policy.name() == name);
+        found.map_or_else(|| PolicyId { namespace: None, name: name.into() }, |p| p.id.clone())
+    }
 
-pub(super) fn verdicts(
-    set: &PolicySet,
-    target: &Target,
-    cx: &Context,
-    decision: &Decision,
-) -> Vec<PolicyVerdict> {
-    let pod = &target.pod;
-    let review = Review {
-        target,
-        decision,
-        subject: cx.subject(set, pod),
-        audits: engine::audits(set, pod, cx, decision),
-        earlier: annotated(&pod.metadata.annotations).filter(|_| target.admitted).collect(),
-    };
-    let verdict = |name: String, (bearing, reason)| PolicyVerdict {
-        name,
-        applied: bearing == Bearing::Applied,
-        bearing,
-        reason,
-    };
-    let present =
-        in_scope(set, cx.namespace).map(|policy| verdict(policy.id.to_string(), review.of(policy)));
-    let gone = review
-        .earlier
-        .iter()
-        .filter(|&&name| !in_scope(set, cx.namespace).any(|policy| policy.name() == name));
-    let gone = gone.map(|&name| {
-        verdict(
-            name.to_owned(),
-            (Bearing::Applied, "it changed the pod, and is not among today's policies".into()),
-        )
-    });
-    present.chain(gone).collect()
-}
+    pub(super) fn policy_verdicts(&self) -> Vec<PolicyVerdict<'_>> {
+        let Ok(decision) = &self.decision else { return Vec::new() };
+        // What the policies would still do to an admitted pod, with usher's changes left on it.
+        let outstanding = self.target.admitted.then(|| {
+            let mut pod = Pod::clone(&self.pod);
+            pod.metadata.annotations.retain(|key, _| key != RECORD_ANNOTATION);
+            engine::decide(self.set, &pod, &self.context()).ok()
+        });
+        let is_current =
+            self.new_pod().is_some_and(|new| new.spec.placement == self.pod.spec.placement);
+        let outstanding = outstanding.flatten().filter(|_| !is_current);
+        let audits = engine::audits(self.set, &self.undone, &self.context(), decision);
+        let policies = || self.policies_in(self.target.namespace());
+        let present = policies().map(|policy| {
+            let (bearing, effect) = self.effect(policy, decision, outstanding.as_ref(), &audits);
+            PolicyVerdict { policy: policy.id.clone(), bearing, effect }
+        });
+        let deleted = self.recorded_policies().filter(|&name| policies().all(|p| p.name() != name));
+        let deleted = deleted.map(|name| PolicyVerdict {
+            policy: self.id_of(name),
+            bearing: Bearing::Applied,
+            effect: PolicyEffect::Deleted,
+        });
+        present.chain(deleted).collect()
+    }
 
-struct Review<'a> {
-    target: &'a Target<'a>,
-    decision: &'a Decision<'a>,
-    subject: Subject<'a>,
-    audits: Vec<Audit<'a>>,
-    /// The names of the policies that changed the pod when it was admitted.
-    earlier: Vec<&'a str>,
-}
-
-impl Review<'_> {
-    fn of(&self, policy: &Policy) -> (Bearing, String) {
-        let Self { decision, target, .. } = self;
+    fn effect<'s>(
+        &'s self,
+        policy: &'s Policy,
+        decision: &'s Decision,
+        outstanding: Option<&Decision>,
+        audits: &[Audit<'s>],
+    ) -> (Bearing, PolicyEffect<'s>) {
+        use Bearing::{Applied, Close, Missed, Observing, Skipped, Unrelated};
         let is_it = |other: &Policy| ptr::eq(other, policy);
-        let changed_it = self.earlier.contains(&policy.name());
-        if let Outcome::Refused(refusal) = &decision.outcome
-            && refusal.policies().into_iter().any(is_it)
-        {
-            return (
-                Bearing::Refuses,
-                if target.admitted {
-                    "it would refuse a new pod like this one"
-                } else {
-                    "it refuses the pod"
-                }
-                .into(),
-            );
+        let changed_it = self.recorded_policies().any(|name| name == policy.name());
+        if self.refusal().is_some_and(|refusal| refusal.policies().into_iter().any(is_it)) {
+            return (Bearing::Refuses, PolicyEffect::Refuses);
         }
         if let Some(step) = decision.steps.iter().find(|step| is_it(step.policy)) {
-            return self.of_step(step, changed_it);
+            let is_outstanding = outstanding.is_some_and(|rest| {
+                let is_satisfied = |s: &Step| is_it(s.policy) && s.verdict == Verdict::Satisfied;
+                let refuses = matches!(&rest.outcome, engine::Outcome::Refused(r) if r.policies().into_iter().any(is_it));
+                refuses || !rest.steps.iter().any(is_satisfied)
+            });
+            let adds_rules = *step.inject != Default::default();
+            return match step.verdict {
+                _ if !step.applies() => (Skipped, PolicyEffect::Matches(step)),
+                _ if step.changed() && is_outstanding => {
+                    (Missed, PolicyEffect::Missed { step, edited: changed_it })
+                }
+                Verdict::Satisfied if !changed_it && adds_rules && self.refusal().is_none() => {
+                    (Applied, PolicyEffect::AlreadySatisfied)
+                }
+                _ => (Applied, PolicyEffect::Matches(step)),
+            };
         }
         if let Some(reserve) = &policy.reserve {
-            let keeps_off = decision.kept_off.iter().any(|kept| is_it(kept.policy));
-            match (keeps_off, target.admitted) {
-                (true, true) => {
-                    return (
-                        Bearing::Missed,
-                        format!("it would keep a new pod off the nodes {}", reserve.nodes),
-                    );
-                }
-                _ if keeps_off || changed_it => {
-                    return (
-                        Bearing::Applied,
-                        format!("it keeps the pod off the nodes {}", reserve.nodes),
-                    );
-                }
-                _ => {}
+            let keeps_off = |decision: &Decision| decision.kept_off.iter().any(|k| is_it(k.policy));
+            if outstanding.is_some_and(keeps_off) {
+                return (Missed, PolicyEffect::WouldKeepOff(&reserve.nodes));
+            } else if keeps_off(decision) || changed_it {
+                return (Applied, PolicyEffect::KeepsOff(&reserve.nodes));
             }
-        }
-        if let Some((_, mode)) =
-            decision.observed.iter().find(|(observed, _)| is_it(observed)).filter(|_| !changed_it)
-        {
-            let would = match self
-                .audits
-                .iter()
-                .find(|audit| is_it(audit.policy))
-                .map(|audit| &audit.would)
-            {
-                Some(Would::Change(change)) => format!("it would make the pod {change}"),
-                Some(Would::Refuse(refusal)) => format!("the pod would be refused: {refusal}"),
-                Some(Would::Unknown(cause)) => cause.to_string(),
-                None => "it would change nothing".into(),
-            };
-            return (Bearing::Observing, format!("it is in {mode} mode; once enforced, {would}"));
         }
         if changed_it {
-            return (Bearing::Applied, "it changed the pod, but would not change a new one".into());
+            return (Applied, PolicyEffect::NoLongerApplies);
         }
-        self.of_miss(policy)
-    }
-
-    fn of_step(&self, step: &Step, changed_it: bool) -> (Bearing, String) {
-        let adds = Change { before: Placement::default(), after: step.inject.clone().into_owned() };
-        let does = match &step.policy.reserve {
-            Some(reserve) if adds.before == adds.after => {
-                format!("it lets the pod onto the nodes {}", reserve.nodes)
-            }
-            _ => format!("it makes the pod {adds}"),
-        };
-        match &step.verdict {
-            Verdict::Skipped => {
-                (Bearing::Skipped, "it is only a default, and conflicts with the pod".into())
-            }
-            Verdict::Outranked(by) => (
-                Bearing::Skipped,
-                format!("it conflicts with policy {}, which ranks higher", by.id),
-            ),
-            _ if step.changed() && self.target.admitted => {
-                let why = if changed_it {
-                    "it has changed since the pod was admitted"
-                } else {
-                    "the pod was admitted without it"
-                };
-                (Bearing::Missed, format!("{why}; it would make a new one {adds}"))
-            }
-            Verdict::Overrode(keys) => (
-                Bearing::Applied,
-                format!("{does}, in place of its own requirements on {}", keys.join(", ")),
-            ),
-            Verdict::Satisfied
-                if !changed_it
-                    && adds.before != adds.after
-                    && self.decision.placement(&self.target.pod).is_some() =>
-            {
-                (Bearing::Applied, "the pod already has all that it asks".into())
-            }
-            Verdict::Satisfied | Verdict::Changed => (Bearing::Applied, does),
+        if let Some(&(_, mode)) = decision.observed.iter().find(|(observed, _)| is_it(observed)) {
+            let audit = audits.iter().find(|audit| is_it(audit.policy));
+            return (Observing, PolicyEffect::Observes(mode, audit.map(|a| a.would.clone())));
         }
-    }
-
-    fn of_miss(&self, policy: &Policy) -> (Bearing, String) {
-        let pod = &self.target.pod;
-        let misses = engine::why_not(
-            policy,
-            &self.subject,
-            self.decision.placement(pod).unwrap_or(&pod.spec.placement),
-        );
-        // To miss a policy's only condition is not to come close.
-        let conditions = policy.matcher.0.len() + policy.selects_node_labels.len();
-        let close = match misses.as_slice() {
-            [] => return (Bearing::Unrelated, "the pod was refused before its turn".into()),
-            [Miss::Unmet(_) | Miss::NodeLabelNotSelected(..)] => conditions > 1,
-            [_] => true,
-            _ => false,
+        let placed = decision.placement(&self.undone).unwrap_or(&self.pod.spec.placement);
+        let misses =
+            engine::why_not(policy, &self.context().subject(self.set, &self.undone), placed);
+        let is_close = match misses.as_slice() {
+            [] => return (Unrelated, PolicyEffect::NotReached),
+            // A pod that fails a policy's only condition does not come close to matching it.
+            [Miss::Unmet(_) | Miss::NodeLabelNotSelected(..)] => {
+                policy.matcher.0.len() + policy.selects_node_labels.len() > 1
+            }
+            others => others.len() == 1,
         };
-        let reasons: Vec<String> = misses.iter().map(ToString::to_string).collect();
-        (if close { Bearing::Close } else { Bearing::Unrelated }, reasons.join("; "))
+        (if is_close { Close } else { Unrelated }, PolicyEffect::NoMatch(misses))
     }
 }

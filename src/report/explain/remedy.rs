@@ -1,127 +1,143 @@
-//! The smallest changes that would let a pod onto some node.
+//! The smallest sets of changes that would let a pod onto some node.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 
-use serde::Serialize;
+use foldhash::HashMap;
 
-use super::change::{self, Change, Cost, relax};
-use super::nodes::Stage;
-use super::origins::{Origin, Origins};
-use super::wording::{self, listed};
-use crate::engine::NodeConstraints;
+use super::fix::Effort;
+use super::{AdmittedTarget, Fix, NodeStage, RuleOrigin};
 use crate::placement::logic::{Budget, Rule, satisfiable};
-use crate::placement::{InclusionPolicy, Pod};
-use crate::scheduler::NodeInfo;
-use crate::scheduler::{Candidate, Cluster, HOSTNAME, Rejection, Without};
+use crate::placement::{Pod, Text};
+use crate::policy::PolicyId;
+use crate::scheduler::{Candidate, Cluster, HOSTNAME, NodeInfo, Rejection};
 use crate::workload::Workload;
 
+/// How many remedies for existing nodes are offered at most.
 const OFFERED: usize = 3;
 
-/// Changes that together would open these nodes.
-#[derive(Debug, Serialize)]
+/// Changes that together would let the pod onto any one of some nodes.
+#[derive(Debug)]
 pub struct Remedy {
-    pub changes: Vec<String>,
-    /// Empty if the change is a new node.
-    pub nodes: Vec<String>,
+    pub steps: Vec<RemedyStep>,
+    /// Empty if the remedy is about no existing node.
+    pub nodes: Vec<Text>,
 }
 
-pub(super) struct Search<'a> {
+/// One fix, and where to make it.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct RemedyStep {
+    pub fix: Fix,
+    /// The policies to edit in place of the pod, because they added the rule.
+    pub policies: BTreeSet<PolicyId>,
+}
+
+/// The sum of some fixes' efforts, and the sum of their sizes.
+type TotalEffort = (u64, u64);
+
+impl Remedy {
+    fn of(fix: Fix, nodes: Vec<Text>) -> Self {
+        Self { steps: vec![RemedyStep { fix, policies: BTreeSet::new() }], nodes }
+    }
+}
+
+pub(super) struct RemedySearch<'a> {
     pub cluster: &'a Cluster<'a>,
-    pub pod: &'a Pod,
-    pub without: Without<'a>,
-    pub origins: &'a Origins<'a>,
+    pub admitted: &'a AdmittedTarget<'a>,
+    pub candidate: &'a Candidate<'a>,
 }
 
-impl Search<'_> {
-    /// For a pod that fits nowhere. The smallest is first.
-    pub fn remedies(&self, candidate: &Candidate) -> Vec<Remedy> {
-        let nodes = self.cluster.nodes();
-        let cures: Vec<String> =
-            candidate.blockers().map(|blocker| wording::blocker(blocker).1).collect();
-        let mut options = BTreeMap::<Vec<String>, ((u32, u32), Vec<&NodeInfo>)>::new();
+impl RemedySearch<'_> {
+    /// For a pod that fits nowhere. The smallest remedy is first.
+    pub fn remedies(&self) -> Vec<Remedy> {
+        let pod = &*self.admitted.pod;
+        if self.admitted.held_off_node().is_some() {
+            let (namespace, name) =
+                (pod.metadata.namespace.clone(), Workload::of(&pod.metadata).name.into());
+            return vec![Remedy::of(Fix::RestartDaemonSet { namespace, name }, Vec::new())];
+        }
+        if self.candidate.blockers().next().is_some() {
+            return self.for_existing_nodes();
+        }
+        let is_outdated = |new: &Pod| new.spec.placement != pod.spec.placement;
+        let recreated = self.admitted.new_pod().filter(is_outdated);
+        let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, &new));
+        // By default, topology spread waits for domains that the pod's tolerations never let it fill.
+        let honoring = pod.spec.placement.topology_spread_constraints.first().and_then(|_| {
+            let mut pod = pod.clone();
+            Fix::HonorTaints.widen(&mut pod);
+            self.if_it_fits(Fix::HonorTaints, &pod)
+        });
+        let new_node = self.new_node().map(|fix| Remedy::of(fix, Vec::new()));
+        recreated
+            .into_iter()
+            .chain(honoring)
+            .chain(self.for_existing_nodes())
+            .chain(new_node)
+            .collect()
+    }
+
+    fn if_it_fits(&self, fix: Fix, fixed: &Pod) -> Option<Remedy> {
+        let candidate = self.cluster.candidate(fixed, self.admitted.target.without());
+        let fitting = self.cluster.nodes().iter().filter(|node| candidate.fits(node));
+        let nodes: Vec<_> = fitting.map(|node| node.name.clone()).collect();
+        (!nodes.is_empty()).then(|| Remedy::of(fix, nodes))
+    }
+
+    fn for_existing_nodes(&self) -> Vec<Remedy> {
+        let pod = &self.admitted.pod;
         // A DaemonSet's pod is for its own node or none.
-        let own_node = self
-            .pod
-            .spec
-            .pins()
-            .next()
-            .filter(|_| Workload::of(&self.pod.metadata).is_daemon_set());
-        for node in nodes.iter().filter(|node| own_node.is_none_or(|own| *own == node.name)) {
-            let (texts, price) = self.changes(candidate.rejections(node), node);
-            options.entry(texts).or_insert((price, Vec::new())).1.push(node);
+        let own = pod.spec.pins().next().filter(|_| Workload::of(&pod.metadata).is_daemon_set());
+        let mut options = HashMap::<_, (TotalEffort, Vec<_>)>::default();
+        for node in
+            self.cluster.nodes().iter().filter(|node| own.is_none_or(|own| *own == node.name))
+        {
+            let (effort, steps) = self.steps(self.candidate.rejections(node), node);
+            options.entry(steps).or_insert((effort, Vec::new())).1.push(node);
         }
-        let mut options: Vec<_> = options.into_iter().collect();
-        options.sort_by_key(|(_, (price, opened))| (*price, Reverse(opened.len())));
+        let mut options: Vec<_> = options.into_values().collect();
+        options.sort_by_key(|(effort, nodes)| {
+            (*effort, Reverse(nodes.len()), nodes.first().map(|node| &node.node.name))
+        });
 
-        let mut remedies = Vec::new();
+        let least = options.first().map_or(0, |((effort, _), _)| *effort);
         let mut offered = Vec::<Vec<_>>::new();
-        let least = options.first().map_or(0, |(_, ((cost, _), _))| *cost);
-        let likely = options.into_iter().take_while(|(_, ((cost, _), _))| *cost <= 2 * least);
-        for (texts, (_, opened)) in likely {
-            let Some(&node) = opened.first() else { continue };
+        let likely = options.iter().take_while(|((effort, _), _)| *effort <= 2 * least);
+        let remedies = likely.filter_map(|(_, nodes)| {
             // The same kind of change, only larger or with more besides, is no alternative.
-            let kinds: Vec<_> = candidate.rejections(node).map(kind).collect();
-            if offered.len() < OFFERED
-                && !offered.iter().any(|smaller| smaller.iter().all(|one| kinds.contains(one)))
-            {
-                let (texts, nodes) = self.confirmed(candidate, texts, &opened);
-                remedies.push(Remedy { changes: [cures.clone(), texts].concat(), nodes });
-                offered.push(kinds);
+            let kinds: Vec<_> = self.candidate.rejections(nodes.first()?).map(kind).collect();
+            if offered.iter().any(|smaller| smaller.iter().all(|one| kinds.contains(one))) {
+                return None;
             }
-        }
-        if cures.is_empty() {
-            remedies.splice(..0, self.honouring_taints());
-            remedies.extend(self.new_node(candidate));
-        }
-        remedies
+            offered.push(kinds);
+            self.confirmed(nodes)
+        });
+        remedies.take(OFFERED).collect()
     }
 
-    /// Opening nodes to the pod also changes which of them topology spread counts, so the changes to
-    /// the pod are made, and the nodes are asked again.
-    fn confirmed(
-        &self,
-        candidate: &Candidate,
-        texts: Vec<String>,
-        opened: &[&NodeInfo],
-    ) -> (Vec<String>, Vec<String>) {
-        let Some(&first) = opened.first() else { return (texts, Vec::new()) };
-        let mut relaxed = self.pod.clone();
-        candidate.rejections(first).for_each(|rejection| relax(&mut relaxed, rejection, first));
-        let again = self.cluster.candidate(&relaxed, self.without);
-        let changes_for = |node| {
-            let made = candidate.rejections(node).filter(|&r| Stage::of(r) > Stage::Occupied);
-            self.changes(
-                made.chain(again.rejections(node).filter(|&r| Stage::of(r) == Stage::Occupied)),
-                node,
-            )
+    /// Letting the pod onto more nodes also changes which of them topology spread counts. So the
+    /// changes to the pod are made, and the nodes, which all need the same, are tried again.
+    fn confirmed(&self, nodes: &[&NodeInfo]) -> Option<Remedy> {
+        let first = nodes.first()?;
+        let mut widened = Pod::clone(&self.admitted.pod);
+        for rejection in self.candidate.rejections(first) {
+            Fix::ending(rejection, first).0.widen(&mut widened);
+        }
+        let again = self.cluster.candidate(&widened, self.admitted.target.without());
+        let steps_for = |node: &NodeInfo| {
+            let made =
+                self.candidate.rejections(node).filter(|&r| NodeStage::of(r) > NodeStage::Occupied);
+            self.steps(made.chain(again.rejections(node)), node)
         };
-        let all: Vec<_> = opened.iter().map(|&node| (changes_for(node), node)).collect();
-        let best = all.iter().map(|(changes, _)| changes).min_by_key(|(_, price)| *price);
-        let nodes = all
-            .iter()
-            .filter(|(changes, _)| Some(changes) == best)
-            .map(|(_, node)| node.name.to_string());
-        (best.map_or(texts, |(texts, _)| texts.clone()), nodes.collect())
+        let (_, steps) = nodes.iter().map(|node| steps_for(node)).min_by_key(|one| one.0)?;
+        let opened = nodes.iter().filter(|node| steps_for(node).1 == steps);
+        Some(Remedy { nodes: opened.map(|node| node.name.clone()).collect(), steps })
     }
 
-    /// By default, topology spread waits for domains that the pod's tolerations never let it fill.
-    fn honouring_taints(&self) -> Option<Remedy> {
-        let mut pod = self.pod.clone();
-        let constraints = &mut pod.spec.placement.topology_spread_constraints;
-        constraints.first()?;
-        constraints.iter_mut().for_each(|one| one.node_taints_policy = InclusionPolicy::Honor);
-        let candidate = self.cluster.candidate(&pod, self.without);
-        let opened = self.cluster.nodes().iter().filter(|node| candidate.fits(node));
-        let nodes: Vec<String> = opened.map(|node| node.name.to_string()).collect();
-        let change =
-            "set nodeTaintsPolicy: Honor, so that spread leaves out nodes closed to the pod";
-        (!nodes.is_empty()).then(|| Remedy { changes: vec![change.into()], nodes })
-    }
-
-    /// Where the pod selects no node, or lacks only room that an empty one of the same kind would have.
-    fn new_node(&self, candidate: &Candidate) -> Option<Remedy> {
-        let crowding = |rejection| match rejection {
+    /// A new node helps if the pod selects none, or lacks only what an empty one would have.
+    fn new_node(&self) -> Option<Fix> {
+        let is_crowding = |rejection| match rejection {
             Rejection::Resource { needs, allocatable, .. } => needs <= allocatable,
             Rejection::PodCount { limit } => limit > 0,
             Rejection::Port { .. } => true,
@@ -129,86 +145,80 @@ impl Search<'_> {
             | Rejection::ExistingPodAntiAffinity { term, .. } => term.topology_key == HOSTNAME,
             _ => false,
         };
-        let placement = &self.pod.spec.placement;
-        if self.pod.spec.pins().next().is_some()
-            || placement.constrained_keys().any(|key| key == HOSTNAME)
-        {
+        let spec = &self.admitted.pod.spec;
+        let placement = &spec.placement;
+        if spec.pins().next().is_some() || placement.constrained_keys().any(|key| key == HOSTNAME) {
             return None;
         }
-        let nodes = self.cluster.nodes();
-        let change = match nodes.iter().find(|node| candidate.rejections(node).all(crowding)) {
-            Some(like) => format!("add a node like {}", like.name),
-            None if nodes.iter().any(|node| placement.selects(&node.name, &node.labels)) => {
-                return None;
-            }
-            None if !placement.constrains_nodes() => "add a node".into(),
-            None if satisfiable(Rule::of(placement), &[], &Budget::default()) != Ok(true) => {
-                return None;
-            }
-            None => format!("add a node with {}", NodeConstraints::of(placement)),
-        };
-        Some(Remedy { changes: vec![change], nodes: Vec::new() })
+        let crowded = self
+            .cluster
+            .nodes()
+            .iter()
+            .find(|node| self.candidate.rejections(node).all(is_crowding));
+        crowded.map(|node| Fix::AddNodeLike(node.name.clone())).or_else(|| {
+            let helps = !self
+                .cluster
+                .nodes()
+                .iter()
+                .any(|node| placement.selects(&node.name, &node.labels))
+                && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true);
+            helps.then(|| Fix::AddNode(Box::new(placement.clone())))
+        })
     }
 
-    /// With their total cost and size.
-    fn changes<'r>(
+    /// What it takes to end these rejections of one node.
+    fn steps<'r>(
         &self,
         rejections: impl Iterator<Item = Rejection<'r>>,
         node: &NodeInfo,
-    ) -> (Vec<String>, (u32, u32)) {
-        let mut rejections = rejections.peekable();
-        // A toleration alone would not get it onto a reserved node.
-        let reserving =
-            rejections.peek().map(|_| self.origins.reserving(node, |_| true)).unwrap_or_default();
-        let entry = (!reserving.is_empty()).then(|| Change {
-            text: format!(
-                "add the pod to match or reserve.alsoAllow in policy {}",
-                listed(&reserving, 2)
-            ),
-            cost: Cost::Drastic,
-            size: 0,
-        });
-        let mut changes: Vec<Change> = entry
-            .into_iter()
-            .chain(rejections.filter_map(|rejection| self.change(rejection, node)))
-            .collect();
-        changes.dedup_by(|a, b| a.text == b.text);
-        let price = changes.iter().fold((0_u32, 0_u32), |(cost, size), change| {
-            (cost.saturating_add(change.cost as u32), size.saturating_add(change.size))
-        });
-        (changes.into_iter().map(|change| change.text).collect(), price)
-    }
-
-    /// `None` for a rule that goes once the pod is let in to a reservation.
-    fn change(&self, rejection: Rejection, node: &NodeInfo) -> Option<Change> {
-        let mut change = change::ending(rejection, node);
-        let Origin { added_by, reserved_by } = self.origins.of(rejection, node);
-        let selects = Stage::of(rejection) == Stage::Unselected;
-        // A node that has the pool's taint, and lacks its label, was most likely meant to have both.
-        let is_half_marked = |key: &str| {
-            !node.labels.contains_key(key) && node.taints.iter().any(|taint| taint.key == key)
+    ) -> (TotalEffort, Vec<RemedyStep>) {
+        let (mut total, mut steps) = ((0, 0), Vec::new());
+        let mut add = |fix, policies, effort: Effort, size| {
+            let step = RemedyStep { fix, policies };
+            if !steps.contains(&step) {
+                total = (total.0 + effort as u64, total.1 + size);
+                steps.push(step);
+            }
         };
-        if let Rejection::Selector { key, value } = rejection
-            && is_half_marked(key)
-        {
-            (change.text, change.cost) = (format!("label the node {key}={value}"), Cost::Routine);
-        } else if !added_by.is_empty() {
-            change.text = format!("{} in policy {}", change.text, listed(&added_by, 2));
-            change.cost = if selects { Cost::Drastic } else { Cost::Considerable };
-        } else if !reserved_by.is_empty() {
-            change.cost = Cost::Incidental;
-            return Some(change).filter(|_| !selects);
+        let mut rejections = rejections.peekable();
+        // A toleration alone would not get the pod onto a reserved node.
+        let reserving = rejections.peek().map(|_| self.admitted.reserving(node, |_| true));
+        if let Some(policies) = reserving.filter(|policies| !policies.is_empty()) {
+            add(Fix::AllowInReservation(policies), BTreeSet::new(), Effort::Drastic, 0);
         }
-        Some(change)
+        for rejection in rejections {
+            let (fix, effort, size) = Fix::ending(rejection, node);
+            let RuleOrigin { added_by, reserved_by } = self.admitted.origin(rejection, node);
+            let selects = NodeStage::of(rejection) == NodeStage::Unselected;
+            let effort = match rejection {
+                // A node that has a pool's taint and lacks its label was most likely meant to have both.
+                Rejection::Selector { key, value }
+                    if !node.labels.contains_key(key)
+                        && node.taints.iter().any(|t| t.key == key) =>
+                {
+                    let label = Fix::LabelNode { key: key.into(), value: value.into() };
+                    add(label, BTreeSet::new(), Effort::Routine, size);
+                    continue;
+                }
+                _ if !added_by.is_empty() && selects => Effort::Drastic,
+                _ if !added_by.is_empty() => Effort::Considerable,
+                // usher stops adding this rule once the reservation allows the pod.
+                _ if !reserved_by.is_empty() && selects => continue,
+                _ if !reserved_by.is_empty() => Effort::Incidental,
+                _ => effort,
+            };
+            add(fix, added_by, effort, size);
+        }
+        (total, steps)
     }
 }
 
-fn kind(rejection: Rejection<'_>) -> (std::mem::Discriminant<Rejection<'_>>, &str) {
+fn kind(rejection: Rejection<'_>) -> (Discriminant<Rejection<'_>>, &str) {
     let subject = match rejection {
         Rejection::Resource { name, .. } => name,
         Rejection::Taint(taint) => &taint.key,
         Rejection::Selector { key, .. } => key,
         _ => "",
     };
-    (std::mem::discriminant(&rejection), subject)
+    (discriminant(&rejection), subject)
 }

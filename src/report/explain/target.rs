@@ -2,203 +2,184 @@
 
 use serde_json::Value;
 
-use crate::engine;
 use crate::manifest::{InvalidField, PodSpecPath, predict};
 use crate::placement::{Claim, Pod, Text, Volume};
+use crate::report::{ClusterWorkload, ReportPod, authored};
 use crate::scheduler::Without;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, Resource, SnapshotPod};
-use crate::workload::{Kind, Predicted, Workload, group_and_kind};
+use crate::workload::{Kind, Workload};
 
+/// A pod to explain, and how it relates to the pod, workload or manifest that the user named.
 pub struct Target<'s> {
     pub kind: String,
     pub name: String,
-    /// Which of its pod specs is meant, if it has several.
+    /// The path of the pod spec, in a manifest that has several.
     pub site: Option<String>,
-    pub(super) pod: Pod,
-    pub(super) live: Option<&'s SnapshotPod>,
-    /// Whether policies have had their say on it already.
-    pub(super) admitted: bool,
-    pub(super) daemon_template: bool,
-    /// The pod whose place it would take.
-    replaces: Text,
-    pub(super) notes: Vec<String>,
-    /// Claims that will be made along with it.
-    pub(super) future_claims: Vec<Text>,
+    pub subject: ReportPod<'s>,
+    /// Whether usher has seen it already, as it has a live pod or a stored DaemonSet.
+    pub admitted: bool,
+    pub note: Option<TargetNote>,
+    /// The pod of a StatefulSet whose place and claims this one would take.
+    pub first_replica: Option<Text>,
+    /// The pod's claims that will be created along with it.
+    pub future_claims: Vec<Text>,
+    /// For a stored DaemonSet, its pod without what usher added to the template.
+    pub(super) undone_template: Option<Pod>,
+}
+
+/// How the explained pod relates to its workload.
+pub enum TargetNote {
+    /// It is one of `pods`, of which `waiting` have no node. If any waits, it is one of those.
+    SampleOf { workload: String, waiting: usize, pods: usize },
+    /// Every pod has a node, and this one would come on top of them.
+    OneMorePod,
+    /// The manifest asks for this many replicas.
+    OneOfReplicas(u64),
 }
 
 impl<'s> Target<'s> {
-    /// A bound pod is judged as if it were to be scheduled again.
-    pub fn pod(live: &'s SnapshotPod) -> Self {
-        let mut pod = live.to_pod();
-        pod.spec.node_name.clear();
-        Self { live: Some(live), admitted: true, ..Self::new("Pod", &live.name, pod) }
+    /// A pod that exists. One that has a node is tried as if it were to be scheduled again.
+    pub fn pod(snapshot: &'s Snapshot, live: &'s SnapshotPod) -> Self {
+        Self { admitted: true, ..Self::new("Pod", &live.name, ReportPod::live(snapshot, live)) }
     }
 
-    /// One of its pods that waits for a node, if there is one; else the next pod of its template; else,
-    /// for a kind that has no template here, any of its pods. `kind` may be in any case.
-    pub fn workload(
-        snapshot: &'s Snapshot,
-        namespace: &str,
-        kind: &str,
-        name: &str,
-    ) -> Option<Self> {
-        let is_it = |own_kind: &str, own_name: &str| {
-            own_kind.eq_ignore_ascii_case(kind) && own_name == name
-        };
-        let owns = |pod: &&SnapshotPod| {
-            let Workload { kind, name } = pod.workload();
-            let cron_job = (kind == "Job" && pod.controller().is_some_and(|job| job.name != name))
-                .then_some("CronJob");
-            is_it(cron_job.unwrap_or(kind), name)
-                || pod.controller().is_some_and(|owner| is_it(&owner.kind, &owner.name))
-        };
-        let pods: Vec<_> = snapshot
-            .pods_in(namespace)
-            .iter()
-            .filter(|pod| !pod.is_finished() && !pod.is_terminating())
-            .filter(owns)
-            .collect();
+    /// A pod of the workload that has no node. If there is none, the next pod of its template, or,
+    /// if it has no template, any of its pods.
+    pub fn workload(snapshot: &'s Snapshot, workload: &ClusterWorkload<'s>) -> Option<Self> {
+        let pods = &workload.pods;
         let waiting: Vec<_> = pods.iter().filter(|pod| pod.node_name.is_empty()).collect();
-        let controller = snapshot.controllers.iter().find(|c| {
-            c.metadata.namespace == namespace && is_it(c.resource.kind(), &c.metadata.name)
-        });
-        let (pod, note) = match (waiting.first(), controller) {
-            (Some(&&pod), _) => (
-                pod,
-                format!(
-                    "pods of {kind}/{name} without a node: {} of {}, this one among them",
-                    waiting.len(),
-                    pods.len()
-                ),
-            ),
-            (None, Some(controller)) => {
-                return Some(Self::next_pod(snapshot, controller, pods.len()));
-            }
-            (None, None) => (
-                *pods.first()?,
-                format!("every pod of {kind}/{name} has a node, and this is one of them"),
-            ),
-        };
-        Some(Self { notes: vec![note], ..Self::pod(pod) })
+        if let Some(controller) = workload.controller.filter(|_| waiting.is_empty()) {
+            return Some(Self::next_pod(snapshot, controller, !pods.is_empty()));
+        }
+        let pod = Self::pod(snapshot, waiting.first().copied().or(pods.first())?);
+        let workload = format!("{}/{}", workload.kind, workload.name);
+        let note = TargetNote::SampleOf { workload, waiting: waiting.len(), pods: pods.len() };
+        Some(Self { note: Some(note), ..pod })
     }
 
-    fn next_pod(snapshot: &Snapshot, controller: &Controller, seated: usize) -> Self {
-        let mut target = Self::template(
-            controller.resource.kind(),
-            &controller.metadata.name,
-            snapshot.predict(controller),
-        );
-        target.admitted = target.daemon_template;
-        if seated > 0 && !matches!(controller.kind, Kind::DaemonSet | Kind::StatefulSet) {
-            target.notes.push("all its pods have nodes, so this is about one more, as a rollout or a scale-up would add".into());
-        }
-        if controller.kind == Kind::StatefulSet {
-            target.first_replica(snapshot, controller.claim_templates.iter().map(Text::as_str));
+    fn next_pod(snapshot: &'s Snapshot, controller: &Controller, has_pods: bool) -> Self {
+        let subject = ReportPod::template(snapshot, snapshot.predict(controller));
+        let mut target = Self::new(controller.resource.kind(), &controller.metadata.name, subject);
+        match controller.kind {
+            Kind::DaemonSet => {
+                target.admitted = true;
+                target.undone_template =
+                    Some(snapshot.predict(&authored::daemon_set(controller)).pod);
+            }
+            Kind::StatefulSet => {
+                target.become_first_replica(
+                    snapshot,
+                    controller.claim_templates.iter().map(Text::as_str),
+                );
+            }
+            _ => target.note = has_pods.then_some(TargetNote::OneMorePod),
         }
         target
     }
 
-    /// One site of a manifest, which must name its namespace.
+    /// The pod of one template in a manifest, which must name its namespace.
     pub fn manifest(
-        snapshot: &Snapshot,
+        snapshot: &'s Snapshot,
         manifest: &Value,
         site: &PodSpecPath,
     ) -> Result<Self, InvalidField> {
-        let (mut manifest, built_in) = (manifest.clone(), Kind::of(manifest));
-        if built_in == Some(Kind::DaemonSet) {
-            engine::reset(&mut manifest);
+        let mut manifest = manifest.clone();
+        if Kind::of(&manifest) == Some(Kind::DaemonSet) {
+            crate::engine::reset(&mut manifest);
         }
-        let predicted = snapshot.with_runtime_class(predict(&manifest, site)?);
+        let (manifest, predicted) = (&manifest, predict(&manifest, site)?);
         let text = |at| manifest.pointer(at).and_then(Value::as_str);
-        let name = text("/metadata/name").or(text("/metadata/generateName")).unwrap_or_default();
-        let mut target =
-            Self::template(group_and_kind(&manifest).unwrap_or_default().1, name, predicted);
+        let name = text("/metadata/name").or(text("/metadata/generateName")).unwrap_or("");
+        let subject = ReportPod::template(snapshot, snapshot.with_runtime_class(predicted));
+        let mut target = Self::new(text("/kind").unwrap_or(""), name, subject);
         let counts = ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
-        if let Some(replicas @ 2..) = counts.iter().find_map(|at| manifest.pointer(at)?.as_u64()) {
-            target.notes.push(format!(
-                "one pod of its {replicas} replicas is judged, and there may not be room for them all"
-            ));
-        }
-        if built_in == Some(Kind::StatefulSet) {
+        let replicas = counts.iter().find_map(|at| manifest.pointer(at)?.as_u64());
+        target.note = replicas.filter(|&replicas| replicas > 1).map(TargetNote::OneOfReplicas);
+        if Kind::of(manifest) == Some(Kind::StatefulSet) {
             let templates =
                 manifest.pointer("/spec/volumeClaimTemplates").and_then(Value::as_array);
-            target.first_replica(
-                snapshot,
-                templates
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|t| t.pointer("/metadata/name")?.as_str()),
-            );
+            let names = templates
+                .into_iter()
+                .flatten()
+                .filter_map(|t| t.pointer("/metadata/name")?.as_str());
+            target.become_first_replica(snapshot, names);
         }
         Ok(target)
     }
 
-    /// Leaves out these claims, where the cluster does not have them yet.
+    /// Sets aside the claims that are `expected` by namespace and name, and do not exist yet.
     pub fn expect_claims(&mut self, snapshot: &Snapshot, expected: impl Fn(&str, &str) -> bool) {
-        let namespace = &self.pod.metadata.namespace;
+        let Pod { metadata, spec, .. } = &mut self.subject.predicted.pod;
         let is_future = |volume: &mut Volume| {
-            let claim = volume.persistent_volume_claim.as_ref().map(|source| &source.claim_name);
-            claim.is_some_and(|claim| {
-                expected(namespace, claim) && snapshot.claim(namespace, claim).is_none()
+            volume.persistent_volume_claim.iter().any(|Claim { claim_name }| {
+                expected(&metadata.namespace, claim_name)
+                    && snapshot.claim(&metadata.namespace, claim_name).is_none()
             })
         };
-        let future = self.pod.spec.volumes.extract_if(.., is_future);
+        let future = spec.volumes.extract_if(.., is_future);
         self.future_claims
             .extend(future.filter_map(|volume| Some(volume.persistent_volume_claim?.claim_name)));
     }
 
+    /// The namespace of the pod.
     pub fn namespace(&self) -> &str {
-        &self.pod.metadata.namespace
+        &self.subject.pod().metadata.namespace
     }
 
+    /// The node that the pod is bound to, if it exists and has one.
+    pub fn node(&self) -> Option<&str> {
+        self.subject.live.map(|pod| pod.node_name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// Whether it stands for a DaemonSet's pods on all nodes.
+    pub fn is_daemon_template(&self) -> bool {
+        self.subject.predicted.daemon_template
+    }
+
+    /// The pods that this one would replace.
     pub(super) fn without(&self) -> Without<'_> {
-        match self.daemon_template {
-            true => Without::Workload(Workload::of(&self.pod.metadata)),
-            false => Without::Pod(&self.replaces),
+        let metadata = &self.subject.pod().metadata;
+        match self.is_daemon_template() {
+            true => Without::Workload(Workload::of(metadata)),
+            false => Without::Pod(self.first_replica.as_ref().unwrap_or(&metadata.name)),
         }
     }
 
-    fn new(kind: &str, name: &str, pod: Pod) -> Self {
+    fn new(kind: &str, name: &str, subject: ReportPod<'s>) -> Self {
         Self {
             kind: kind.to_owned(),
             name: name.to_owned(),
             site: None,
-            replaces: pod.metadata.name.clone(),
-            pod,
-            live: None,
+            subject,
             admitted: false,
-            daemon_template: false,
-            notes: Vec::new(),
+            note: None,
+            first_replica: None,
             future_claims: Vec::new(),
+            undone_template: None,
         }
     }
 
-    fn template(kind: &str, name: &str, predicted: Predicted) -> Self {
-        Self { daemon_template: predicted.daemon_template, ..Self::new(kind, name, predicted.pod) }
-    }
-
-    /// A StatefulSet replaces a pod by deleting it first, and gives each its own claims.
-    fn first_replica<'t>(
+    /// A StatefulSet deletes a pod before it replaces it, and gives each pod its own claims.
+    fn become_first_replica<'t>(
         &mut self,
         snapshot: &Snapshot,
         claim_templates: impl Iterator<Item = &'t str>,
     ) {
-        self.replaces = format!("{}-0", self.name).into();
-        self.notes.push(format!("this is about its first pod, {}", self.replaces));
-        let mut made = Vec::new();
+        let pod = self.first_replica.insert(format!("{}-0", self.name).into());
+        let (volumes, mut claims) = (&mut self.subject.predicted.pod.spec.volumes, Vec::new());
         for template in claim_templates {
-            let claim_name = Text::from(format!("{template}-{}", self.replaces));
-            made.push(claim_name.clone());
-            let volumes = &mut self.pod.spec.volumes;
+            let claim_name = Text::from(format!("{template}-{pod}"));
+            claims.push(claim_name.clone());
             volumes.retain(|volume| volume.name != template);
+            let persistent_volume_claim = Some(Claim { claim_name });
             volumes.push(Volume {
                 name: template.into(),
-                persistent_volume_claim: Some(Claim { claim_name }),
+                persistent_volume_claim,
                 ephemeral: None,
             });
         }
-        self.expect_claims(snapshot, |_, claim| made.iter().any(|own| own == claim));
+        self.expect_claims(snapshot, |_, claim| claims.iter().any(|own| own == claim));
     }
 }
 

@@ -24,7 +24,7 @@ fn a_pending_pod_is_explained_as_far_as_the_users_rights_go() {
             .filter(|(_, out, _)| out.contains("default-scheduler FailedScheduling"))
     });
     assert_eq!((code, errors.as_str()), (Some(1), ""));
-    assert!(out.contains("tolerate gpu=true:NoSchedule (opens only)"), "{out}");
+    assert!(out.contains("toleration for gpu=true:NoSchedule (the pod then fits only)"), "{out}");
 
     let (version, metadata) =
         ("rbac.authorization.k8s.io/v1", json!({"name": "look", "namespace": "shop"}));
@@ -42,5 +42,8 @@ fn a_pending_pod_is_explained_as_far_as_the_users_rights_go() {
     let (code, out, errors) = explain(&plane.kubeconfig_for("tenant", &tenant));
     assert_eq!(code, Some(2));
     assert!(errors.contains("you may not list nodes"), "{errors}");
-    assert!(out.contains("the nodes are not known") && out.contains("FailedScheduling"), "{out}");
+    assert!(
+        out.contains("the nodes could not be read") && out.contains("FailedScheduling"),
+        "{out}"
+    );
 }

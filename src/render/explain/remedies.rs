@@ -1,0 +1,96 @@
+//! Remedies, as instructions.
+
+use super::sentences::policy_names;
+use crate::engine::NodeConstraints;
+use crate::placement::Quantity;
+use crate::render::reasons::{amount, pods};
+use crate::render::wording::{listed, resource};
+use crate::report::explain::{Explanation, Fix, Remedy, RemedyStep};
+use crate::scheduler::{Amount, Blocker, ClaimError};
+
+/// The changes to make together, starting with those that clear the pod's blockers.
+pub(super) fn changes(of: &Explanation, remedy: &Remedy) -> Vec<String> {
+    let step = |RemedyStep { fix, policies }: &RemedyStep| match policies.is_empty() {
+        true => instruction(fix),
+        false => format!("{} in {}", instruction(fix), policy_names(policies)),
+    };
+    let blockers = of.blockers.iter().filter(|_| of.admitted.held_off_node().is_none());
+    blockers.map(clearing).chain(remedy.steps.iter().map(step)).collect()
+}
+
+fn clearing(blocker: &Blocker) -> String {
+    match *blocker {
+        Blocker::Gate(gate) => {
+            format!("remove the scheduling gate {gate}, or wait for its controller to do so")
+        }
+        Blocker::ConflictingNames => {
+            "name only one node in the matchFields of each node affinity term".into()
+        }
+        Blocker::ClaimAwaited { volume } => {
+            format!("read the pod's events to see why the claim of volume {volume} was not created")
+        }
+        Blocker::Claim { name, error } => match error {
+            ClaimError::Missing => format!("create claim {name}"),
+            ClaimError::Terminating => format!("create claim {name} again, once it is gone"),
+            ClaimError::NotOwned => format!("delete claim {name}, or rename the pod's volume"),
+            ClaimError::Lost { volume } | ClaimError::VolumeMissing { volume } => {
+                format!("restore volume {volume}")
+            }
+            ClaimError::Unbound { class: "", .. } => {
+                format!("give claim {name} a storage class or a volume")
+            }
+            ClaimError::Unbound { class, class_exists: false } => {
+                format!("create storage class {class}")
+            }
+            ClaimError::Unbound { .. } => {
+                format!("get claim {name} bound (its events say why it is not)")
+            }
+        },
+    }
+}
+
+fn instruction(fix: &Fix) -> String {
+    match fix {
+        Fix::RemoveNodeName => "remove nodeName".into(),
+        Fix::Tolerate(taint) => format!("add a toleration for {taint}"),
+        Fix::SetNodeSelector { key, from, to: Some(to) } => format!("change nodeSelector {key} from {from} to {to}"),
+        Fix::SetNodeSelector { key, from, to: None } => format!("remove nodeSelector {key}={from}"),
+        Fix::RemoveRequirements(all) => format!("remove {} from the required node affinity", listed(all, 4)),
+        Fix::RemoveNodeAffinity => "remove the required node affinity".into(),
+        Fix::ChangeHostPort(port) => format!("use a host port other than {port}"),
+        Fix::LowerRequest { resource: name, to: Quantity(0), .. } => format!("remove the {} request", resource(name)),
+        Fix::LowerRequest { resource: name, from, to } => {
+            format!("lower the {} request from {} to {}", resource(name), Amount(name, *from), Amount(name, *to))
+        }
+        Fix::ScheduleAnyway { topology_key } => {
+            format!("set whenUnsatisfiable: ScheduleAnyway on the topology spread over {topology_key}")
+        }
+        Fix::RaiseMaxSkew { topology_key, to } => format!("raise maxSkew to {to} on the topology spread over {topology_key}"),
+        Fix::HonorTaints => "set nodeTaintsPolicy: Honor on the topology spread, so that it does not count nodes whose taints the pod does not tolerate".into(),
+        Fix::PreferPodAffinity { topology_key } => format!("change the pod affinity over {topology_key} from required to preferred"),
+        Fix::PreferPodAntiAffinity { topology_key } => format!("change the pod anti-affinity over {topology_key} from required to preferred"),
+        Fix::Uncordon => "uncordon the node".into(),
+        Fix::RepairNode(key) => format!("repair the node, so that Kubernetes removes its taint {key}"),
+        Fix::LabelNode { key, value } => format!("label the node {key}={value}"),
+        Fix::EvictPod => "move a pod off the node".into(),
+        Fix::FreeResource { resource, amount: short } => format!("move pods off the node to free {}", amount(resource, *short)),
+        Fix::AddVolume { claim, class } => format!("create a PersistentVolume of class {class} on the node, for claim {claim}"),
+        Fix::StartPod(term) => format!("start {} in the same {} as the node", pods(term.label_selector.as_ref()), term.topology_key),
+        Fix::AddNodeLike(node) => format!("add a node like {node}"),
+        Fix::AddNode(placement) if !placement.constrains_nodes() => "add a node".into(),
+        Fix::AddNode(placement) => format!("add a node with {}", NodeConstraints::of(placement)),
+        Fix::StopPod { namespace, name } => format!("stop pod {namespace}/{name}"),
+        Fix::MoveData { claim } => format!("move the data of claim {claim} to a volume that the node can reach"),
+        Fix::RecreateClaim { claim } => format!("delete claim {claim} and create it again"),
+        Fix::RelaxWorkload { namespace, kind, name } => {
+            let kind = if kind == "None" { "Pod" } else { kind };
+            format!("change the pod anti-affinity of {kind} {namespace}/{name} from required to preferred")
+        }
+        Fix::AllowInReservation(policies) => format!("add the pod to match or reserve.alsoAllow in {}", policy_names(policies)),
+        Fix::RecreatePod => "replace the pod with a new one, which gets its rules from today's policies".into(),
+        Fix::RestartDaemonSet { namespace, name } => format!(
+            "run `kubectl rollout restart daemonset/{name} -n {namespace}`, so that usher updates the \
+             DaemonSet's template for today's reserved nodes"
+        ),
+    }
+}

@@ -1,0 +1,191 @@
+//! The sentences that the text and the JSON share.
+
+use std::collections::BTreeSet;
+
+use crate::engine::{Step, Verdict, Would};
+use crate::placement::{Placement, only_in};
+use crate::policy::PolicyId;
+use crate::render::reasons::{amount, for_group, for_node};
+use crate::render::wording::{count, listed, plural};
+use crate::report::explain::{
+    Explanation, GroupReason, NodeGroup, NodeStage, NodeVerdict, PolicyEffect, Preferences,
+    RuleOrigin, TargetNote,
+};
+use crate::scheduler::{Amount, Rejection};
+
+/// As "policy a", or "policies a and b".
+pub(super) fn policy_names(ids: &BTreeSet<PolicyId>) -> String {
+    format!("{} {}", plural(ids.len(), "policy", "policies"), listed(ids, 2))
+}
+
+/// As " (from policy a)", or nothing.
+pub(super) fn suffix(origin: &RuleOrigin) -> String {
+    let parts = [("from", &origin.added_by), ("reserved by", &origin.reserved_by)].into_iter();
+    let parts = parts.filter(|(_, ids)| !ids.is_empty());
+    parts.map(|(how, ids)| format!(" ({how} {})", policy_names(ids))).collect()
+}
+
+/// Everything that keeps the pod off one node.
+pub(super) fn node_reasons(of: &Explanation, verdict: &NodeVerdict) -> Vec<String> {
+    if let Some(refusal) = of.admitted.own_refusal() {
+        return vec![format!("the pod is refused: {refusal}")];
+    }
+    let own = verdict.rejections.iter();
+    let own = own.map(|(rejection, origin)| for_node(*rejection, verdict.node) + &suffix(origin));
+    of.blockers.iter().map(ToString::to_string).chain(own).collect()
+}
+
+pub(super) fn group_reasons(group: &NodeGroup) -> Vec<String> {
+    let shared =
+        |GroupReason { cause, rejection, node, varies, origin }: &GroupReason| match *rejection {
+            _ if !varies => for_node(*rejection, node) + &suffix(origin),
+            Rejection::Resource { name, needs, left, .. } => {
+                let (needs, left) = (amount(name, needs), Amount(name, left));
+                format!(
+                    "the pod requests {needs}, but none of these nodes has more than {left} free"
+                )
+            }
+            _ => for_group(cause) + &suffix(origin),
+        };
+    group.reasons.iter().map(shared).chain(preferences(&group.preferences)).collect()
+}
+
+pub(super) fn preferences(Preferences { terms, taints }: &Preferences) -> Vec<String> {
+    let terms = terms.iter().map(|term| {
+        format!("the pod prefers nodes with {} (weight {})", term.preference, term.weight)
+    });
+    let avoided =
+        |taint| format!("the scheduler tries other nodes first, because of the taint {taint}");
+    terms.chain(taints.iter().map(avoided)).collect()
+}
+
+pub(super) fn policy_reason(effect: &PolicyEffect, is_admitted: bool) -> String {
+    match effect {
+        PolicyEffect::Refuses if is_admitted => "it would refuse a new pod like this one".into(),
+        PolicyEffect::Refuses => "it refuses the pod".into(),
+        PolicyEffect::Matches(step) => match &step.verdict {
+            Verdict::Skipped => {
+                "it conflicts with the pod, and gives way (onConflict: Skip)".into()
+            }
+            Verdict::Outranked(by) => {
+                format!("it conflicts with policy {}, which ranks higher", by.id)
+            }
+            Verdict::Overrode(keys) => {
+                format!(
+                    "it {}, in place of the pod's own rules on {}",
+                    action(step),
+                    keys.join(", ")
+                )
+            }
+            _ => format!("it {}", action(step)),
+        },
+        PolicyEffect::AlreadySatisfied => "the pod already has everything that it adds".into(),
+        PolicyEffect::Missed { step, edited } => {
+            let why = match edited {
+                true => "it was edited after the pod was created",
+                false => "the pod was created without it",
+            };
+            format!("{why}; for a new pod it {}", action(step))
+        }
+        PolicyEffect::KeepsOff(nodes) => format!("it keeps the pod off the nodes {nodes}"),
+        PolicyEffect::WouldKeepOff(nodes) => {
+            format!("it would keep a new pod off the nodes {nodes}")
+        }
+        PolicyEffect::Observes(mode, would) => {
+            let would = match would {
+                Some(Would::Change(change)) => format!("it would make the pod {change}"),
+                Some(Would::Refuse(refusal)) => format!("the pod would be refused: {refusal}"),
+                Some(Would::Unknown(cause)) => cause.to_string(),
+                None => "it would change nothing".into(),
+            };
+            format!("it is in {mode} mode; once enforced, {would}")
+        }
+        PolicyEffect::NoLongerApplies => {
+            "it changed this pod, but would not change a new one".into()
+        }
+        PolicyEffect::Deleted => {
+            "it changed the pod, but is not among the policies that were read".into()
+        }
+        PolicyEffect::NotReached => "the pod was refused before this policy was tried".into(),
+        PolicyEffect::NoMatch(misses) => {
+            Vec::from_iter(misses.iter().map(ToString::to_string)).join("; ")
+        }
+    }
+}
+
+fn action(step: &Step) -> String {
+    let rules = only_in(&step.inject, &Placement::default());
+    match &step.policy.reserve {
+        Some(reserve) if rules.is_empty() => {
+            format!("lets the pod use the nodes {}", reserve.nodes)
+        }
+        _ => format!("adds {}", listed(rules, 6)),
+    }
+}
+
+/// The pod's scheduling rules, by who put them there.
+#[derive(serde::Serialize)]
+pub(super) struct RulesByAuthor {
+    /// Those that the pod has and usher did not add.
+    pub own: Vec<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+pub(super) fn rules(of: &Explanation) -> Option<RulesByAuthor> {
+    let (authored, now) = (of.admitted.authored()?, &of.admitted.pod.spec.placement);
+    let (added, mut own) = (only_in(now, authored), only_in(authored, &Placement::default()));
+    let removed = only_in(authored, now);
+    let gone: foldhash::HashSet<_> = removed.iter().collect();
+    own.retain(|rule| !gone.contains(rule));
+    Some(RulesByAuthor { own, added, removed })
+}
+
+pub(super) fn notes(of: &Explanation) -> Vec<String> {
+    let (admitted, target) = (of.admitted, of.admitted.target);
+    let mut notes = Vec::from_iter(target.note.iter().map(note));
+    if let Some(pod) = &target.first_replica {
+        notes.push(format!("this explains the StatefulSet's first pod, {pod}"));
+    }
+    if admitted.is_exempt {
+        notes.push("no policy applies in usher's own namespace".into());
+    }
+    if let Err(cause) = &admitted.decision {
+        notes.push(format!("no policy is shown, because {cause}"));
+    }
+    if let Some(refusal) = admitted.refusal().filter(|_| target.admitted) {
+        notes.push(format!("a new pod like this one would be refused: {refusal}"));
+    }
+    if admitted.assumes_usher() {
+        notes.push("usher does not seem to be installed in this cluster, and policies apply only once it is".into());
+    }
+    if let (true, stuck @ 1..) = (target.is_daemon_template(), of.count(NodeStage::Occupied)) {
+        notes.push(format!(
+            "its pods would stay Pending on the {} listed as ruled out",
+            count(stuck, "node")
+        ));
+    }
+    notes
+}
+
+fn note(note: &TargetNote) -> String {
+    match note {
+        TargetNote::SampleOf { workload, waiting: 0, .. } => {
+            format!("every pod of {workload} has a node, and this is one of them")
+        }
+        TargetNote::SampleOf { workload, waiting, pods } => format!(
+            "{workload} has {}, {waiting} without a node, and this is the first of those",
+            count(*pods, "pod")
+        ),
+        TargetNote::OneMorePod => "all its pods have nodes, so this explains one more pod, as a rollout or a scale-up would add".into(),
+        TargetNote::OneOfReplicas(replicas) => format!(
+            "only one of its {replicas} replicas was tried, so there may not be room for them all"
+        ),
+    }
+}
+
+pub(super) fn not_modelled(of: &Explanation) -> Vec<String> {
+    let future = |claim| format!("claim {claim} does not exist yet, and may rule out more nodes");
+    let future = of.admitted.target.future_claims.iter().map(future);
+    of.not_modelled.iter().map(ToString::to_string).chain(future).collect()
+}

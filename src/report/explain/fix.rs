@@ -1,0 +1,247 @@
+//! The change that would end one rejection, and how much it asks of whoever makes it.
+
+use std::collections::BTreeSet;
+
+use crate::placement::{
+    InclusionPolicy, NodeSelector, NodeSelectorTerm, Placement, Pod, PodAffinityTerm, Quantity,
+    Requirement, Taint, Text, Toleration,
+};
+use crate::policy::PolicyId;
+use crate::scheduler::{Floor, Rejection, Unprovided, unmet_requirements};
+use crate::state::Node;
+
+/// One change to the pod, to the node that is to take it, or to something else in the cluster.
+/// Claims are in the pod's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Fix {
+    // Changes to the pod.
+    RemoveNodeName,
+    Tolerate(Taint),
+    /// Gives a key of `nodeSelector` another value, or with `None` removes it.
+    SetNodeSelector {
+        key: Text,
+        from: Text,
+        to: Option<Text>,
+    },
+    /// Removes these from every term of the required node affinity.
+    RemoveRequirements(Vec<Requirement>),
+    RemoveNodeAffinity,
+    ChangeHostPort(i64),
+    /// Lowers the pod's total request. Zero removes it.
+    LowerRequest {
+        resource: Text,
+        from: Quantity,
+        to: Quantity,
+    },
+    /// Sets `whenUnsatisfiable: ScheduleAnyway` on a spread constraint.
+    ScheduleAnyway {
+        topology_key: Text,
+    },
+    RaiseMaxSkew {
+        topology_key: Text,
+        to: i64,
+    },
+    /// Sets `nodeTaintsPolicy: Honor` on every spread constraint.
+    HonorTaints,
+    /// Turns a required pod affinity term into a preferred one.
+    PreferPodAffinity {
+        topology_key: Text,
+    },
+    /// Turns a required pod anti-affinity term into a preferred one.
+    PreferPodAntiAffinity {
+        topology_key: Text,
+    },
+
+    // Changes to the node.
+    Uncordon,
+    /// Ends the condition for which Kubernetes set the taint with this key.
+    RepairNode(Text),
+    LabelNode {
+        key: Text,
+        value: Text,
+    },
+    /// Moves any one pod off the node.
+    EvictPod,
+    /// Moves pods off the node, until this much more of a resource is free.
+    FreeResource {
+        resource: Text,
+        amount: Quantity,
+    },
+    AddVolume {
+        claim: Text,
+        class: Text,
+    },
+    /// Starts a pod that the term selects, in the node's domain.
+    StartPod(Box<PodAffinityTerm>),
+
+    // Changes to anything else.
+    AddNodeLike(Text),
+    /// Adds a node that meets this placement's `nodeSelector` and required node affinity.
+    AddNode(Box<Placement>),
+    StopPod {
+        namespace: Text,
+        name: Text,
+    },
+    /// Copies the claim's data to a volume that the node can reach.
+    MoveData {
+        claim: Text,
+    },
+    RecreateClaim {
+        claim: Text,
+    },
+    /// Turns the required pod anti-affinity of another workload into a preferred one.
+    RelaxWorkload {
+        namespace: Text,
+        kind: Text,
+        name: Text,
+    },
+    /// Lets the pod use the nodes that these policies reserve.
+    AllowInReservation(BTreeSet<PolicyId>),
+    /// Replaces the pod with one that today's policies admit.
+    RecreatePod,
+    /// Has usher update the DaemonSet's template, so that it leaves out the reserved nodes.
+    RestartDaemonSet {
+        namespace: Text,
+        name: Text,
+    },
+}
+
+/// How much a fix asks of whoever makes it.
+#[derive(Clone, Copy)]
+pub(super) enum Effort {
+    /// The fix goes along with a larger one.
+    Incidental = 1,
+    Routine = 2,
+    Modest = 3,
+    /// The fix gives up something that the pod's author, or a node's owner, meant.
+    Considerable = 5,
+    /// The fix overrules a policy, moves data, or takes away hardware that the pod asks for.
+    Drastic = 9,
+}
+
+impl Fix {
+    /// The fix for one rejection, with its effort, and a size from 0 to 1000 that ranks the fixes
+    /// of one effort.
+    pub(super) fn ending(rejection: Rejection, node: &Node) -> (Self, Effort, u64) {
+        use Effort::{Considerable, Drastic, Modest, Routine};
+        let mut size = 500;
+        let (effort, fix) = match rejection {
+            Rejection::Cordoned => (Routine, Self::Uncordon),
+            Rejection::NodeName(_) => (Considerable, Self::RemoveNodeName),
+            // Kubernetes sets these taints on an unhealthy node, where the pod would not run well.
+            Rejection::Taint(taint) if taint.key.starts_with("node.kubernetes.io/") => {
+                (Considerable, Self::RepairNode(taint.key.clone()))
+            }
+            Rejection::Taint(taint) => {
+                let is_control_plane = taint.key.starts_with("node-role.kubernetes.io/");
+                (
+                    if is_control_plane { Drastic } else { Considerable },
+                    Self::Tolerate(taint.clone()),
+                )
+            }
+            Rejection::Selector { key, value } => {
+                let to = node.labels.get(key).cloned();
+                let likeness =
+                    to.as_ref().map_or(0.0, |to| strsim::normalized_damerau_levenshtein(value, to));
+                size = 1000 - (likeness * 500.0) as u64;
+                (Considerable, Self::SetNodeSelector { key: key.into(), from: value.into(), to })
+            }
+            Rejection::NodeAffinity(terms) => {
+                size = 1000;
+                let unmet: Vec<_> = unmet_requirements(terms, node).into_iter().cloned().collect();
+                match without(terms, &unmet) {
+                    Some(_) => (Considerable, Self::RemoveRequirements(unmet)),
+                    None => (Considerable, Self::RemoveNodeAffinity),
+                }
+            }
+            Rejection::Port { port, .. } => (Considerable, Self::ChangeHostPort(port.number)),
+            Rejection::PodCount { .. } => (Modest, Self::EvictPod),
+            Rejection::Resource { name, needs, left, allocatable } => {
+                let amount = Quantity(needs.millis().saturating_sub(left.millis()));
+                size = (amount.millis() as f64 / needs.millis() as f64 * 1000.0) as u64;
+                let lower = Self::LowerRequest { resource: name.into(), from: needs, to: left };
+                match size {
+                    // A pod is unlikely to work with less than a quarter of its request.
+                    751.. if needs <= allocatable => {
+                        (Considerable, Self::FreeResource { resource: name.into(), amount })
+                    }
+                    _ if left == Quantity(0) => (Drastic, lower),
+                    ..=500 => (Routine, lower),
+                    _ => (Modest, lower),
+                }
+            }
+            Rejection::ClaimInUse { holder, .. } => (
+                Modest,
+                Self::StopPod { namespace: holder.namespace.clone(), name: holder.name.clone() },
+            ),
+            Rejection::VolumeAffinity { claim, .. } | Rejection::VolumeZone { claim, .. } => {
+                (Drastic, Self::MoveData { claim: claim.into() })
+            }
+            Rejection::NoVolume { claim, why: Unprovided::Elsewhere(_), .. } => {
+                (Drastic, Self::RecreateClaim { claim: claim.into() })
+            }
+            Rejection::NoVolume { claim, class, .. } => {
+                (Considerable, Self::AddVolume { claim: claim.into(), class: class.name.clone() })
+            }
+            Rejection::SpreadLabel(constraint) => {
+                (Modest, Self::ScheduleAnyway { topology_key: constraint.topology_key.clone() })
+            }
+            Rejection::Skew { constraint, count, floor } => {
+                let least = if let Floor::Emptiest { count, .. } = floor { count } else { 0 };
+                let to = count + 1 - least;
+                size = to.unsigned_abs().min(1000);
+                (Modest, Self::RaiseMaxSkew { topology_key: constraint.topology_key.clone(), to })
+            }
+            Rejection::PodAffinity { term, anywhere: false } if term.label_selector.is_some() => {
+                (Modest, Self::StartPod(Box::new(term.clone())))
+            }
+            Rejection::PodAffinity { term, .. } => {
+                (Considerable, Self::PreferPodAffinity { topology_key: term.topology_key.clone() })
+            }
+            Rejection::PodAntiAffinity { term, .. } => {
+                (Modest, Self::PreferPodAntiAffinity { topology_key: term.topology_key.clone() })
+            }
+            Rejection::ExistingPodAntiAffinity { by, .. } => {
+                let (kind, name) = (by.workload().kind.into(), by.workload().name.into());
+                (Considerable, Self::RelaxWorkload { namespace: by.namespace.clone(), kind, name })
+            }
+        };
+        (fix, effort, size)
+    }
+
+    /// Applies a fix that changes which nodes the pod, or its topology spread, takes into account.
+    /// Any other fix leaves the pod as it is.
+    pub(super) fn widen(self, pod: &mut Pod) {
+        let placement = &mut pod.spec.placement;
+        match self {
+            Self::RemoveNodeName => pod.spec.node_name.clear(),
+            Self::Tolerate(Taint { key, value, effect }) => {
+                placement.tolerations.push(Toleration { key, value, effect, ..Default::default() });
+            }
+            Self::SetNodeSelector { key, to: Some(to), .. } => {
+                placement.node_selector.insert(key, to)
+            }
+            Self::SetNodeSelector { key, .. } => {
+                placement.node_selector.retain(|own, _| *own != key)
+            }
+            Self::RemoveRequirements(removed) => {
+                placement.set_terms(placement.required().and_then(|all| without(all, &removed)));
+            }
+            Self::RemoveNodeAffinity => placement.set_terms(None),
+            Self::HonorTaints => (placement.topology_spread_constraints.iter_mut())
+                .for_each(|constraint| constraint.node_taints_policy = InclusionPolicy::Honor),
+            _ => {}
+        }
+    }
+}
+
+/// The terms without some requirements. `None` if that empties a term, which would match no node.
+fn without(terms: &NodeSelector, removed: &[Requirement]) -> Option<Vec<NodeSelectorTerm>> {
+    let mut kept = terms.node_selector_terms.clone();
+    kept.retain(|term| !term.is_empty());
+    for term in &mut kept {
+        term.match_expressions.retain(|requirement| !removed.contains(requirement));
+        term.match_fields.retain(|requirement| !removed.contains(requirement));
+    }
+    Some(kept).filter(|kept| !kept.is_empty() && !kept.iter().any(NodeSelectorTerm::is_empty))
+}
