@@ -1,5 +1,6 @@
 //! `usher serve --cluster` against a real API server that holds a large cluster: how soon a policy
-//! change takes effect, how soon a replica is ready, and how much memory it needs.
+//! change takes effect, how soon a replica is ready, and how much memory it needs. Then, in the
+//! largest cluster, what an unfriendly tenant can add to that memory and to others' latency.
 #![allow(clippy::indexing_slicing)]
 
 mod support;
@@ -16,13 +17,13 @@ use support::figures::{cell, median, print_table, quantile};
 use support::harness::{
     Api, ControlPlane, Replica, Usher, eventually, merged, node, path_of, repository,
 };
-use support::policies;
 use support::process::memory;
+use support::{policies, tenant};
 
 const CHANGES: usize = 50;
 const ROUNDS: usize = 3;
 const POLL: Duration = Duration::from_millis(1);
-const LISTED: &str = "clusterusherpolicies,usherpolicies,namespaces,nodes";
+const LISTED: &str = "clusterusherpolicies,usherpolicies,namespaces,nodes,runtimeclasses";
 
 /// Measures usher's watches in clusters of growing size.
 #[derive(Parser)]
@@ -63,6 +64,42 @@ fn main() -> Result<()> {
         "peak MiB after a relist",
     ];
     print_table(&header, 0, rows);
+    measure_tenant(&mut usher)
+}
+
+fn measure_tenant(usher: &mut Usher) -> Result<()> {
+    let api = &usher.plane.api;
+    api.create_namespace(tenant::NAMESPACE, &[]);
+    // The debug level would log every review.
+    let restart = |usher: &mut Usher| {
+        usher.scale(0);
+        usher.spawn_replica(&["--log-level=info"]).wait_until_ready();
+    };
+    restart(usher);
+    let without = tenant::latencies_under_flood(&usher.replicas[0]);
+
+    // While usher is down nothing checks them, and the next replica has to read them all.
+    usher.scale(0);
+    eprintln!("making the tenant's policies");
+    tenant::policies().iter().for_each(|policy| drop(api.create(policy)));
+    restart(usher);
+    let replica = &usher.replicas[0];
+    let peak = || memory(replica.process.id(), "VmHWM");
+    let at_ready = peak()?;
+    let with = tenant::latencies_under_flood(replica);
+    let after_flood = peak()?;
+    let answers = tenant::everything_at_once(replica);
+    ensure!(answers > 0, "one of the worst reviews was never answered");
+
+    let requests = ["another namespace's pod", "its pod of 300 KB", "/healthz"];
+    let rows = requests.into_iter().zip(without).zip(with).map(|((request, without), with)| {
+        vec![request.to_owned(), cell(without, 2), cell(with, 2), cell(with / without, 2)]
+    });
+    let header =
+        ["during a tenant's flood", "p50 ms, no policy", "p50 ms, at every limit", "ratio"];
+    print_table(&header, 1, rows);
+    let header = ["peak MiB at ready", "with the flood", "with the worst reviews and stalls too"];
+    print_table(&header, 0, [[at_ready, after_flood, peak()?].map(|it| cell(it, 1)).into()]);
     Ok(())
 }
 

@@ -13,6 +13,7 @@ pub mod policies;
 pub mod process;
 pub mod reviews;
 pub mod servers;
+pub mod tenant;
 
 /// The flag that `cargo bench` passes to every benchmark.
 #[derive(clap::Args)]

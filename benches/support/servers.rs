@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -81,13 +82,18 @@ fn free_addresses() -> Result<[SocketAddr; 2]> {
     Ok([first.local_addr()?, second.local_addr()?])
 }
 
-/// The reply to one review. Like h2load, this takes any certificate, as a peer brings its own.
-pub fn post(url: &str, review: &Value) -> Result<Vec<u8>> {
+/// A client with its own connections. Like h2load, it takes any certificate, as a peer brings its own.
+pub fn agent() -> ureq::Agent {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
     let tls = tls.disable_verification(true).build();
-    let agent = ureq::Agent::config_builder().tls_config(tls).proxy(None).build().new_agent();
-    let reply = agent.post(url).content_type("application/json").send(review.to_string());
+    let config = ureq::Agent::config_builder().tls_config(tls).proxy(None);
+    config.timeout_global(Some(Duration::from_mins(1))).build().new_agent()
+}
+
+/// The reply to one review.
+pub fn post(url: &str, review: &Value) -> Result<Vec<u8>> {
+    let reply = agent().post(url).content_type("application/json").send(review.to_string());
     reply
         .and_then(|mut reply| reply.body_mut().read_to_vec())
         .with_context(|| format!("POST {url}"))

@@ -6,8 +6,9 @@ use crate::placement::Pod;
 /// The most that the API server takes in one request.
 const OBJECT_BYTES: usize = 3 << 20;
 
-/// A whole review, read into narrow structs. Its length is the server's to limit.
-pub(super) const REVIEW: Limit = Limit { what: "it", values: 400_000, bytes: usize::MAX };
+/// A whole review, read into narrow structs. It has room for an update, whose two objects may each
+/// have the most bytes, or 20,000 tolerations.
+pub(super) const REVIEW: Limit = Limit { what: "it", values: 260_000, bytes: 7 << 20 };
 /// A policy or a workload's template, which may be read into a tree of values.
 pub(super) const TREE: Limit = Limit { what: "it", values: 40_000, bytes: OBJECT_BYTES };
 /// What the engine copies of a pod. It has room for 20,000 tolerations.
@@ -16,7 +17,7 @@ const PLACEMENT: Limit =
 
 pub(super) struct Limit {
     what: &'static str,
-    /// Objects, lists and scalars.
+    /// Objects, lists and scalars. A null counts twice, like the `{}` that it may stand for.
     values: usize,
     /// An escape counts as one, since the API server writes each `<` as six.
     bytes: usize,
@@ -34,7 +35,7 @@ impl Limit {
             match byte {
                 b'\\' if rest.next() == Some(&b'u') => _ = rest.nth(3),
                 b'"' => in_string = !in_string,
-                b',' | b'[' | b'{' if !in_string => values += 1,
+                b',' | b'[' | b'{' | b'n' if !in_string => values += 1,
                 _ => {}
             }
         }

@@ -91,9 +91,10 @@ fn no_pod_is_multiplied_in_memory() {
         (json!({"containers": "RAW"}), list_of(2_000_000, "{}")),
         (json!({"containers": "RAW"}), list_of(49_000, "{}")),
         (in_terms.clone(), terms(99, "null")),
-        (in_terms.clone(), terms(39, "null")),
+        (in_terms.clone(), terms(12, "null")),
         (in_terms, terms(3, r#"{"key":"a","operator":"Exists"}"#)),
         (json!({"tolerations": "RAW"}), long_tolerations(49_000)),
+        (json!({"tolerations": "RAW"}), long_tolerations(9_000)),
         (json!({"tolerations": "RAW"}), long_tolerations(3_500)),
     ] {
         is_placed_or_refused(&server, &review(json!({"spec": spec}), &raw));
