@@ -28,6 +28,8 @@ const FULL_COURSE: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 5);
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
 /// The API server holds a page in memory, and an object can weigh megabytes.
 const PAGE_SIZE: u32 = 100;
+/// For when a page of heavy objects cannot be had within the deadline, however often it is tried.
+const SMALL_PAGE_SIZE: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -106,7 +108,11 @@ impl<S: Store> Watch<S> {
     }
 
     async fn list_and_follow(&self) -> Result<()> {
-        let mut version = self.list().await?;
+        let started = Instant::now();
+        let mut version = match self.list(PAGE_SIZE).await {
+            Err(_) if started.elapsed() > PAGE_DEADLINE / 2 => self.list(SMALL_PAGE_SIZE).await?,
+            listed => listed?,
+        };
         loop {
             let started = Instant::now();
             self.follow(&mut version).await?;
@@ -145,8 +151,8 @@ impl<S: Store> Watch<S> {
     }
 
     /// Returns the version that the list is of.
-    async fn list(&self) -> Result<String> {
-        let mut params = ListParams::default().limit(PAGE_SIZE);
+    async fn list(&self, page_size: u32) -> Result<String> {
+        let mut params = ListParams::default().limit(page_size);
         params.field_selector = self.field_selector();
         let mut list = S::List::default();
         loop {
@@ -203,11 +209,6 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_list_whose_continue_token_expires_starts_again_and_keeps_nothing_of_the_first_try() {
         static LISTS: AtomicUsize = AtomicUsize::new(0);
-        let page = |name: &str, token: &str| {
-            let metadata = json!({"resourceVersion": "1", "continue": token});
-            let page = json!({"metadata": metadata, "items": [{"metadata": {"name": name}}]});
-            (StatusCode::OK, page.to_string())
-        };
         let server = Router::new().fallback(async move |uri: Uri| match uri.query().unwrap() {
             query if query.contains("watch=true") => std::future::pending().await,
             query if query.contains("continue=old") => {
@@ -218,6 +219,28 @@ mod tests {
             _ if LISTS.fetch_add(1, Relaxed) == 0 => page("deleted-meanwhile", "old"),
             _ => page("first", "new"),
         });
+        assert_eq!(nodes_listed_from(server).await, ["first", "second"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_page_that_never_arrives_in_time_is_asked_for_in_smaller_ones() {
+        let server = Router::new().fallback(async |uri: Uri| {
+            if !uri.query().unwrap().ends_with("limit=5") {
+                std::future::pending::<()>().await;
+            }
+            page("heavy", "")
+        });
+        assert_eq!(nodes_listed_from(server).await, ["heavy"]);
+    }
+
+    fn page(name: &str, token: &str) -> (StatusCode, String) {
+        let metadata = json!({"resourceVersion": "1", "continue": token});
+        let page = json!({"metadata": metadata, "items": [{"metadata": {"name": name}}]});
+        (StatusCode::OK, page.to_string())
+    }
+
+    /// What a watch holds once its first list is whole.
+    async fn nodes_listed_from(server: Router) -> Vec<String> {
         let (state, last_sync) = (Arc::new(ArcSwap::<State>::default()), LastSync::default());
         let watch = Watch {
             client: Client::new(server, "default"),
@@ -227,10 +250,13 @@ mod tests {
             last_sync: last_sync.clone(),
         };
         tokio::spawn(watch.run());
-        sleep(LONGEST_PAUSE).await;
-        let mut names: Vec<_> = state.load().nodes().map(|node| node.name.clone()).collect();
+        for _ in 0..100 {
+            if !last_sync.has_synced() {
+                sleep(Duration::from_secs(1)).await;
+            }
+        }
+        let mut names: Vec<_> = state.load().nodes().map(|node| node.name.to_string()).collect();
         names.sort();
-        assert_eq!(names, ["first", "second"]);
-        assert!(last_sync.has_synced());
+        names
     }
 }

@@ -6,7 +6,7 @@ use super::log;
 use super::metrics::Metrics;
 use super::rejection::Rejection;
 use super::source::View;
-use crate::admission::{self, Answer, Hook, Missing, NotAReview, Review};
+use crate::admission::{self, Answer, Hook, Missing, NotAReview, Review, Subject};
 
 const PANICKED: &str = "an internal error, which usher's log describes";
 
@@ -54,6 +54,10 @@ pub fn decide(
             let missing = (on_miss == OnMiss::Report).then(|| review.missing(&view.state));
             match missing.filter(|missing| !missing.is_empty()) {
                 Some(missing) => Attempt::Lacks(missing),
+                // No budget of work covers compiling a policy, and nobody writes them by the thousand.
+                None if effort == Effort::Quick && review.subject == Subject::Policy => {
+                    Attempt::TooCostly
+                }
                 None if effort == Effort::Quick => {
                     Some(admission::answer(hook, review, &view.set, &view.state))
                         .map_or(Attempt::TooCostly, |answer| finish(review, answer))

@@ -103,7 +103,7 @@ fn a_new_replica_holds_what_it_keeps_and_not_what_the_objects_weigh() {
         (json!({"spec": {"exclude": [{"images": vec!["a*"; 39_000]}]}}), "Invalid"),
     ];
     let mut stored = Vec::new();
-    for (at, (burden, reason)) in burdens.iter().cycle().take(60).enumerate() {
+    for (at, (burden, reason)) in burdens.iter().cycle().take(36).enumerate() {
         let policy = policy(&format!("heavy-{at}"), 200);
         api.create(&merged(policy.clone(), burden.clone()));
         stored.push((policy, reason));

@@ -62,7 +62,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A stored policy is invalid.
+          summary: A stored policy is invalid, or over its namespace's limits.
           description: "kubectl get usher -A shows which is not Accepted, and its status says why."
       - alert: UsherReloadFailing
         expr: usher_reload_failing{job="usher"} == 1
