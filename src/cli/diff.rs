@@ -35,7 +35,7 @@ pub fn hunks(before: &str, after: &str, first_line: usize) -> String {
     hunks
 }
 
-/// Hunks made fit for [`terminal::styled`].
+/// Hunks with their colours, and with control characters escaped, for [`terminal::styled`].
 pub fn painted(hunks: &str, indent: &str) -> String {
     let mut shown = String::new();
     for line in hunks.split_terminator('\n') {

@@ -6,6 +6,7 @@ mod crds;
 mod diff;
 mod drift;
 mod explain;
+mod intake;
 mod logging;
 mod mutate;
 pub mod options;

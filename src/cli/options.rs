@@ -6,9 +6,10 @@ use clap::builder::BoolishValueParser;
 
 use super::terminal;
 use crate::files::{Errors, Loaded, Loader};
+use crate::manifest::label_namespace;
 use crate::placement::{Labels, Text, syntax};
 use crate::policy::{Settings, SystemNamespaces};
-use crate::state::{Namespace, State};
+use crate::state::State;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct SettingsOptions {
@@ -31,7 +32,7 @@ impl SettingsOptions {
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct PolicyOptions {
-    /// A file or folder of policies, with any Namespace and Node objects that they need. May be repeated,
+    /// A file or folder of policies, with any Namespace, Node and RuntimeClass objects that they need. May be repeated,
     /// or a list with commas
     #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     pub policies: Vec<PathBuf>,
@@ -82,17 +83,10 @@ impl NamespaceLabels {
     pub fn apply(&self, namespace: &str, state: &mut State) {
         for scope in [None, Some(namespace)] {
             for given in self.namespace_labels.iter().filter(|g| g.namespace.as_deref() == scope) {
-                add_labels(state, namespace, &given.labels);
+                label_namespace(state, namespace, &given.labels);
             }
         }
     }
-}
-
-/// Labels a namespace as `kubectl label --overwrite` would, making it known if it was not.
-pub fn add_labels(state: &mut State, namespace: &str, labels: &Labels) {
-    let mut all = state.namespace(namespace).map(|known| known.labels.clone()).unwrap_or_default();
-    labels.iter().for_each(|(key, value)| all.insert(key.clone(), value.clone()));
-    state.insert_namespace(Namespace::new(namespace, all));
 }
 
 fn parse_labels(text: &str) -> Result<GivenLabels, String> {

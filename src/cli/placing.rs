@@ -1,110 +1,127 @@
 //! Places every pod template of one object from a file, for `mutate` and `test` alike.
 
-use json_patch::jsonptr::{Pointer, PointerBuf};
-use serde_json::{Map, Value};
+use std::fmt::Display;
 
+use json_patch::jsonptr::PointerBuf;
+use serde_json::{Value, json};
+
+use super::intake::{self, dotted};
 use crate::engine::{self, Context, Outcome, PlaceError, RECORD_ANNOTATION};
-use crate::files::{Document, Loaded, Origin, Problem};
-use crate::manifest::{Found, InvalidField, find_sites, is_misnamed};
+use crate::files::{Document, Loaded, Problem};
+use crate::manifest::{Contents, Edited, PodSpecPath, PodTemplate};
 use crate::placement::Placement;
 
+/// What placing one object came to.
 #[derive(Default)]
 pub struct Placing {
+    /// The pod templates that were admitted.
     pub sites: Vec<PlacedSite>,
+    /// The pods that were refused, or that a policy covers but usher could not place.
     pub refusals: Vec<Problem>,
+    /// The warnings of the policies, and about pods that usher could not see.
     pub warnings: Vec<Problem>,
 }
 
+/// One pod template that was admitted.
 pub struct PlacedSite {
+    /// Where the manifest has its placement fields.
     pub spec: PointerBuf,
+    /// The pod spec as it is written now. For a custom resource, it is the one that its operator would write.
+    pub written: Value,
     /// What its pods get, with the tolerations that Kubernetes adds.
     pub placement: Placement,
 }
 
-/// `hint` says how to supply a namespace's labels, should a policy need them.
+/// Places the `contents` of an object. `hint` says how to supply a namespace's labels, should a policy need them.
 pub fn place(
     object: &mut Document,
+    contents: &Contents,
     loaded: &Loaded,
     namespace: &str,
     hint: &str,
 ) -> Result<Placing, Problem> {
-    object.check_is_object()?;
-    if is_misnamed(&object.value) {
-        let (version, kind) = (object.text_at("/apiVersion"), object.text_at("/kind"));
-        return Err(object
-            .origin
-            .within(["kind"])
-            .problem(format_args!("{version} has no kind `{kind}`")));
-    }
-    let Found { spots, strays, misses, misfits } = find_sites(&object.value, &loaded.layouts);
     let cx = Context::new(namespace, &loaded.state);
-    if let Some(misfit) = misfits.first() {
-        return Err(about(object, misfit));
-    }
-    let warnings = misses.iter().map(|miss| about(object, miss)).collect();
-    let mut placing = Placing { warnings, ..Placing::default() };
-    if let Some(stray) = strays.first() {
-        let (title, path) = (object.title(), dotted(stray));
-        let message =
-            format!("{title}: usher knows no layout for {path}, so those pods are not placed");
-        placing.warnings.push(origin_of(object, stray).problem(message));
-    }
-    let was_recorded =
-        annotations(&mut object.value).is_some_and(|all| all.contains_key(RECORD_ANNOTATION));
-    for spot in &spots {
-        let site = &spot.site;
-        let placed =
-            spot.edit(&mut object.value, |value| engine::place(&loaded.set, value, site, &cx));
-        let say = |message: &dyn std::fmt::Display| {
-            let part =
-                if spots.len() > 1 { format!(" at {}", dotted(&site.spec)) } else { String::new() };
-            object.origin.problem(format_args!("{}{part}: {message}", object.title()))
+    let mut placing = Placing::default();
+    for template in &contents.templates {
+        let edit = template.edit(&mut object.value, |workload, path| {
+            let placed = without_new_record(workload, |w| engine::place(&loaded.set, w, path, &cx));
+            placed.map(|placed| (placed, workload.pointer(path.spec.as_str()).cloned()))
+        });
+        let Edited { result, inexpressible } =
+            edit.map_err(|field| object.origin.invalid_field(&field))?;
+        let say = |message: &dyn Display| match contents.templates.len() {
+            1 => intake::about(object, message),
+            _ => {
+                let (title, site) = (object.title(), dotted(template.pointer()));
+                object.origin.problem(format_args!("{title} at {site}: {message}"))
+            }
         };
-        let placed = placed.map_err(|error| match error {
+        let (placed, written) = result.map_err(|error| match error {
             PlaceError::Undecidable(cause) => say(&format_args!("{cause}; {hint}")),
-            PlaceError::InvalidField(cause) => unreadable(object, &cause),
+            PlaceError::InvalidField(field) => {
+                object.origin.invalid_field(&template.locate(&object.value, field))
+            }
         })?;
         if let Outcome::Refused(refusal) = &placed.decision.outcome {
             placing.refusals.push(say(&format_args!("refused: {refusal}")));
         }
         placing.warnings.extend(placed.decision.warnings().iter().map(|warning| say(warning)));
         placing.warnings.extend(placed.audits.iter().map(|audit| say(audit)));
-        if let Some(placement) = placed.decision.placement(&placed.predicted.pod) {
+        let Some((placement, written)) =
+            placed.decision.placement(&placed.predicted.pod).zip(written)
+        else {
+            continue;
+        };
+        placing.refusals.extend(inexpressible.iter().map(|field| {
+            say(&format_args!(
+                "these pods inherit a `{field}` that the policies do not allow them, and the resource \
+                 has no way to undo it here; set `{field}` at this place in the manifest yourself"
+            ))
+        }));
+        let (_, path) = template.workload(&object.value);
+        for field in left_out(path, &placed.predicted.pod.spec.placement, placement) {
+            let cause = "this resource has no such field";
             placing
-                .sites
-                .push(PlacedSite { spec: site.spec.clone(), placement: placement.clone() });
+                .warnings
+                .push(say(&format_args!("the policies' `{field}` is left out: {cause}")));
         }
+        let (spec, placement) = (template.pointer().to_buf(), placement.clone());
+        placing.sites.push(PlacedSite { spec, written, placement });
     }
-    // The record tells a later pass, or a webhook with other policies, to undo the change. What is
-    // placed offline is the manifest's own, for a DaemonSet as for any other kind.
-    if !was_recorded && let Some(annotations) = annotations(&mut object.value) {
-        annotations.shift_remove(RECORD_ANNOTATION);
+
+    let is_covered = |pods: &PodTemplate| {
+        let (workload, path) = pods.workload(&object.value);
+        let mut placed = workload.clone();
+        // When in doubt, as when a namespace's labels are unknown, a policy may cover them.
+        let is_admitted = engine::place(&loaded.set, &mut placed, path, &cx)
+            .is_ok_and(|placed| !matches!(placed.decision.outcome, Outcome::Refused(_)));
+        !is_admitted || placed != *workload
+    };
+    let covered =
+        contents.unmapped.iter().find(|field| field.pods.as_ref().is_some_and(is_covered));
+    if let Some(field) = covered {
+        let consequence = "cannot be placed, although a policy covers them";
+        placing.refusals.push(intake::unmapped(object, field, consequence));
+    } else if let Some(field) = contents.unmapped.first() {
+        placing.warnings.push(intake::unmapped(object, field, "are not placed"));
     }
     Ok(placing)
 }
 
-/// A problem of the object as a whole, under its kind and name.
-pub fn about(object: &Document, message: &str) -> Problem {
-    object.origin.problem(format_args!("{}: {message}", object.title()))
+/// The fields that the policies changed and that the site lacks. A node selector becomes affinity instead.
+fn left_out<'p>(path: &'p PodSpecPath, before: &Placement, after: &Placement) -> Vec<&'p String> {
+    let lacks_affinity = path.lacks.iter().any(|field| field == "affinity");
+    let lost = path.lacks.iter().filter(|field| *field != "nodeSelector" || lacks_affinity);
+    lost.filter(|field| json!(before).get(field) != json!(after).get(field)).collect()
 }
 
-fn annotations(workload: &mut Value) -> Option<&mut Map<String, Value>> {
-    workload.pointer_mut("/spec/template/metadata/annotations")?.as_object_mut()
-}
-
-/// The object's own namespace, if it names one.
-pub fn namespace_of(object: &Document) -> Option<String> {
-    Some(object.text_at("/metadata/namespace")).filter(|name| !name.is_empty()).map(str::to_owned)
-}
-
-pub fn unreadable(object: &Document, cause: &InvalidField) -> Problem {
-    origin_of(object, Pointer::parse(&cause.pointer).unwrap_or(Pointer::root())).problem(cause)
-}
-
-pub fn origin_of(object: &Document, at: &Pointer) -> Origin {
-    object.origin.within(at.tokens().map(|token| token.decoded().into_owned()))
-}
-
-pub fn dotted(at: &Pointer) -> String {
-    at.tokens().map(|token| token.decoded().into_owned()).collect::<Vec<_>>().join(".")
+/// What is placed offline is the manifest's own, so no later pass may undo it.
+fn without_new_record<T>(workload: &mut Value, place: impl FnOnce(&mut Value) -> T) -> T {
+    const AT: &str = "/spec/template/metadata/annotations";
+    let was_recorded = workload.pointer(AT).is_some_and(|all| all.get(RECORD_ANNOTATION).is_some());
+    let placed = place(workload);
+    if !was_recorded && let Some(Value::Object(annotations)) = workload.pointer_mut(AT) {
+        annotations.shift_remove(RECORD_ANNOTATION);
+    }
+    placed
 }

@@ -22,6 +22,7 @@ enum Format {
     Layout,
 }
 
+/// Runs `usher schema`.
 pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let mut schema = match args.format {
         Format::Policy => json!({

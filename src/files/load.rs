@@ -14,7 +14,7 @@ use crate::manifest::Layout;
 use crate::placement::Text;
 use crate::policy::quota::Quotas;
 use crate::policy::{self, Policy, PolicyId, PolicySet, Settings, shape};
-use crate::state::{Namespace, Node, State};
+use crate::state::State;
 use crate::workload::group_and_kind;
 
 /// The kinds that only the command line reads.
@@ -33,7 +33,9 @@ pub struct Loaded {
 impl Loaded {
     /// Whether the files held nothing that usher reads.
     pub fn is_empty(&self) -> bool {
-        let objects = self.state.namespaces().len() + self.state.nodes().len();
+        let objects = self.state.namespaces().len()
+            + self.state.nodes().len()
+            + self.state.runtime_classes().len();
         self.sources.is_empty() && self.layouts.is_empty() && objects == 0
     }
 }
@@ -52,7 +54,7 @@ pub struct Loader {
     quotas: Quotas,
     sources: HashMap<PolicyId, Origin>,
     state: State,
-    /// Where each Namespace and Node was typed, by kind and name.
+    /// Where each Namespace, Node and RuntimeClass was typed, by kind and name.
     objects: HashMap<(&'static str, Text), Origin>,
     layouts: Vec<Layout>,
     problems: Vec<Problem>,
@@ -72,10 +74,8 @@ impl Loader {
         let added = match group_and_kind(&object.value) {
             Some((policy::GROUP, TEST_KIND)) => Ok(()),
             Some((policy::GROUP, LAYOUT_KIND)) => self.add_layout(object),
-            Some(("", "Namespace")) => self.add_namespace(object),
-            Some(("", "Node")) => self.add_node(object),
             _ if is_meant_as_policy(&object) => self.add_policy(object),
-            _ if object.value.is_object() => Ok(()),
+            _ if object.value.is_object() => self.add_cluster_object(object),
             _ => Err(object.origin.problem("not a Kubernetes object").into()),
         };
         self.problems.extend(added.err().into_iter().flat_map(|errors| errors.0));
@@ -117,52 +117,29 @@ impl Loader {
         Ok(())
     }
 
-    fn add_namespace(&mut self, object: Document) -> Result<(), Errors> {
-        let namespace: Namespace = object.read()?;
-        let differs =
-            self.state.namespace(&namespace.name).is_some_and(|first| *first != namespace);
-        self.claim("Namespace", &namespace.name, differs, object.origin)?;
-        self.state.insert_namespace(namespace);
-        Ok(())
-    }
-
-    fn add_node(&mut self, object: Document) -> Result<(), Errors> {
-        let node: Node = object.read()?;
-        let differs = self.state.node(&node.name).is_some_and(|first| *first != node);
-        self.claim("Node", &node.name, differs, object.origin)?;
-        self.state.insert_node(node);
-        Ok(())
-    }
-
     /// An object may be repeated, but which of two that differ is meant cannot be known.
-    fn claim(
-        &mut self,
-        kind: &'static str,
-        name: &Text,
-        differs: bool,
-        origin: Origin,
-    ) -> Result<(), Problem> {
-        let here = named(&origin);
-        let first = self.objects.entry((kind, name.clone())).or_insert(origin);
+    fn add_cluster_object(&mut self, document: Document) -> Result<(), Errors> {
+        let Some(object) = document.cluster_object()? else { return Ok(()) };
+        let ((kind, name), here) = (object.key(), named(&document.origin));
+        let first = self.objects.entry((kind, name.clone())).or_insert(document.origin);
         if name.is_empty() {
-            Err(here.problem("metadata.name: is required"))
-        } else if differs {
-            Err(here
-                .problem(format_args!("{kind} {name} differs from the one at {}", named(first))))
-        } else {
-            Ok(())
+            return Err(here.problem("metadata.name: is required").into());
         }
+        if object.conflicts_with(&self.state) {
+            let cause = format!("{kind} {name} differs from the one at {}", named(first));
+            return Err(here.problem(cause).into());
+        }
+        object.apply(&mut self.state);
+        Ok(())
     }
 
     fn add_layout(&mut self, object: Document) -> Result<(), Errors> {
         static SCHEMA: LazyLock<Value> = LazyLock::new(layout_schema);
         let origin = object.origin.clone();
         let LayoutFile { spec } = object.read_strictly(&SCHEMA)?;
-        let flaws = spec.flaws().into_iter();
+        let errors = spec.errors().into_iter();
         let origin = origin.within(["spec"]);
-        Errors::unless_empty(
-            flaws.map(|(at, why)| origin.within(at.split('.')).problem(why)).collect(),
-        )?;
+        Errors::unless_empty(errors.map(|(at, why)| origin.at(&at).problem(why)).collect())?;
         self.layouts.push(spec);
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! Documents as Rust types, with each error at its field's line.
 
-use json_patch::jsonptr::PointerBuf;
+use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Document, Errors, Origin, Problem};
+use crate::manifest::{ClusterObject, InvalidField};
 use crate::policy::{FieldError, shape};
 
 impl Document {
@@ -32,6 +33,11 @@ impl Document {
         format!("{}/{name}", self.text_at("/kind"))
     }
 
+    /// Reads the document if it is a Namespace, a Node or a RuntimeClass.
+    pub fn cluster_object(&self) -> Result<Option<ClusterObject>, Problem> {
+        ClusterObject::read(&self.value).map_err(|error| self.origin.invalid_field(&error))
+    }
+
     /// Reads the document as a Kubernetes type. Unknown fields are ignored.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         serde_path_to_error::deserialize(&self.value).map_err(|error| {
@@ -53,6 +59,12 @@ impl Document {
 }
 
 impl Origin {
+    /// An error in a field of the manifest that is here, at that field's line.
+    pub fn invalid_field(&self, error: &InvalidField) -> Problem {
+        let at = Pointer::parse(&error.pointer).unwrap_or(Pointer::root());
+        self.at(at).problem(error)
+    }
+
     /// An error in a field below this one, at that field's line.
     pub fn field_problem(&self, error: &FieldError) -> Problem {
         self.at(&error.path.0).problem(error)

@@ -1,221 +1,296 @@
-//! Where a custom resource holds its pods' placement: by the table of layouts, and by shape.
+//! The pods of a custom resource, as the workload that its operator would make.
+//!
+//! Policies are applied to that workload, and the fields that change are copied back into the resource.
 
-use json_patch::jsonptr::PointerBuf;
-use serde_json::Value;
+use json_patch::jsonptr::{Pointer, PointerBuf};
+use serde_json::{Map, Value, json};
 
-use super::layout::{SHIPPED, SitePath};
-use super::{Field, Layout, PodSpecPath};
-use crate::workload::{Kind, group_and_kind};
+use super::layout::PlacementField;
+use super::layout::{Layout, LayoutSite, MainContainer, MergeRule};
+use super::paths::{Match, below, entries, filled, get};
+use super::pod_spec::PodSpecPath;
+use super::predict::InvalidField;
+use super::typos::is_pod_spec_field;
+use crate::workload::Kind;
 
-/// OpenShift once served this in the core group, and old manifests still say so.
-const LEGACY_KIND: &str = "DeploymentConfig";
-
-/// What a manifest was found to hold.
-#[derive(Debug, Default)]
-pub struct Found {
-    /// Those that are laid over another come first, while that other is still as it was typed.
-    pub spots: Vec<Spot>,
-    /// Fields that look like placement, and are in no site.
-    pub strays: Vec<PointerBuf>,
-    /// What is said of each path in a user's layout that leads to no map.
-    pub misses: Vec<String>,
-    /// What is said of each that would put placement where it cannot belong. These give no spots.
-    pub misfits: Vec<String>,
+/// One set of pods of a custom resource.
+#[derive(Debug)]
+pub(super) struct CustomPods {
+    /// The workload that the operator would make.
+    pub workload: Value,
+    /// Where that workload has its pod spec.
+    pub path: PodSpecPath,
+    /// The site in the resource. It may be absent.
+    pub site: PointerBuf,
+    /// The maps that the site inherits from.
+    pub inherits: Vec<PointerBuf>,
+    /// What the site starts as, if it is absent and must be added.
+    seed: Option<Value>,
+    merge: MergeRule,
+    /// Pairs of a pointer into a pod spec and the pointer at which the resource keeps that field.
+    moved: Vec<(PointerBuf, PointerBuf)>,
+    metadata: Vec<PointerBuf>,
+    /// Where usher's annotation goes. A CRD may have no such place.
+    annotations: Option<PointerBuf>,
 }
 
-/// A site, and how it differs from a whole pod spec.
-#[derive(Debug, Default)]
-pub struct Spot {
-    pub site: PodSpecPath,
-    base: Option<PointerBuf>,
-    ignore: Vec<String>,
-}
-
-/// The sites of any manifest. Users' `layouts` come before those that usher ships.
-pub fn find_sites(manifest: &Value, layouts: &[Layout]) -> Found {
-    let (group, kind) = group_and_kind(manifest).unwrap_or_default();
-    let is_kubernetes = (!group.contains('.') || group.ends_with(".k8s.io")) && kind != LEGACY_KIND;
-    let mut found = Found::default();
-    let own = layouts.iter().find(|layout| layout.is_for(group, kind));
-    if Kind::named(group, kind).is_some() || (own.is_none() && is_kubernetes) {
-        found
-            .spots
-            .extend(PodSpecPath::built_in(manifest).map(|site| Spot { site, ..Spot::default() }));
-        return found;
-    }
-    let layout = own.or_else(|| SHIPPED.iter().find(|layout| layout.is_for(group, kind)));
-    if let Some(layout) = layout {
-        if layout.sites.is_empty() {
-            return found;
+impl CustomPods {
+    /// The pods of one match of a site. `parent` is the template that the site would replace.
+    pub fn new(found: Match, layout: &Layout, site: &LayoutSite, parent: Option<&Value>) -> Self {
+        let manifest = found.manifest;
+        let own = below(found.at, &site.make);
+        let pointers = |paths: &[String]| Vec::from_iter(paths.iter().map(|p| found.pointer(p)));
+        let beside = |spec: &Pointer| spec.parent().map(|at| at.with_trailing_token("metadata"));
+        let (mut inherits, mut metadata) = (pointers(&site.inherits), pointers(&site.metadata));
+        let mut merge = site.merge;
+        // Metadata that several sites share cannot say which policies placed each.
+        let is_own = site.metadata.last().is_some_and(|path| path.starts_with('.'));
+        let mut annotated =
+            metadata.last().filter(|at| is_own && filled(manifest, at).is_some()).cloned();
+        if !site.extends.is_empty() {
+            let base = found.pointer(&site.extends);
+            metadata.extend(beside(&base));
+            inherits.push(base);
+            merge = MergeRule::MergePatch;
+        } else if site.has_metadata {
+            annotated = beside(&own);
+            metadata.extend(annotated.clone());
         }
-        for path in &layout.sites {
-            if own.is_none() || found.vet(manifest, path) {
-                found.add(manifest, path, layout);
+        let moved = |(field, path): (&String, &String)| {
+            (below(Pointer::root(), field), found.pointer(path))
+        };
+        let (workload, template) = empty_workload(found, layout, site);
+        let lacks = layout.lacks.iter().chain(&site.lacks).map(|field| field.name().into());
+        let mut pods = Self {
+            workload,
+            path: PodSpecPath { lacks: lacks.collect(), ..PodSpecPath::template(&template) },
+            site: own,
+            inherits,
+            seed: parent.or(site.required.as_ref()).cloned(),
+            merge,
+            moved: site.fields.iter().map(moved).collect(),
+            metadata,
+            annotations: annotated.map(|at| at.with_trailing_token("annotations")),
+        };
+        let spec = pods.pod_spec(found, layout, site);
+        let metadata = pods.pod_metadata(found, layout, site);
+        set(&mut pods.workload, &template, json!({"metadata": metadata, "spec": spec}));
+        pods
+    }
+
+    fn pod_spec(&self, found: Match, layout: &Layout, site: &LayoutSite) -> Value {
+        let manifest = found.manifest;
+        let names = self.layers(manifest).flat_map(entries).map(|(name, _)| name.into_owned());
+        let names = names.filter(|name| is_pod_spec_field(name) && !layout.ignore.contains(name));
+        let mut spec: Value =
+            names.filter_map(|name| Some((name.clone(), self.field(manifest, &name)?))).collect();
+        for (field, at) in &self.moved {
+            if let (None, Some(value)) = (get(&spec, field), get(manifest, at)) {
+                set(&mut spec, field, value.clone());
             }
         }
+        for (name, default) in &site.defaults {
+            let field = below(Pointer::root(), name);
+            if let (None, Some(value)) = (get(&spec, &field), found.substitute_all(default)) {
+                set(&mut spec, &field, value);
+            }
+        }
+        site.container.iter().for_each(|main| add_container(&mut spec, main, found));
+        spec
     }
-    let lacks = layout.map_or(&[][..], |layout| &layout.lacks);
-    for (key, value) in entries(manifest).filter(|(key, _)| key != "metadata" && key != "status") {
-        found.search(value, &mut PointerBuf::from_tokens([key]), lacks);
+
+    fn pod_metadata(&self, found: Match, layout: &Layout, site: &LayoutSite) -> Value {
+        let mut metadata = json!({});
+        let seeded = self.seed.iter().filter(|_| get(found.manifest, &self.site).is_none());
+        let seeded = seeded.filter_map(|seed| seed.get("metadata"));
+        for source in seeded.chain(self.metadata.iter().filter_map(|at| get(found.manifest, at))) {
+            let maps = entries(source).filter(|(key, _)| key == "labels" || key == "annotations");
+            json_patch::merge(&mut metadata, &maps.map(|(key, map)| (key, map.clone())).collect());
+        }
+        for (key, value) in layout.labels.iter().chain(&site.labels) {
+            if let Some(value) = found.substitute(value) {
+                json_patch::merge(&mut metadata, &json!({"labels": {key: value}}));
+            }
+        }
+        metadata
     }
-    found.spots.sort_by_key(|spot| spot.base.is_none());
-    found
-}
 
-/// Whether it has pods, under a built-in API group that has no such kind, as `v1` has no Deployment.
-pub fn is_misnamed(manifest: &Value) -> bool {
-    let (group, kind) = group_and_kind(manifest).unwrap_or_default();
-    let has_pods = |like: Kind| {
-        let template = like.template_path().iter().try_fold(manifest, |value, key| value.get(key));
-        template.and_then(|template| template.pointer("/spec/containers/0")).is_some()
-    };
-    Kind::named(group, kind).is_none()
-        && kind != LEGACY_KIND
-        && ["", "app", "apps", "batch", "core", "extensions"]
-            .contains(&group.to_lowercase().as_str())
-        && [Kind::Pod, Kind::PodTemplate, Kind::Deployment, Kind::CronJob].into_iter().any(has_pods)
-}
+    /// The maps that the pod spec is made from. Later ones win.
+    fn layers<'v>(&'v self, manifest: &'v Value) -> impl Iterator<Item = &'v Value> {
+        let inherited = self.inherits.iter().filter_map(|at| get(manifest, at));
+        inherited.chain(get(manifest, &self.site).or(self.seed.as_ref()))
+    }
 
-impl Found {
-    /// Notes where a user's path does not suit this manifest, and says whether it is safe to follow.
-    fn vet(&mut self, manifest: &Value, SitePath { path, extends, .. }: &SitePath) -> bool {
-        if let Some(parent) = path.strip_suffix("[*]")
-            && let Some(field) = objects_at(manifest, parent).iter().find_map(|(_, v)| own_field(v))
+    /// One field of the pod spec, as the operator would work it out from the site and what it inherits.
+    fn field(&self, manifest: &Value, name: &str) -> Option<Value> {
+        let field = PointerBuf::from_tokens([name]);
+        // Operators that replace whole fields take an empty one for an absent one.
+        let is_replaced = self.merge == MergeRule::Replace && !self.inherits.is_empty();
+        let read = if is_replaced { filled } else { get };
+        let mut values = self.layers(manifest).filter_map(|layer| read(layer, &field));
+        let mut combined = values.next()?.clone();
+        values.for_each(|own| self.merge.apply(name, &mut combined, own));
+        Some(combined)
+    }
+
+    /// Copies into the resource whatever differs in `placed`, a changed copy of the workload.
+    ///
+    /// Returns the fields whose placed value the resource cannot express, because of what the site inherits.
+    pub fn write_back(
+        &self,
+        manifest: &mut Value,
+        placed: &Value,
+    ) -> Result<Vec<&'static str>, InvalidField> {
+        let mut inexpressible = Vec::new();
+        // The maps that it inherits from have been placed already, so its fields may be right as they are.
+        let follows_base = !self.inherits.is_empty() && self.merge != MergeRule::MergePatch;
+        for name in PlacementField::names() {
+            let field = PointerBuf::from_tokens([name]);
+            let mut homes = Vec::from_iter(
+                self.moved.iter().filter(|(part, _)| part.starts_with(&field)).cloned(),
+            );
+            if homes.is_empty() {
+                homes.push((field.clone(), self.site.concat(&field)));
+            }
+            for (part, home) in homes {
+                let at = self.path.spec.concat(&part);
+                let wanted = filled(placed, &at);
+                let is_right = |manifest: &Value| {
+                    let now = self.field(manifest, name);
+                    now.as_ref().and_then(|now| filled(now, Pointer::root())) == wanted
+                };
+                if !follows_base || self.path.lacks.iter().any(|lacking| lacking == name) {
+                    if wanted != filled(&self.workload, &at) {
+                        self.write(manifest, &home, get(placed, &at))?;
+                    }
+                } else if !is_right(manifest) {
+                    self.write(manifest, &home, wanted)?;
+                    inexpressible.extend((!is_right(manifest)).then_some(name));
+                }
+            }
+        }
+        self.write_annotations(manifest, placed)?;
+        Ok(inexpressible)
+    }
+
+    fn write_annotations(&self, manifest: &mut Value, placed: &Value) -> Result<(), InvalidField> {
+        let (Some(home), Some(metadata)) = (&self.annotations, &self.path.metadata) else {
+            return Ok(());
+        };
+        let at = metadata.with_trailing_token("annotations");
+        let [before, after] = [&self.workload, placed].map(|workload| get(workload, &at));
+        for (key, _) in before.into_iter().chain(after).flat_map(entries) {
+            let [old, new] = [before, after].map(|all| all?.get(key.as_ref()));
+            if old != new {
+                self.write(manifest, &home.with_trailing_token(key.as_ref()), new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        manifest: &mut Value,
+        at: &Pointer,
+        value: Option<&Value>,
+    ) -> Result<(), InvalidField> {
+        let Some(value) = value else {
+            let parent = at.split_back().and_then(|(parent, key)| {
+                Some((parent.resolve_mut(manifest).ok()?.as_object_mut()?, key))
+            });
+            if let Some((fields, key)) = parent {
+                fields.shift_remove(key.decoded().as_ref());
+            }
+            return Ok(());
+        };
+        let mut parents = std::iter::successors(at.parent(), |parent| parent.parent());
+        if let Some((parent, nearest)) = parents.find_map(|at| Some((at, get(manifest, at)?)))
+            && !nearest.is_object()
         {
-            self.misfits.push(format!(
-                "the layout's `{path}` takes each entry of {parent} for a site, but `{field}` is \
-                 none; leave out the `[*]`"
-            ));
-            return false;
+            let (pointer, message) = (parent.to_string(), "expected a map".into());
+            return Err(InvalidField { pointer, message });
         }
-        for (path, loss) in [(path, "nothing is placed there"), (extends, "nothing is extended")] {
-            if !path.is_empty() && objects_at(manifest, path).is_empty() {
-                self.misses.push(format!("the layout's `{path}` leads to no map, so {loss}"));
-            }
+        if let (None, Some(seed)) = (get(manifest, &self.site), &self.seed) {
+            set(manifest, &self.site, seed.clone());
         }
-        true
+        set(manifest, at, value.clone());
+        Ok(())
     }
 
-    fn add(&mut self, manifest: &Value, path: &SitePath, layout: &Layout) {
-        let base = (!path.extends.is_empty()).then(|| pointer(&path.extends));
-        for (mut spec, value) in objects_at(manifest, &path.path) {
-            let is_set = |name: &&str| value.get(name).is_some_and(|field| !field.is_null());
-            if base.is_some() && !Field::NAMES.iter().any(is_set) {
-                continue;
-            }
-            spec.append(pointer(&path.make));
-            let labelled = base.as_ref().or(path.has_metadata.then_some(&spec));
-            let metadata =
-                labelled.and_then(|at| Some(at.parent()?.with_trailing_token("metadata")));
-            let lacks = layout.lacks.iter().chain(&path.lacks).map(Field::name).collect();
-            let site = PodSpecPath { spec, metadata, lacks };
-            self.spots.push(Spot { site, base: base.clone(), ignore: layout.ignore.clone() });
+    /// Turns an error about a field of the workload into one about the resource's field that it came from.
+    pub fn locate(&self, manifest: &Value, error: InvalidField) -> InvalidField {
+        let within = |parent: &Pointer| error.pointer.strip_prefix(parent.as_str());
+        let mut sources = Vec::new();
+        for (field, home) in &self.moved {
+            sources.extend(within(&self.path.spec.concat(field)).map(|r| format!("{home}{r}")));
         }
-    }
-
-    /// Finds the pod templates under `at`, and the placement fields that are in none.
-    fn search(&mut self, value: &Value, at: &mut PointerBuf, lacks: &[Field]) {
-        if self.holds(at) {
-            return;
+        for layer in self.inherits.iter().chain([&self.site]).rev() {
+            sources.extend(within(&self.path.spec).map(|rest| format!("{layer}{rest}")));
         }
-        if value.pointer("/spec/containers/0").is_some_and(Value::is_object) {
-            let site = PodSpecPath {
-                lacks: lacks.iter().map(Field::name).collect(),
-                ..PodSpecPath::template(at)
-            };
-            if !self.holds(&site.spec) {
-                self.spots.push(Spot { site, ..Spot::default() });
-            }
-            return;
+        for (metadata, source) in
+            self.path.metadata.iter().flat_map(|metadata| {
+                self.metadata.iter().rev().map(move |source| (metadata, source))
+            })
+        {
+            sources.extend(within(metadata).map(|rest| format!("{source}{rest}")));
         }
-        for (key, child) in entries(value).filter(|(_, v)| v.is_object() || v.is_array()) {
-            let is_placement = key == "containers" || Field::NAMES.contains(&key.as_str());
-            at.push_back(key);
-            if is_placement {
-                self.strays.push(at.clone())
-            } else {
-                self.search(child, at, lacks)
-            }
-            at.pop_back();
-        }
-    }
-
-    fn holds(&self, spec: &PointerBuf) -> bool {
-        self.spots.iter().any(|spot| spot.site.spec == *spec)
+        sources.extend(error.pointer.starts_with("/metadata").then(|| error.pointer.clone()));
+        let source = sources.into_iter().find(|at| manifest.pointer(at).is_some());
+        InvalidField { pointer: source.unwrap_or_else(|| self.site.to_string()), ..error }
     }
 }
 
-impl Spot {
-    /// Lets `change` work on the manifest as if the site were a whole pod spec.
-    pub fn edit<T>(&self, manifest: &mut Value, change: impl FnOnce(&mut Value) -> T) -> T {
-        let PodSpecPath { spec, metadata, .. } = &self.site;
-        if self.base.is_none() && self.ignore.is_empty() {
-            return change(manifest);
+/// The operator's workload with no pod template yet, and the place for the template.
+fn empty_workload(found: Match, layout: &Layout, site: &LayoutSite) -> (Value, PointerBuf) {
+    let manifest = found.manifest;
+    let mut workload = json!({});
+    for kept in
+        ["apiVersion", "kind", "metadata.name", "metadata.generateName", "metadata.namespace"]
+    {
+        let at = below(Pointer::root(), kept);
+        get(manifest, &at).into_iter().for_each(|value| set(&mut workload, &at, value.clone()));
+    }
+    if let Some(replicas) = manifest.pointer("/spec/replicas") {
+        json_patch::merge(&mut workload, &json!({"spec": {"replicas": replicas}}));
+    }
+    let mut template: &[&str] = &["spec", "template"];
+    if let Some(made) = site.workload.as_ref().or(layout.workload.as_ref()) {
+        json_patch::merge(&mut workload, &json!({"kind": made.kind}));
+        if let Some(name) = made.name.as_ref().and_then(|name| found.substitute(name)) {
+            json_patch::merge(&mut workload, &json!({"metadata": {"name": name}}));
         }
-        let mut view = manifest.clone();
-        if let Some(Value::Object(fields)) = view.pointer_mut(spec.as_str()) {
-            let base = self.base.as_ref().and_then(|base| manifest.pointer(base.as_str()));
-            let mut whole = base.cloned().unwrap_or_default();
-            json_patch::merge(&mut whole, &Value::Object(std::mem::take(fields)));
-            *fields = whole.as_object_mut().map(std::mem::take).unwrap_or_default();
-            fields.retain(|name, _| !self.ignore.contains(name));
-        }
-        let before = view.clone();
-        let result = change(&mut view);
-        let own_metadata = metadata.as_ref().filter(|_| self.base.is_none());
-        let fields = Field::NAMES.iter().map(|&name| spec.with_trailing_token(name));
-        for at in fields.chain(own_metadata.cloned()) {
-            match view.pointer(at.as_str()) {
-                same if same == before.pointer(at.as_str()) => {}
-                // The same path was just made in the view, so it can be made here.
-                Some(changed) => drop(at.assign(manifest, changed.clone())),
-                None => drop(at.delete(manifest)),
+        for (group, version) in [("apps", "apps/v1"), ("batch", "batch/v1"), ("", "v1")] {
+            // A pod that owns other pods is an owner like any custom kind.
+            if let Some(kind) = Kind::named(group, &made.kind).filter(|kind| *kind != Kind::Pod) {
+                json_patch::merge(&mut workload, &json!({"apiVersion": version}));
+                template = kind.template_path();
             }
         }
-        result
+    }
+    (workload, PointerBuf::from_tokens(template.iter().copied()))
+}
+
+/// Completes the operator's main container, or adds it, with the settings that the resource has for it.
+fn add_container(spec: &mut Value, main: &MainContainer, found: Match) {
+    let Some(spec) = spec.as_object_mut() else { return };
+    let Value::Array(containers) = spec.entry("containers").or_insert(json!([])) else { return };
+    let is_main = |container: &Value| container.get("name").is_some_and(|name| *name == main.name);
+    if !containers.iter().any(is_main) {
+        containers.push(json!({"name": main.name}));
+    }
+    let settings = [("image", &main.image), ("resources", &main.resources)];
+    let settings: Map<_, _> = settings
+        .into_iter()
+        .filter_map(|(key, paths)| Some((key.to_owned(), found.first(paths)?.clone())))
+        .collect();
+    for container in containers.iter_mut().filter(|container| is_main(container)) {
+        let own = std::mem::replace(container, settings.clone().into());
+        json_patch::merge(container, &own);
     }
 }
 
-/// A key which shows that this map describes one thing, and is no collection of named sites.
-fn own_field(map: &Value) -> Option<&String> {
-    const OF_A_POD: [&str; 5] =
-        ["metadata", "labels", "annotations", "resources", "securityContext"];
-    let (key, _) = map.as_object()?.iter().find(|(key, value)| {
-        !(value.is_object() || value.is_null())
-            || OF_A_POD.iter().chain(&Field::NAMES).any(|name| name == key)
-    })?;
-    Some(key)
-}
-
-fn objects_at<'v>(manifest: &'v Value, path: &str) -> Vec<(PointerBuf, &'v Value)> {
-    let mut reached = vec![(PointerBuf::new(), manifest)];
-    for step in path.split('.') {
-        let key = step.strip_suffix("[*]").unwrap_or(step);
-        let mut next = Vec::new();
-        for (at, parent) in reached {
-            let Some(value) = parent.get(key) else { continue };
-            let at = at.with_trailing_token(key);
-            if key == step {
-                next.push((at, value));
-            } else {
-                next.extend(
-                    entries(value).map(|(key, value)| (at.with_trailing_token(key), value)),
-                );
-            }
-        }
-        reached = next;
-    }
-    reached.retain(|(_, value)| value.is_object());
-    reached
-}
-
-/// A map's entries, or a list's under their indexes.
-fn entries(value: &Value) -> impl Iterator<Item = (String, &Value)> {
-    let keyed = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
-    let indexed = value.as_array().into_iter().flatten().enumerate();
-    keyed.chain(indexed.map(|(index, value)| (index.to_string(), value)))
-}
-
-fn pointer(path: &str) -> PointerBuf {
-    PointerBuf::from_tokens(path.split_terminator('.'))
+/// Sets a field, adding the maps above it where they are absent.
+fn set(value: &mut Value, at: &Pointer, field: Value) {
+    // This fails only below a list where a map belongs, which reading the pod or `write` reports.
+    let _ = at.assign(value, field);
 }

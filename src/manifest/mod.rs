@@ -1,11 +1,23 @@
-//! Manifests: where each keeps its pod specs, and the pods that those will make.
+//! Manifests: the pod templates that each holds, the pods that those will make, and their typos.
+//!
+//! `mutate`, `test` and `explain -f` all read manifests through [`contents`].
 
+mod contents;
 mod custom;
+mod error;
 mod layout;
+mod paths;
 mod pod_spec;
 mod predict;
+mod surroundings;
+mod template;
+mod typos;
 
-pub use custom::{Found, Spot, find_sites, is_misnamed};
-pub use layout::{Field, Layout};
+pub use contents::{Contents, UnmappedField, contents};
+pub use error::{ManifestError, ManifestWarning};
+pub use layout::{Layout, PlacementField};
 pub use pod_spec::PodSpecPath;
 pub use predict::{InvalidField, predict};
+pub use surroundings::{ClusterObject, Parents, label_namespace, may_affect_others};
+pub use template::{Edited, PodTemplate};
+pub use typos::typos;

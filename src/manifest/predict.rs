@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::PodSpecPath;
+use super::pod_spec::PodSpecPath;
 use crate::placement::Pod;
 use crate::workload::{Predicted, group_and_kind};
 
@@ -13,6 +13,7 @@ use crate::workload::{Predicted, group_and_kind};
 pub struct InvalidField {
     /// A JSON pointer into the manifest.
     pub pointer: String,
+    /// What is wrong with it.
     pub message: String,
 }
 
@@ -29,7 +30,11 @@ pub fn predict(manifest: &Value, site: &PodSpecPath) -> Result<Predicted, Invali
     Ok(Predicted::new(group, kind, &read(manifest, "/metadata")?, template))
 }
 
-fn read<T: DeserializeOwned + Default>(manifest: &Value, at: &str) -> Result<T, InvalidField> {
+/// The value at a JSON pointer as a type, or its default if it is absent or null.
+pub(super) fn read<T: DeserializeOwned + Default>(
+    manifest: &Value,
+    at: &str,
+) -> Result<T, InvalidField> {
     let Some(value) = manifest.pointer(at).filter(|value| !value.is_null()) else {
         return Ok(T::default());
     };

@@ -82,6 +82,11 @@ impl State {
         self.runtime_classes.get(name)
     }
 
+    /// Every RuntimeClass, in no fixed order.
+    pub fn runtime_classes(&self) -> impl ExactSizeIterator<Item = &Arc<RuntimeClass>> {
+        self.runtime_classes.values()
+    }
+
     /// Adds a RuntimeClass, in place of any with its name.
     pub fn insert_runtime_class(&mut self, class: impl Into<Arc<RuntimeClass>>) {
         let class = class.into();

@@ -96,7 +96,7 @@ fn a_test_that_would_check_nothing_is_an_error() {
             "t.yaml:6: spec.toleration: unknown field",
         ),
         ("podSpec: {}, ", "", "either `manifest` or `podSpec`"),
-        ("../p.yaml", "pod.yaml", "t.yaml:3: these hold no policy"),
+        ("../p.yaml", "pod.yaml", "t.yaml:3: the entries of `policies` hold no policy"),
         ("x:NoSchedule", "x", "t.yaml:4: nodes[1].taints[0]: a taint must end"),
         ("UsherTest", "Test", "t.yaml:2: kind"),
     ] {

@@ -94,18 +94,61 @@ fn cas_additions_are_placed_as_laid_over_the_template() {
 fn opendistro_gets_a_template_and_its_namesake_does_not() {
     let spec = placed(&pin(), "opendistro.sas.com/v1alpha1", "OpenDistroCluster", json!({}));
     assert_eq!(spec["template"]["spec"], json!({"affinity": affinity(&["pool"])}));
-    assert_eq!(placed(&pin(), "example.com/v1", "OpenDistroCluster", json!({})), json!({}));
+    let namesake = mutate(&pin(), "example.com/v1", "OpenDistroCluster", json!({}));
+    assert_eq!(namesake.items()[0]["spec"], json!({}));
+}
+
+#[test]
+fn the_annotation_goes_only_where_there_is_metadata() {
+    let mut labelled = template();
+    labelled["metadata"] = json!({"labels": {"app": "a"}});
+    let spec = json!({"bare": template(), "labelled": labelled});
+    // The group ends in `.k8s.io`, and is not Kubernetes' own.
+    let spec = placed(&pin(), "example.k8s.io/v1", "Runner", spec);
+    assert_eq!(spec["bare"]["spec"]["nodeSelector"], json!({"pool": "a"}));
+    assert_eq!(spec["bare"].get("metadata"), None);
+    assert_eq!(spec["labelled"]["metadata"]["annotations"]["placement.usher/policies"], "pin");
+}
+
+#[test]
+fn custom_kinds_without_pods_are_named_in_one_line() {
+    let objects = [
+        ("a.example/v1", "Rule", json!({"nodeSelector": {"matchLabels": {"a": "b"}}})),
+        ("a.example/v1", "Rule", json!({"affinity": {"cookie": "a"}})),
+        ("b.example/v1", "Route", json!({})),
+        ("kueue.x-k8s.io/v1beta1", "ResourceFlavor", json!({"tolerations": [{"key": "a"}]})),
+        ("networking.k8s.io/v1", "Ingress", json!({})),
+    ];
+    let objects = objects.map(|(version, kind, spec)| {
+        json!({"apiVersion": version, "kind": kind, "spec": spec}).to_string()
+    });
+    let run =
+        run_in(&[("p.yaml", &pin()), ("m.json", &objects.concat())], "mutate -p p.yaml -f m.json");
+    assert_eq!((run.code, run.stderr.lines().count()), (0, 1), "{run:?}");
+    assert!(run.stderr.ends_with(": Route (b.example/v1) and Rule (a.example/v1)\n"), "{run:?}");
+}
+
+#[test]
+fn a_layout_can_name_the_workload_and_labels_of_the_pods() {
+    let matcher =
+        "workloadKinds: [StatefulSet], workloadNames: [x-db], podSelector: {matchLabels: {db: x}}";
+    let policies = pin().replace("allPods: true", matcher)
+        + &SPARK.replace(
+            "sites",
+            "labels: {db: $(name)}, workload: {kind: StatefulSet, name: $(name)-db}, sites",
+        );
+    let spec = placed(&policies, "spark.io/v1", "App", json!({"driver": {}}));
+    assert_eq!(spec, json!({"driver": {"nodeSelector": {"pool": "a"}}}));
 }
 
 #[test]
 fn an_unknown_layout_is_named_until_the_user_describes_it() {
     let spec = json!({"pools": {"hot": {"nodeSelector": {"disk": "ssd"}}}});
-    let run = mutate(&pin(), "example.com/v1", "Store", spec.clone());
-    assert_eq!(run.items()[0]["spec"], spec);
-    assert!(
-        run.stderr
-            .contains("m.json:1: Store/x: usher knows no layout for spec.pools.hot.nodeSelector")
-    );
+    let said = "m.json:1: Store/x: usher knows no layout for spec.pools.hot.nodeSelector";
+    mutate(&pin(), "example.com/v1", "Store", spec.clone()).stopped(1, &[said, "covers"]);
+    let uncovered = mutate("", "example.com/v1", "Store", spec.clone());
+    assert_eq!(uncovered.items()[0]["spec"], spec);
+    assert!(uncovered.stderr.contains(&format!("warning: {said}")), "{uncovered:?}");
 
     let layout = |path: &str| {
         let header = "---\napiVersion: placement.usher/v1alpha1\nkind: UsherLayout";
@@ -136,6 +179,8 @@ fn a_layout_that_cannot_be_meant_is_an_error() {
         ("spec.driver", ".spec.driver", "p.yaml:9: a path is"),
         ("'}", "', make: a/b}", "p.yaml:9: a path is"),
         ("spark.io", "spark.io/v1", "p.yaml:9: a group has no version"),
+        ("sites", "labels: {a: $(nmae)}, sites", "p.yaml:9: the only placeholder"),
+        ("'}", "', inherits: [spec]}", "inherits: unknown field"),
         ("App", "apps.spark.io", "p.yaml:9: a kind is one word"),
         ("spark.io, kind: App", "batch, kind: Job", "p.yaml:9: a built-in kind"),
     ] {
@@ -155,7 +200,7 @@ fn a_layouts_path_that_finds_no_map_is_pointed_out() {
     ] {
         let run = spark(from, to, json!({}));
         assert_eq!(run.items()[0]["spec"]["driver"], json!({}));
-        let said = format!("warning: m.json:1: App/x: the layout's `{path}` leads to no map");
+        let said = format!("warning: m.json:1: the layout's `{path}` leads to no map");
         assert!(run.stderr.contains(&said), "{run:?}");
     }
     assert_eq!(spark("", "", json!({})).stderr, "");

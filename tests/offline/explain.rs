@@ -408,8 +408,8 @@ fn bad_input_names_its_cause() {
 fn an_invalid_quantity_is_an_error_at_its_line() {
     for amount in ["64GB", "64GiB", "lots", "-1"] {
         for (field, start) in [
-            ("containers.0.resources.requests", "containers:\n  - resources:\n     requests"),
-            ("initContainers.0.resources.limits", "initContainers:\n  - resources:\n     limits"),
+            ("containers[0].resources.requests", "containers:\n  - resources:\n     requests"),
+            ("initContainers[0].resources.limits", "initContainers:\n  - resources:\n     limits"),
             ("resources.requests", "containers: []\n  resources:\n     requests"),
             ("overhead", "containers: []\n\n  overhead"),
         ] {
@@ -426,8 +426,7 @@ fn an_invalid_quantity_is_an_error_at_its_line() {
 fn a_near_miss_of_a_placement_field_gets_a_warning_and_real_fields_none() {
     let spec = json!({"containers": [], "nodeselector": {"pool": "x"}, "hostname": "a", "schedulingGates": []});
     let run = explain("-f -", &[], &[pod("shop/x", spec)]);
-    let warning =
-        "spec.nodeselector: unknown field, so it is ignored; did you mean `nodeSelector`?";
+    let warning = "spec.nodeselector: unknown field; did you mean `nodeSelector`?";
     assert_eq!(run.stderr, format!("warning: <stdin>:1: {warning}\n"));
 }
 

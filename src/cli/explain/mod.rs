@@ -1,7 +1,6 @@
 //! `usher explain`: why a pod is Pending, or where it could go.
 
 mod targets;
-mod typos;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -71,6 +70,11 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         Focus { namespace: None, only_namespace: wanted.is_some(), events: wanted.is_some() };
     let Reading { mut snapshot, namespace, .. } = args.source.read(focus)?;
 
+    for class in loaded.state.runtime_classes() {
+        if snapshot.state.runtime_class(&class.name).is_none() {
+            snapshot.state.insert_runtime_class(class.clone());
+        }
+    }
     let mut namespaces =
         targets::settle_namespaces(&mut manifests, &namespace, &mut snapshot.state)?;
     namespaces.extend(wanted.map(|_| namespace.clone()));

@@ -4,17 +4,15 @@ use std::collections::BTreeSet;
 
 use anyhow::{anyhow, bail};
 
-use super::typos::{Typo, bad_quantities, near_misses};
-use crate::cli::options::add_labels;
-use crate::cli::placing::{about, dotted, namespace_of, origin_of, unreadable};
+use crate::cli::intake::{self, Intake, Purpose, dotted, namespace_of};
 use crate::cli::terminal;
 use crate::files::{Document, Errors, Problem};
-use crate::manifest::{Found, Layout, find_sites};
+use crate::manifest::{ClusterObject, Layout, Parents};
 use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
 use crate::report::explain::{Target, kind_named};
 use crate::state::snapshot::Resource;
-use crate::state::{Namespace, Snapshot, State};
+use crate::state::{Snapshot, State};
 use crate::workload::group_and_kind;
 
 /// The kind and the name, from `NAME`, `KIND/NAME` or `KIND NAME`.
@@ -27,6 +25,7 @@ pub fn parse(words: &[String]) -> anyhow::Result<(&str, &str)> {
     }
 }
 
+/// The pod or workload with this kind and name, or an error that says what else the name may mean.
 pub fn named<'s>(
     snapshot: &'s Snapshot,
     namespace: &str,
@@ -74,8 +73,8 @@ fn hint(snapshot: &Snapshot, namespace: &str, name: &str) -> String {
     }
 }
 
-/// Gives each manifest a namespace, as kubectl would, and lists those that have pods. The Namespace
-/// objects among them count as applied.
+/// Gives each manifest a namespace, as kubectl would, and lists those namespaces. The Namespace and
+/// RuntimeClass objects among the manifests are applied to `state`.
 pub fn settle_namespaces(
     manifests: &mut [Document],
     default: &str,
@@ -83,21 +82,25 @@ pub fn settle_namespaces(
 ) -> Result<BTreeSet<String>, Problem> {
     let mut namespaces = BTreeSet::new();
     for manifest in manifests {
-        if group_and_kind(&manifest.value) == Some(("", "Namespace")) {
-            let given: Namespace = manifest.read()?;
-            add_labels(state, &given.name, &given.labels);
+        if let Some(object) = manifest.cluster_object()? {
+            // A Node in a manifest must not hide the real one, with its capacity and its pods.
+            if !matches!(object, ClusterObject::Node(_)) {
+                object.apply(state);
+            }
             continue;
         }
-        let namespace = namespace_of(manifest).unwrap_or_else(|| default.to_owned());
-        json_patch::merge(
-            &mut manifest.value,
-            &serde_json::json!({"metadata": {"namespace": namespace}}),
-        );
-        namespaces.insert(namespace);
+        // A value of the wrong type stays, to be reported.
+        let written = manifest.value.pointer("/metadata/namespace");
+        if written.is_none_or(|name| name.is_null() || name == "") {
+            let named = serde_json::json!({"metadata": {"namespace": default}});
+            json_patch::merge(&mut manifest.value, &named);
+        }
+        namespaces.extend(namespace_of(manifest));
     }
     Ok(namespaces)
 }
 
+/// One pod of each pod template in the manifests.
 pub fn of_manifests<'s>(
     snapshot: &'s Snapshot,
     manifests: &[Document],
@@ -109,37 +112,36 @@ pub fn of_manifests<'s>(
     let claims: BTreeSet<_> = claims
         .map(|claim| (claim.text_at("/metadata/namespace"), claim.text_at("/metadata/name")))
         .collect();
-    let (mut targets, mut faults) = (Vec::new(), Vec::new());
+    let mut parents = Parents::default();
+    manifests.iter().for_each(|manifest| parents.add(&manifest.value));
+    let mut intake = Intake::new(Purpose::Explain, parents);
+    let (mut targets, mut errors) = (Vec::new(), Vec::new());
     for manifest in manifests {
-        let Found { spots, strays, misses, misfits } = find_sites(&manifest.value, layouts);
-        for fault in misfits.iter().chain(&misses) {
-            terminal::warn(terminal::safe(about(manifest, fault)));
-        }
-        if let Some(stray) = strays.first() {
-            let message = format!(
-                "usher knows no layout for {}, so those pods are not explained",
-                dotted(stray)
-            );
-            terminal::warn(terminal::safe(origin_of(manifest, stray).problem(message)));
-        }
-        let problem = |(at, fault): Typo| {
-            origin_of(manifest, &at).problem(format_args!("{}: {fault}", dotted(&at)))
-        };
-        for spot in &spots {
-            for typo in near_misses(&manifest.value, &spot.site.spec) {
-                terminal::warn(terminal::safe(problem(typo)));
+        let contents = match intake.read(manifest, layouts) {
+            Ok((contents, _)) => contents,
+            Err(Errors(found)) => {
+                errors.extend(found);
+                continue;
             }
-            let made = spot.edit(&mut manifest.value.clone(), |whole| {
-                faults.extend(bad_quantities(whole, &spot.site.spec).into_iter().map(problem));
-                Target::manifest(snapshot, whole, &spot.site)
-            });
-            let mut target = made.map_err(|cause| unreadable(manifest, &cause))?;
-            target.site = (spots.len() > 1).then(|| dotted(&spot.site.spec));
+        };
+        if let Some(field) = contents.unmapped.first() {
+            terminal::warn(terminal::safe(intake::unmapped(manifest, field, "are not explained")));
+        }
+        for template in &contents.templates {
+            let (workload, path) = template.workload(&manifest.value);
+            let mut target = Target::manifest(snapshot, workload, path).map_err(|field| {
+                manifest.origin.invalid_field(&template.locate(&manifest.value, field))
+            })?;
+            // A custom resource goes by its own name, and not by that of its operator's workload.
+            if let Some((kind, name)) = manifest.title().split_once('/') {
+                (target.kind, target.name) = (kind.into(), name.into());
+            }
+            target.site = (contents.templates.len() > 1).then(|| dotted(template.pointer()));
             target.expect_claims(snapshot, |namespace, name| claims.contains(&(namespace, name)));
             targets.push(target);
         }
     }
-    Errors::unless_empty(faults)?;
+    Errors::unless_empty(errors)?;
     if targets.is_empty() {
         let named = |manifest: &Document| {
             format!(
@@ -152,7 +154,11 @@ pub fn of_manifests<'s>(
             BTreeSet::from_iter(manifests.iter().map(named)).into_iter().collect();
         let found =
             if found.is_empty() { "nothing".into() } else { format!("only {}", listed(&found, 3)) };
-        bail!("the manifests hold no pod or known workload; found {}", terminal::safe(found));
+        bail!(
+            "the manifests hold no pod or workload that usher knows; it found {}",
+            terminal::safe(found)
+        );
     }
+    intake.finish();
     Ok(targets)
 }

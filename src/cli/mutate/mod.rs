@@ -12,23 +12,24 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 use self::output::{Format, Output};
+use super::intake::{self, Intake, Purpose};
 use super::options::{NamespaceLabels, PolicyOptions, parse_namespace};
 use super::{Verdict, placing, terminal};
 use crate::files::{self, Document, Errors, File, Loaded, Problem, STDIN};
 use crate::placement::Text;
 use crate::policy;
 
-/// Print manifests as usher would place their pods, with no cluster
+/// Apply policies to manifests and print the result, without a cluster
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher mutate -p policies/ -f deploy.yaml -o diff
   helm template shop ./chart | usher mutate -p policies/ -n shop | kubectl apply -n shop -f -")]
 pub struct Args {
-    /// A file or folder of manifests, or - for standard input. May be repeated, or a list with commas
+    /// A file or folder of manifests, or - for standard input. Repeat it, or separate paths with commas
     #[arg(short, long, value_name = "PATH", value_delimiter = ',', default_value = STDIN)]
     filename: Vec<PathBuf>,
 
-    /// The namespace of manifests that name none, in place of `default`
+    /// The namespace for manifests that do not name one. Without it, they are in `default`
     #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]
     namespace: Option<Text>,
 
@@ -36,7 +37,7 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
 
-    /// Accepted as kubectl does. Folders are always read to any depth
+    /// Has no effect, because folders are always read to any depth. It is here for those used to kubectl
     #[arg(short = 'R', long, hide = true)]
     recursive: bool,
 
@@ -47,12 +48,14 @@ pub struct Args {
     labels: NamespaceLabels,
 }
 
+/// Runs `usher mutate`.
 pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let files = open(&args)?;
-    let loaded = surroundings::load(&args.policies, &files)?;
+    let (loaded, parents) = surroundings::load(&args.policies, &files)?;
     let mut run = Run {
         must_say_default: surroundings::namespace_matters(&loaded.set),
         output: Output::new(args.output),
+        intake: Intake::new(Purpose::Mutate, parents),
         args,
         loaded,
         errors: Vec::new(),
@@ -71,6 +74,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         run.output.end_file(file);
     }
     Errors::unless_empty(run.errors)?;
+    run.intake.finish();
     if is_empty {
         // No error, since a chart may render to nothing.
         terminal::warn("the input holds no manifests");
@@ -96,6 +100,7 @@ fn open(args: &Args) -> anyhow::Result<Vec<Arc<File>>> {
 struct Run {
     args: Args,
     loaded: Loaded,
+    intake: Intake,
     output: Output,
     errors: Vec<Problem>,
     is_refused: bool,
@@ -104,14 +109,11 @@ struct Run {
 
 impl Run {
     fn document(&mut self, document: Document) {
-        for repeat in &document.repeated_keys {
-            terminal::warn(format_args!("{repeat}; the last one counts"));
-        }
         let mut whole = document.clone();
         let mut is_changed = false;
         for mut object in document.into_objects() {
-            if let Err(problem) = self.place(&mut object) {
-                self.errors.push(problem);
+            if let Err(Errors(errors)) = self.place(&mut object) {
+                self.errors.extend(errors);
             }
             let at = PointerBuf::from_tokens(object.origin.path());
             let Some(typed) = whole.value.pointer_mut(at.as_str()) else { continue };
@@ -125,20 +127,21 @@ impl Run {
         self.output.document(&whole, is_changed);
     }
 
-    fn place(&mut self, object: &mut Document) -> Result<(), Problem> {
+    fn place(&mut self, object: &mut Document) -> Result<(), Errors> {
+        let (contents, _) = self.intake.read(object, &self.loaded.layouts)?;
         if policy::is_policy(&object.value)
             && !policy::compile(&object.value)
                 .is_ok_and(|p| self.loaded.sources.contains_key(&p.id))
         {
             let message = "a policy among the manifests places nothing; give it with -p";
-            terminal::warn(placing::about(object, message));
+            terminal::warn(intake::about(object, message));
         }
-        let named = placing::namespace_of(object);
+        let named = intake::namespace_of(object);
         let named = named.as_deref().or(self.args.namespace.as_deref());
         let namespace = named.unwrap_or("default");
         self.args.labels.apply(namespace, &mut self.loaded.state);
-        let hint = "give its Namespace object, or --namespace-labels";
-        let placing = placing::place(object, &self.loaded, namespace, hint)?;
+        let hint = "give the Namespace object, or use --namespace-labels";
+        let placing = placing::place(object, &contents, &self.loaded, namespace, hint)?;
         if named.is_none()
             && !placing.sites.is_empty()
             && std::mem::take(&mut self.must_say_default)
@@ -158,13 +161,13 @@ fn assume_default(object: &Document) -> Result<(), Problem> {
         |rest| object.origin.problem(format_args!("{} names no namespace{rest}", object.title()));
     let text = object.origin.whole_text();
     if text.starts_with("# Source: ") || text.contains("postrenderer.helm.sh/") {
-        return Err(say(", and Helm does not say the release's; give it with -n"));
+        return Err(say(", and Helm does not tell usher the release's namespace; give it with -n"));
     }
     terminal::warn(say(", so `default` is assumed; give another with -n"));
     Ok(())
 }
 
-/// An item of a typed list goes back without the kind that it was lent.
+/// An item of a typed list, such as a PodList, is printed without the kind that it took from the list.
 fn without_inherited_kind(mut placed: Value, typed: &Value) -> Value {
     if let (Some(fields), None) = (placed.as_object_mut(), typed.get("kind")) {
         fields.retain(|name, _| name != "kind" && name != "apiVersion");

@@ -8,38 +8,43 @@ use crate::cli::diff;
 use crate::cli::terminal::{self, STRONG, paint};
 use crate::files::{Document, File, Origin, yaml};
 
+/// What `mutate` prints.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
-    /// The files as they were typed, with the changes edited in
+    /// The input with the changes made, and its comments and formatting kept
     Yaml,
     /// One List of every object
     Json,
     /// The changes, as a unified diff
     Diff,
-    /// A JSON Patch for each object, one to a line
+    /// A JSON Patch for each object, one per line
     Patch,
 }
 
 impl Format {
+    /// Whether the output is manifests, which a later step may apply to a cluster.
     pub fn can_be_applied(self) -> bool {
         matches!(self, Self::Yaml | Self::Json)
     }
 }
 
+/// The output so far.
 pub struct Output {
     format: Format,
     text: String,
-    /// How much of the file in hand has been copied.
+    /// How much of the current file has been copied.
     copied: usize,
-    /// How many lines the diffs so far have added to the file in hand.
+    /// How many lines the diffs so far have added to the current file.
     grown: isize,
 }
 
 impl Output {
+    /// An empty output.
     pub fn new(format: Format) -> Self {
         Self { format, text: String::new(), copied: 0, grown: 0 }
     }
 
+    /// Begins the next input file.
     pub fn start_file(&mut self, file: &File) {
         (self.copied, self.grown) = (0, 0);
         if self.format == Format::Yaml && !self.text.is_empty() {
@@ -48,6 +53,7 @@ impl Output {
         }
     }
 
+    /// Copies the comments that follow the last document of a file.
     pub fn end_file(&mut self, file: &File) {
         let rest = file.slice(self.copied..file.text().len());
         if self.format == Format::Yaml && !rest.trim().is_empty() {
@@ -55,6 +61,7 @@ impl Output {
         }
     }
 
+    /// Adds a placed object, for the JSON format.
     pub fn object(&mut self, placed: &Value) {
         if self.format == Format::Json {
             self.text += if self.text.is_empty() { "\n    " } else { ",\n    " };
@@ -62,13 +69,14 @@ impl Output {
         }
     }
 
+    /// Adds the change to one object, for the patch format.
     pub fn change(&mut self, typed: &Value, placed: &Value) {
         if self.format == Format::Patch {
             let _ = writeln!(self.text, "{}", json_patch::diff(typed, placed));
         }
     }
 
-    /// `placed` has its new value, and the origin of the old.
+    /// Adds a document, for the YAML and diff formats. `placed` has the new value and the old origin.
     pub fn document(&mut self, placed: &Document, is_changed: bool) {
         match self.format {
             Format::Yaml => self.yaml(placed, is_changed),
@@ -115,6 +123,7 @@ impl Output {
         diff::hunks(&format!("{typed}{next}"), &format!("{placed}{next}"), first_line)
     }
 
+    /// Writes it all to standard output.
     pub fn print(&self) -> anyhow::Result<()> {
         const LIST: &str = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [";
         let text = &self.text;

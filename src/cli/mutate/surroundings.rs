@@ -2,36 +2,28 @@
 
 use std::sync::Arc;
 
-use crate::cli::options::{PolicyOptions, add_labels};
+use crate::cli::options::PolicyOptions;
 use crate::files::{Document, Errors, File, Loaded, Loader};
+use crate::manifest::{Parents, may_affect_others};
 use crate::policy::{Policy, PolicySet};
-use crate::state::{Namespace, Node};
 use crate::workload::group_and_kind;
 
-/// The policies, with any that Kustomize hands over, and the manifests' own namespaces and nodes.
-pub fn load(options: &PolicyOptions, files: &[Arc<File>]) -> Result<Loaded, Errors> {
-    let may_matter =
-        |text: &str| ["Namespace", "Node", "ResourceList"].iter().any(|kind| text.contains(kind));
-    let mut loader = Loader::default();
-    let mut namespaces: Vec<Namespace> = Vec::new();
-    let mut nodes: Vec<Node> = Vec::new();
+/// Loads the policies, with any that Kustomize hands over, and the manifests that affect other manifests.
+pub fn load(options: &PolicyOptions, files: &[Arc<File>]) -> Result<(Loaded, Parents), Errors> {
+    let may_matter = |text: &str| may_affect_others(text) || text.contains("ResourceList");
+    let (mut loader, mut parents) = (Loader::default(), Parents::default());
+    let mut cluster_objects = Vec::new();
     // A document that cannot be read is reported in its turn, with all the others.
     for document in files.iter().flat_map(|file| file.documents_where(may_matter)).flatten() {
         function_config(&document).into_iter().for_each(|config| loader.add_by_name(config));
         for object in document.into_objects() {
-            match group_and_kind(&object.value) {
-                Some(("", "Namespace")) => namespaces.push(object.read()?),
-                Some(("", "Node")) => nodes.push(object.read()?),
-                _ => {}
-            }
+            cluster_objects.extend(object.cluster_object()?);
+            parents.add(&object.value);
         }
     }
     let mut loaded = options.load_with(loader)?;
-    for namespace in namespaces {
-        add_labels(&mut loaded.state, &namespace.name, &namespace.labels);
-    }
-    nodes.into_iter().for_each(|node| loaded.state.insert_node(node));
-    Ok(loaded)
+    cluster_objects.into_iter().for_each(|object| object.apply(&mut loaded.state));
+    Ok((loaded, parents))
 }
 
 fn function_config(document: &Document) -> Option<Document> {

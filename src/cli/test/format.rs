@@ -7,11 +7,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
 use crate::files::{TEST_KIND, schema_of_kind};
-use crate::manifest::Field;
+use crate::manifest::PlacementField;
 use crate::placement::{Effect, Labels, Taint};
 use crate::policy::shape;
 use crate::state::State;
 
+/// The JSON Schema of a test file.
 pub static SCHEMA: LazyLock<Value> =
     LazyLock::new(|| schema_of_kind(TEST_KIND, shape::schema_of::<Suite>()));
 
@@ -19,30 +20,35 @@ pub static SCHEMA: LazyLock<Value> =
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Suite {
-    /// Each is the path of a file or folder, or a policy, Namespace or Node written out.
+    /// Each is the path of a file or folder, or else a policy, layout, Namespace, Node or RuntimeClass written inline.
     #[serde(default)]
     pub policies: Vec<Value>,
     /// False turns off the built-in arm64 policy.
     pub builtin: Option<bool>,
-    /// Globs, in place of the default system namespaces.
+    /// Globs that replace the default list of system namespaces.
     pub system_namespaces: Option<Vec<String>>,
     /// Nodes that cases can expect pods to fit.
     #[serde(default)]
     pub nodes: Vec<TestNode>,
+    /// The test cases.
     pub cases: Vec<Case>,
 }
 
+/// A node, as far as a test needs it.
 #[derive(Deserialize, JsonSchema)]
 pub struct TestNode {
+    /// The name that `expect.nodes` uses.
     pub name: String,
+    /// The node's labels.
     #[serde(default)]
     pub labels: Labels,
-    /// Spelled as for kubectl: key=value:Effect, or key:Effect.
+    /// Its taints, written as for kubectl: key=value:Effect, or key:Effect.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub taints: Vec<TypedTaint>,
 }
 
+/// A taint in the form that `kubectl taint` takes.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct TypedTaint(pub Taint);
@@ -63,28 +69,32 @@ impl TryFrom<String> for TypedTaint {
 }
 
 // A field whose schema has no `type` may be empty.
+/// Some pods, and what the policies should do to them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Case {
+    /// The name that the results show.
     pub name: String,
-    /// The namespace of a manifest that names none, in place of `default`.
+    /// The namespace for manifests that do not name one. Without it, they are in `default`.
     pub namespace: Option<String>,
     /// The namespace's labels. {} says that it has none.
     #[schemars(with = "Option<Value>")]
     pub namespace_labels: Option<Labels>,
-    /// The path of a file or folder, or an object written out. Each workload in it must do as expected.
+    /// The path of a file or folder, or an object written inline. Every pod template in it must meet the expectations.
     pub manifest: Option<Value>,
     /// Short for a manifest: the pod spec of a Deployment named app, whose pods are labelled app=app.
     #[schemars(with = "Option<Value>")]
     pub pod_spec: Option<Map<String, Value>>,
+    /// What should happen to the pods.
     pub expect: Expected,
 }
 
 /// Everything given must hold. A refusal fails the case unless `outcome` expects it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Expected {
+    /// Whether the manifest is left unchanged, changed or refused.
     pub outcome: Option<Outcome>,
-    /// Text that the refusal, or a warning, holds.
+    /// Text that the refusal or a warning must contain.
     pub message: Option<String>,
     /// Placement fields, each exactly as the manifest comes out. An empty one must be absent.
     #[serde(default)]
@@ -97,8 +107,8 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// A field that could never be checked, and why.
-    pub fn flaw(&self, state: &State) -> Option<(&str, String)> {
+    /// The first field that could never be checked, and the reason.
+    pub fn error(&self, state: &State) -> Option<(&str, String)> {
         if let Some(name) = self.nodes.iter().flatten().find(|name| state.node(name).is_none()) {
             return Some(("nodes", format!("this test has no node named {name}")));
         }
@@ -111,6 +121,7 @@ impl Expected {
     }
 }
 
+/// What the policies do to a manifest as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 pub enum Outcome {
     Unchanged,
@@ -119,7 +130,7 @@ pub enum Outcome {
 }
 
 fn placement_fields(_: &mut SchemaGenerator) -> Schema {
-    let fields: Value = Field::NAMES.into_iter().map(|name| (name, json!({}))).collect();
+    let fields: Value = PlacementField::names().map(|name| (name, json!({}))).collect();
     json_schema!({"type": "object", "properties": fields})
 }
 

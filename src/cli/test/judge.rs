@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::format::{Expected, Outcome};
 use crate::cli::diff;
-use crate::cli::placing::{PlacedSite, Placing, dotted};
+use crate::cli::intake::dotted;
+use crate::cli::placing::{PlacedSite, Placing};
 use crate::files::{Document, yaml};
 use crate::placement::PodSpec;
 use crate::scheduler::may_use;
@@ -48,7 +49,7 @@ pub fn judge(
         mismatches.push(Mismatch::new(summary, &json!([text]), &json!(said)));
     }
     for site in &placing.sites {
-        let (wanted, found) = sides(expected, &placed.value, site, state);
+        let (wanted, found) = sides(expected, site, state);
         if wanted != found {
             let summary =
                 format!("{title} at {} differs (- expected, + found)", dotted(&site.spec));
@@ -65,21 +66,15 @@ impl Mismatch {
 }
 
 /// What is expected of one site and what is there, in one order so that a diff is small.
-fn sides(
-    expected: &Expected,
-    manifest: &Value,
-    site: &PlacedSite,
-    state: &State,
-) -> (Value, Value) {
-    let spec = manifest.pointer(site.spec.as_str()).unwrap_or(&Value::Null);
+fn sides(expected: &Expected, site: &PlacedSite, state: &State) -> (Value, Value) {
     let (mut wanted, mut found) = (Map::new(), Map::new());
     for (name, value) in &expected.placement {
-        for (side, value) in [(&mut wanted, Some(value)), (&mut found, spec.get(name))] {
+        for (side, value) in [(&mut wanted, Some(value)), (&mut found, site.written.get(name))] {
             side.extend(value.filter(|value| !is_empty(value)).map(|v| (name.clone(), v.clone())));
         }
     }
     if let Some(names) = &expected.nodes {
-        let node_name = spec.get("nodeName").and_then(Value::as_str).unwrap_or("").into();
+        let node_name = site.written.get("nodeName").and_then(Value::as_str).unwrap_or("").into();
         let pod = PodSpec { placement: site.placement.clone(), node_name, ..PodSpec::default() };
         let fitting = state.nodes().filter(|node| may_use(&pod, node));
         wanted.insert("nodes".into(), sorted(names.iter().map(String::as_str)));

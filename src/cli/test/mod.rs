@@ -1,6 +1,5 @@
 //! `usher test`: users' own cases, through the same engine as the webhook.
 
-mod fields;
 pub mod format;
 mod judge;
 mod suite;
@@ -18,7 +17,7 @@ use super::{Verdict, diff};
 use crate::files::{self, Document, Errors, TEST_KIND};
 use crate::policy::shape;
 
-/// Run test cases against policies, with no cluster
+/// Run test cases against policies, without a cluster
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher test policies/
@@ -36,6 +35,7 @@ pub struct Args {
     general: SettingsOptions,
 }
 
+/// Runs `usher test`.
 pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let suites = run_suites(&args);
     // Written on an error too, or CI would show the last run's results as this one's.
@@ -52,14 +52,14 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
 
 fn run_suites(args: &Args) -> anyhow::Result<Vec<Ran>> {
     let settings = args.general.settings();
-    let (mut suites, mut problems) = (Vec::new(), Vec::new());
+    let (mut suites, mut errors) = (Vec::new(), Vec::new());
     for document in files::read_objects(&args.paths)?.iter().filter(|d| is_meant_as_test(d)) {
         match suite::run(document, &settings) {
             Ok(ran) => suites.push(ran),
-            Err(errors) => problems.extend(errors.0),
+            Err(Errors(found)) => errors.extend(found),
         }
     }
-    Errors::unless_empty(problems)?;
+    Errors::unless_empty(errors)?;
     ensure!(!suites.is_empty(), "these files hold no {TEST_KIND}");
     Ok(suites)
 }

@@ -2,32 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
+use json_patch::jsonptr::Pointer;
 use serde_json::{Value, json};
 
-use super::fields;
 use super::format::{Case, SCHEMA, Suite, TestNode};
 use super::judge::{Mismatch, judge};
-use crate::cli::options::{add_labels, parse_namespace};
+use crate::cli::intake::{self, Intake, Purpose};
+use crate::cli::options::parse_namespace;
 use crate::cli::placing;
 use crate::files::{self, Document, Errors, Loaded, Loader, Origin, Problem};
-use crate::manifest::PodSpecPath;
+use crate::manifest::{self, Parents, label_namespace};
 use crate::policy::{Settings, SystemNamespaces};
-use crate::state::{Namespace, Node};
-use crate::workload::group_and_kind;
+use crate::state::Node;
 
+/// The results of one test document.
 pub struct Ran {
     pub file: String,
     pub cases: Vec<RanCase>,
 }
 
+/// The result of one case.
 pub struct RanCase {
     pub name: String,
     pub line: usize,
-    /// None, if it passed.
+    /// Empty if the case passed.
     pub mismatches: Vec<Mismatch>,
 }
 
-/// An error is a fault in the test or its files, as opposed to a case that fails.
+/// Runs every case of a test. An error is a mistake in the test or its files, and not a case that fails.
 pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
     let suite: Suite = document.clone().read_strictly(&SCHEMA)?;
     let mut loader = Loader::default();
@@ -45,7 +47,11 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
         system_namespaces: own.unwrap_or_else(|| flags.system_namespaces.clone()),
     })?;
     if !suite.policies.is_empty() && loaded.is_empty() {
-        return Err(document.origin.within(["policies"]).problem("these hold no policy").into());
+        return Err(document
+            .origin
+            .within(["policies"])
+            .problem("the entries of `policies` hold no policy")
+            .into());
     }
     for TestNode { name, labels, taints } in suite.nodes {
         let taints = taints.into_iter().map(|taint| taint.0).collect();
@@ -53,7 +59,7 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
     }
 
     let state = loaded.state.clone();
-    let (mut cases, mut problems) = (Vec::new(), Vec::new());
+    let (mut cases, mut errors) = (Vec::new(), Vec::new());
     for (at, case) in suite.cases.into_iter().enumerate() {
         let origin = document.origin.within(["cases", &at.to_string()]);
         loaded.state = state.clone();
@@ -61,41 +67,46 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
             Ok(mismatches) => {
                 cases.push(RanCase { name: case.name, line: origin.line(), mismatches })
             }
-            Err(errors) => problems.extend(errors.0),
+            Err(Errors(found)) => errors.extend(found),
         }
     }
-    Errors::unless_empty(problems)?;
+    Errors::unless_empty(errors)?;
     Ok(Ran { file: document.origin.file().name().to_owned(), cases })
 }
 
 fn run_case(case: &Case, origin: &Origin, loaded: &mut Loaded) -> Result<Vec<Mismatch>, Errors> {
-    if let Some((field, cause)) = case.expect.flaw(&loaded.state) {
+    if let Some((field, cause)) = case.expect.error(&loaded.state) {
         return Err(origin.within(["expect", field]).problem(cause).into());
     }
     let given = parse_namespace(case.namespace.as_deref().unwrap_or("default"))
         .map_err(|cause| origin.within(["namespace"]).problem(cause))?;
     let objects = manifests(case, origin)?;
-    for namespace in
-        objects.iter().filter(|object| group_and_kind(&object.value) == Some(("", "Namespace")))
-    {
-        let Namespace { name, labels } = namespace.read()?;
-        add_labels(&mut loaded.state, &name, &labels);
+    let mut parents = Parents::default();
+    for object in &objects {
+        object.cluster_object()?.into_iter().for_each(|object| object.apply(&mut loaded.state));
+        parents.add(&object.value);
     }
+    let mut intake = Intake::new(Purpose::Test, parents);
     let mut mismatches = None;
     for mut object in objects {
-        let namespace = placing::namespace_of(&object).unwrap_or(given.to_string());
+        let namespace = intake::namespace_of(&object).unwrap_or(given.to_string());
         if let Some(labels) = &case.namespace_labels {
-            add_labels(&mut loaded.state, &namespace, labels);
+            label_namespace(&mut loaded.state, &namespace, labels);
         }
         let typed = object.value.clone();
-        let placing = placing::place(&mut object, loaded, &namespace, "give `namespaceLabels`")?;
+        let (contents, warnings) = intake.read(&object, &loaded.layouts)?;
+        let hint = "give them in `namespaceLabels`";
+        let mut placing = placing::place(&mut object, &contents, loaded, &namespace, hint)?;
+        placing.warnings.extend(warnings);
         if !(placing.sites.is_empty() && placing.refusals.is_empty()) {
             let found = judge(&case.expect, &typed, &object, &placing, &loaded.state);
             mismatches.get_or_insert_with(Vec::new).extend(found);
         }
     }
-    mismatches
-        .ok_or_else(|| origin.within(["manifest"]).problem("this holds no pods to place").into())
+    intake.finish();
+    mismatches.ok_or_else(|| {
+        origin.within(["manifest"]).problem("this manifest holds no pods to place").into()
+    })
 }
 
 fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
@@ -106,14 +117,12 @@ fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
             let whose = format!("case `{}`", case.name);
             files::read_objects(&[beside(&origin.within(["manifest"]), path, &whose)?])
         }
-        (Some(object), None) => {
-            let objects = objects(object.clone(), origin.within(["manifest"]));
-            Errors::unless_empty(objects.iter().flat_map(unknown_fields).collect())?;
-            Ok(objects)
-        }
+        (Some(object), None) => Ok(objects(object.clone(), origin.within(["manifest"]))),
         (None, Some(spec)) => {
-            let (spec, origin) = (Value::Object(spec.clone()), origin.within(["podSpec"]));
-            Errors::unless_empty(fields::unknown(&spec, &origin, "podSpec"))?;
+            // Checked before it is wrapped, so that errors name the lines and fields as they were typed.
+            let spec = Value::Object(spec.clone());
+            let typos = manifest::typos(&spec, Pointer::from_static("/podSpec"));
+            Purpose::Test.sort_out(typos, origin)?;
             let template = json!({"metadata": {"labels": {"app": "app"}}, "spec": spec});
             let deployment = json!({
                 "apiVersion": "apps/v1",
@@ -121,18 +130,10 @@ fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
                 "metadata": {"name": "app"},
                 "spec": {"template": template},
             });
-            Ok(objects(deployment, origin))
+            Ok(objects(deployment, origin.within(["podSpec"])))
         }
         _ => Err(origin.problem("a case needs either `manifest` or `podSpec`").into()),
     }
-}
-
-fn unknown_fields(object: &Document) -> Vec<Problem> {
-    let Some(PodSpecPath { spec: at, .. }) = PodSpecPath::built_in(&object.value) else {
-        return Vec::new();
-    };
-    let spec = object.value.pointer(at.as_str()).unwrap_or(&Value::Null);
-    fields::unknown(spec, &placing::origin_of(object, &at), &placing::dotted(&at))
 }
 
 /// A path that the test names at `origin`. If nothing is there, that line is the one to mend.

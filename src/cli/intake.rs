@@ -1,0 +1,125 @@
+//! Reads the manifests of `mutate`, `test` and `explain -f`, so that all three see the same pods and mistakes.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use json_patch::jsonptr::Pointer;
+
+use super::terminal;
+use crate::files::{Document, Errors, Origin, Problem};
+use crate::manifest::{self, Contents, Layout, ManifestError, ManifestWarning, Parents};
+use crate::render::wording::listed;
+
+/// What a command does with the manifests, which decides whether a typo stops it.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// `mutate` passes them on to an API server, which may know newer fields than usher does.
+    Mutate,
+    /// `explain` cannot say where a pod fits without the amounts that it requests.
+    Explain,
+    /// `test` must not pass on a pod that nobody meant.
+    Test,
+}
+
+impl Purpose {
+    fn is_error(self, warning: &ManifestWarning) -> bool {
+        use ManifestWarning::{InvalidQuantity, OutsidePodSpec, UnknownField};
+        match (self, warning) {
+            (Self::Explain, InvalidQuantity { .. }) => true,
+            (Self::Test, UnknownField { .. } | OutsidePodSpec(_)) => true,
+            // A later step fills in a placeholder such as `${MEMORY}`.
+            (Self::Test, InvalidQuantity { text, .. }) => !text.contains('$'),
+            _ => false,
+        }
+    }
+
+    /// Fails with the warnings that are errors for this purpose, and otherwise gives them all their lines.
+    pub fn sort_out(
+        self,
+        warnings: Vec<ManifestWarning>,
+        origin: &Origin,
+    ) -> Result<Vec<Problem>, Errors> {
+        let located = |warning: &ManifestWarning| origin.at(warning.pointer()).problem(warning);
+        Errors::unless_empty(warnings.iter().filter(|w| self.is_error(w)).map(located).collect())?;
+        Ok(warnings.iter().map(located).collect())
+    }
+}
+
+/// Reads one set of manifests.
+pub struct Intake {
+    purpose: Purpose,
+    parents: Parents,
+    /// The custom kinds in which no pods were found.
+    passed_over: BTreeSet<String>,
+}
+
+impl Intake {
+    /// `parents` must have been shown every manifest of the set.
+    pub fn new(purpose: Purpose, parents: Parents) -> Self {
+        Self { purpose, parents, passed_over: BTreeSet::new() }
+    }
+
+    /// Finds the pod templates of one object. It prints the warnings about it, and returns them too.
+    pub fn read(
+        &mut self,
+        object: &Document,
+        layouts: &[Layout],
+    ) -> Result<(Contents, Vec<Problem>), Errors> {
+        for repeat in &object.repeated_keys {
+            terminal::warn(format_args!("{}; the last one counts", terminal::safe(repeat)));
+        }
+        object.check_is_object()?;
+        let mut contents = manifest::contents(&object.value, layouts, &self.parents).map_err(
+            |error| match error {
+                ManifestError::WrongApiVersion { .. } => {
+                    object.origin.within(["kind"]).problem(error)
+                }
+                ManifestError::NotACollection { .. } => about(object, error),
+                ManifestError::InvalidField(field) => object.origin.invalid_field(&field),
+            },
+        )?;
+        let warnings = std::mem::take(&mut contents.warnings);
+        let warnings = self.purpose.sort_out(warnings, &object.origin)?;
+        warnings.iter().map(terminal::safe).for_each(terminal::warn);
+        if contents.is_passed_over {
+            let (kind, version) = (object.text_at("/kind"), object.text_at("/apiVersion"));
+            self.passed_over.insert(format!("{kind} ({version})"));
+        }
+        Ok((contents, warnings))
+    }
+
+    /// Names, in one line, the custom kinds in which no pods were found.
+    pub fn finish(self) {
+        if !self.passed_over.is_empty() {
+            terminal::note(format_args!(
+                "usher found no pods in these custom kinds, and left them as they are: {}",
+                terminal::safe(listed(&self.passed_over, usize::MAX))
+            ));
+        }
+    }
+}
+
+/// An error or a warning about an object as a whole, which starts with its kind and name.
+pub fn about(object: &Document, message: impl Display) -> Problem {
+    object.origin.problem(format_args!("{}: {message}", object.title()))
+}
+
+/// Says that the pods at an unmapped field are left out. `consequence` completes "those pods ...".
+pub fn unmapped(object: &Document, field: &manifest::UnmappedField, consequence: &str) -> Problem {
+    object.origin.at(&field.path.0).problem(format_args!(
+        "{}: usher knows no layout for {}, so those pods {consequence}; describe this kind in an \
+         UsherLayout, with no `sites` if it makes no pods",
+        object.title(),
+        field.path,
+    ))
+}
+
+/// The object's own namespace, if it names one.
+pub fn namespace_of(object: &Document) -> Option<String> {
+    Some(object.text_at("/metadata/namespace")).filter(|name| !name.is_empty()).map(str::to_owned)
+}
+
+/// A pointer as keys and indexes joined by dots, which is how reports name a site.
+pub fn dotted(at: &Pointer) -> String {
+    at.tokens().map(|token| token.decoded().into_owned()).collect::<Vec<_>>().join(".")
+}

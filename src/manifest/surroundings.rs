@@ -1,0 +1,134 @@
+//! Objects among the manifests that decide how the other manifests are placed.
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::layout::BUILT_IN_LAYOUTS;
+use super::predict::InvalidField;
+use super::predict::read;
+use crate::placement::{Labels, Text};
+use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::workload::group_and_kind;
+
+/// An object that describes the cluster, in a policy file or among the manifests.
+#[derive(Debug)]
+pub enum ClusterObject {
+    Namespace(Namespace),
+    Node(Node),
+    RuntimeClass(RuntimeClass),
+}
+
+impl ClusterObject {
+    /// Reads a manifest, if it is of one of these kinds.
+    pub fn read(manifest: &Value) -> Result<Option<Self>, InvalidField> {
+        Ok(match group_and_kind(manifest) {
+            Some(("", "Namespace")) => read::<Option<_>>(manifest, "")?.map(Self::Namespace),
+            Some(("", "Node")) => read::<Option<_>>(manifest, "")?.map(Self::Node),
+            Some(("node.k8s.io", "RuntimeClass")) => {
+                read::<Option<_>>(manifest, "")?.map(Self::RuntimeClass)
+            }
+            _ => None,
+        })
+    }
+
+    /// The object's kind and name.
+    pub fn key(&self) -> (&'static str, &Text) {
+        match self {
+            Self::Namespace(namespace) => ("Namespace", &namespace.name),
+            Self::Node(node) => ("Node", &node.name),
+            Self::RuntimeClass(class) => ("RuntimeClass", &class.name),
+        }
+    }
+
+    /// Whether `state` has another object of this kind and name.
+    pub fn conflicts_with(&self, state: &State) -> bool {
+        match self {
+            Self::Namespace(new) => state.namespace(&new.name).is_some_and(|old| old != new),
+            Self::Node(new) => state.node(&new.name).is_some_and(|old| old != new),
+            Self::RuntimeClass(new) => {
+                state.runtime_class(&new.name).is_some_and(|old| **old != *new)
+            }
+        }
+    }
+
+    /// Adds the object as `kubectl apply` would: a namespace keeps the other labels that it had.
+    pub fn apply(self, state: &mut State) {
+        match self {
+            Self::Namespace(mut namespace) => {
+                let given = namespace.labels.clone();
+                if let Some(known) = state.namespace(&namespace.name) {
+                    namespace.labels.clone_from(&known.labels);
+                }
+                let name = namespace.name.clone();
+                state.insert_namespace(namespace);
+                label_namespace(state, &name, &given);
+            }
+            Self::Node(node) => state.insert_node(node),
+            Self::RuntimeClass(class) => state.insert_runtime_class(class),
+        }
+    }
+}
+
+/// Labels a namespace as `kubectl label --overwrite` would, and makes it known if it was not.
+pub fn label_namespace(state: &mut State, name: &str, labels: &Labels) {
+    let known = state.namespace(name).cloned();
+    let mut namespace = known.unwrap_or_else(|| Namespace::new(name, Labels::default()));
+    labels.iter().for_each(|(key, value)| namespace.labels.insert(key.clone(), value.clone()));
+    state.insert_namespace(namespace);
+}
+
+/// The custom resources whose pod templates other resources fall back on, by API group, kind and name.
+#[derive(Debug, Default)]
+pub struct Parents(HashMap<[String; 3], Vec<Value>>);
+
+/// The API group and kind of each resource that [`Parents`] keeps.
+fn parent_kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN_LAYOUTS.iter().flat_map(|layout| {
+        let replaced = layout.sites.iter().filter_map(|site| site.replaces.as_ref());
+        replaced.map(|parent| (layout.group.as_str(), parent.kind.as_str()))
+    })
+}
+
+impl Parents {
+    /// Keeps this manifest, if others may fall back on it.
+    pub fn add(&mut self, manifest: &Value) {
+        if let Some((group, kind)) = group_and_kind(manifest)
+            && group.contains('.')
+            && parent_kinds().any(|parent| parent == (group, kind))
+            && let Some(name) = manifest.pointer("/metadata/name").and_then(Value::as_str)
+        {
+            self.0
+                .entry([group, kind, name].map(str::to_owned))
+                .or_default()
+                .push(manifest.clone());
+        }
+    }
+
+    /// The resource of this kind and name that is in the namespace of `child`, or names no namespace.
+    pub(super) fn find(&self, child: &Value, kind: &str, name: &str) -> Option<&Value> {
+        let (group, _) = group_and_kind(child)?;
+        let namesakes = self.0.get(&[group, kind, name].map(str::to_owned))?;
+        let own = child.pointer("/metadata/namespace");
+        let within = |namespace| {
+            namesakes.iter().find(|parent| parent.pointer("/metadata/namespace") == namespace)
+        };
+        within(own).or(within(None)).or(namesakes.first().filter(|_| own.is_none()))
+    }
+}
+
+/// Whether a document's text may hold a [`ClusterObject`] or one of the [`Parents`].
+/// This costs far less than parsing it.
+pub fn may_affect_others(text: &str) -> bool {
+    ["Namespace", "Node", "RuntimeClass", "Kafka"].iter().any(|kind| text.contains(kind))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_test_knows_every_parent_kind() {
+        assert!(parent_kinds().count() > 0);
+        assert!(parent_kinds().all(|(_, kind)| may_affect_others(kind)));
+    }
+}
