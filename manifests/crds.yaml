@@ -54,7 +54,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: "Places the pods that it matches, and may reserve nodes for them."
+        description: "A ClusterUsherPolicy adds tolerations, node selectors and affinity to the pods that it matches, in any namespace. It can also reserve nodes for those pods."
         type: object
         required:
         - spec
@@ -74,14 +74,14 @@ spec:
                 properties:
                   allPods:
                     type: boolean
-                    description: "True for every pod."
+                    description: "Set this to true to match every pod."
                     nullable: true
                   namespaces:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's namespace."
+                    description: "Matches if the pod's namespace has one of these names."
                     nullable: true
                   namespaceSelector:
                     type: object
@@ -126,7 +126,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         description: "Requirements that must all hold."
                         nullable: true
-                    description: "Labels of the pod's namespace."
+                    description: "Matches if the labels of the pod's namespace satisfy this selector."
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   podSelector:
@@ -172,7 +172,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         description: "Requirements that must all hold."
                         nullable: true
-                    description: "Labels of the pod."
+                    description: "Matches if the pod's labels satisfy this selector."
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   podAnnotations:
@@ -180,93 +180,93 @@ spec:
                     additionalProperties:
                       type: string
                       nullable: true
-                    description: "Annotations of the pod: each key must be there, with a value that fits the glob."
+                    description: "Matches if the pod has all of these annotations. Each value may be a glob."
                     nullable: true
                   workloadKinds:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod."
+                    description: "Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None."
                     nullable: true
                   workloadNames:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's workload."
+                    description: "Matches if the pod's workload, such as its Deployment, has one of these names."
                     nullable: true
                   serviceAccounts:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's service account."
+                    description: "Matches if the pod's service account has one of these names."
                     nullable: true
                   priorityClasses:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's priority class."
+                    description: "Matches if the pod's PriorityClass has one of these names."
                     nullable: true
                   runtimeClasses:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's runtime class."
+                    description: "Matches if the pod's RuntimeClass has one of these names."
                     nullable: true
                   images:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Images, as typed or in full, of which some container or init container must run one."
+                    description: "Matches if at least one container or init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                     nullable: true
                   allImages:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Images, as typed or in full, of which every container and init container must run one."
+                    description: "Matches if every container and init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                     nullable: true
                   requests:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Resources, such as nvidia.com/gpu, of which the pod requests more than zero."
+                    description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                     nullable: true
                   selectsNodeLabels:
                     type: object
                     additionalProperties:
                       type: string
                       nullable: true
-                    description: "Node labels that the pod asks for by nodeSelector or a required In. Only for a policy that adds nothing but tolerations, with no seconds, and reserves nothing."
+                    description: "Matches if the pod asks for nodes with these labels, by its nodeSelector or by an In expression of its required node affinity. This is allowed only in a policy that reserves nothing and adds only tolerations without tolerationSeconds."
                     nullable: true
-                description: "The pods that the policy applies to. For every pod, write {allPods: true}."
+                description: "The pods that the policy applies to. Every field that you give must match. To match every pod, write {allPods: true}. Names may be globs with * and ?, except in label selectors."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               exclude:
                 type: array
                 items:
-                  description: "Picks pods. All given fields must hold; within a list, any entry. Strings are globs (* and ?), except in label selectors."
+                  description: "Selects pods. A pod must match every field that is given, and within a list it needs to match only one entry. Strings may be globs with * and ?, except in label selectors."
                   type: object
                   properties:
                     allPods:
-                      description: "True for every pod."
+                      description: "Set this to true to match every pod."
                       type: boolean
                       nullable: true
                     namespaces:
-                      description: "Names of the pod's namespace."
+                      description: "Matches if the pod's namespace has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     namespaceSelector:
-                      description: "Labels of the pod's namespace."
+                      description: "Matches if the labels of the pod's namespace satisfy this selector."
                       type: object
                       properties:
                         matchLabels:
@@ -312,7 +312,7 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     podSelector:
-                      description: "Labels of the pod."
+                      description: "Matches if the pod's labels satisfy this selector."
                       type: object
                       properties:
                         matchLabels:
@@ -358,63 +358,63 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     podAnnotations:
-                      description: "Annotations of the pod: each key must be there, with a value that fits the glob."
+                      description: "Matches if the pod has all of these annotations. Each value may be a glob."
                       type: object
                       additionalProperties:
                         type: string
                         nullable: true
                       nullable: true
                     workloadKinds:
-                      description: "Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod."
+                      description: "Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     workloadNames:
-                      description: "Names of the pod's workload."
+                      description: "Matches if the pod's workload, such as its Deployment, has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     serviceAccounts:
-                      description: "Names of the pod's service account."
+                      description: "Matches if the pod's service account has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     priorityClasses:
-                      description: "Names of the pod's priority class."
+                      description: "Matches if the pod's PriorityClass has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     runtimeClasses:
-                      description: "Names of the pod's runtime class."
+                      description: "Matches if the pod's RuntimeClass has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     images:
-                      description: "Images, as typed or in full, of which some container or init container must run one."
+                      description: "Matches if at least one container or init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     allImages:
-                      description: "Images, as typed or in full, of which every container and init container must run one."
+                      description: "Matches if every container and init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     requests:
-                      description: "Resources, such as nvidia.com/gpu, of which the pod requests more than zero."
+                      description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                       type: array
                       items:
                         type: string
@@ -422,7 +422,7 @@ spec:
                       nullable: true
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
-                description: "Pods that the policy leaves alone although they match. Any one entry excludes."
+                description: "Pods that the policy leaves alone even though `match` selects them. A pod is excluded if it matches any one entry."
                 nullable: true
               inject:
                 type: object
@@ -1306,7 +1306,7 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to the pod, spelled as in a pod spec. In the values of tolerations, nodeSelector and node affinity, $(namespace.name) and $(namespace.labels.KEY) stand for the pod's namespace's."
+                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced by the name or a label of the pod's namespace."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               onConflict:
@@ -1315,13 +1315,13 @@ spec:
                 - Deny
                 - Skip
                 - Override
-                description: "What happens when no node could suit both the pod and the policy. Deny refuses the pod, Skip adds nothing, and Override drops the pod's requirements on the labels that the policy uses."
+                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy."
                 default: Deny
                 nullable: true
               priority:
                 type: integer
                 format: int32
-                description: "Of two policies that conflict, the higher wins. Cluster policies always rank above namespaced ones."
+                description: "When two policies conflict, the one with the higher priority wins. A ClusterUsherPolicy always wins over an UsherPolicy, whatever their priorities."
                 minimum: -2147483648
                 maximum: 2147483647
                 default: 0
@@ -1332,24 +1332,24 @@ spec:
                 - Enforce
                 - Warn
                 - Audit
-                description: "Enforce changes and refuses pods. Audit only records what it would do, and Warn also tells the client."
+                description: "Enforce changes pods, and refuses them where it must. Audit changes and refuses nothing, and only records what the policy would have done. Warn is like Audit, but also sends a warning to the client that creates the pod."
                 default: Enforce
                 nullable: true
               rollout:
                 type: array
                 items:
-                  description: "The mode for some namespaces, or for a share of their workloads."
+                  description: "A stage of a rollout, which sets the mode for some namespaces or for a percentage of their workloads."
                   type: object
                   properties:
                     namespaces:
-                      description: "Names of the namespaces, as globs."
+                      description: "The stage applies in the namespaces with these names, which may be globs."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     namespaceSelector:
-                      description: "Labels of the namespaces."
+                      description: "The stage applies in the namespaces whose labels satisfy this selector."
                       type: object
                       properties:
                         matchLabels:
@@ -1395,13 +1395,13 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     workloadPercent:
-                      description: "The share of workloads that the stage holds for, picked by a fixed hash. Raising it only adds."
+                      description: "The percentage of workloads that the stage applies to. They are chosen by a fixed hash, so raising the percentage adds workloads and never removes one."
                       type: integer
                       minimum: 0
                       maximum: 100
                       nullable: true
                     mode:
-                      description: "The mode where the stage holds."
+                      description: "The mode for the pods that this stage applies to: Enforce, Warn or Audit."
                       type: string
                       enum:
                       - Enforce
@@ -1410,38 +1410,38 @@ spec:
                       nullable: true
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
-                description: "Stages that set the mode by namespace. The first that holds wins; with none, mode does."
+                description: "Stages that give some namespaces or workloads a different mode. The first stage that matches a pod sets its mode. If no stage matches, the policy's own `mode` applies."
                 nullable: true
               reserve:
                 type: object
                 properties:
                   label:
                     type: string
-                    description: "The nodes' label: key=value, or key."
+                    description: "The label of the reserved nodes, as key=value, or as key alone for any value. If the value is $(namespace.name) or $(namespace.labels.KEY), each namespace gets the nodes with its own value and is kept off the others."
                     nullable: true
                   taint:
                     type: string
-                    description: "The nodes' taint: key=value:Effect, or key:Effect, where Effect is NoSchedule or NoExecute."
+                    description: "The taint of the reserved nodes, as key=value:Effect, or as key:Effect for any value. Effect is NoSchedule or NoExecute. The value may be a substitution, as in `label`."
                     nullable: true
                   alsoAllow:
                     type: array
                     items:
-                      description: "Picks pods. All given fields must hold; within a list, any entry. Strings are globs (* and ?), except in label selectors."
+                      description: "Selects pods. A pod must match every field that is given, and within a list it needs to match only one entry. Strings may be globs with * and ?, except in label selectors."
                       type: object
                       properties:
                         allPods:
-                          description: "True for every pod."
+                          description: "Set this to true to match every pod."
                           type: boolean
                           nullable: true
                         namespaces:
-                          description: "Names of the pod's namespace."
+                          description: "Matches if the pod's namespace has one of these names."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         namespaceSelector:
-                          description: "Labels of the pod's namespace."
+                          description: "Matches if the labels of the pod's namespace satisfy this selector."
                           type: object
                           properties:
                             matchLabels:
@@ -1487,7 +1487,7 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         podSelector:
-                          description: "Labels of the pod."
+                          description: "Matches if the pod's labels satisfy this selector."
                           type: object
                           properties:
                             matchLabels:
@@ -1533,63 +1533,63 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         podAnnotations:
-                          description: "Annotations of the pod: each key must be there, with a value that fits the glob."
+                          description: "Matches if the pod has all of these annotations. Each value may be a glob."
                           type: object
                           additionalProperties:
                             type: string
                             nullable: true
                           nullable: true
                         workloadKinds:
-                          description: "Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod."
+                          description: "Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         workloadNames:
-                          description: "Names of the pod's workload."
+                          description: "Matches if the pod's workload, such as its Deployment, has one of these names."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         serviceAccounts:
-                          description: "Names of the pod's service account."
+                          description: "Matches if the pod's service account has one of these names."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         priorityClasses:
-                          description: "Names of the pod's priority class."
+                          description: "Matches if the pod's PriorityClass has one of these names."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         runtimeClasses:
-                          description: "Names of the pod's runtime class."
+                          description: "Matches if the pod's RuntimeClass has one of these names."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         images:
-                          description: "Images, as typed or in full, of which some container or init container must run one."
+                          description: "Matches if at least one container or init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         allImages:
-                          description: "Images, as typed or in full, of which every container and init container must run one."
+                          description: "Matches if every container and init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                           type: array
                           items:
                             type: string
                             nullable: true
                           nullable: true
                         requests:
-                          description: "Resources, such as nvidia.com/gpu, of which the pod requests more than zero."
+                          description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                           type: array
                           items:
                             type: string
@@ -1597,42 +1597,42 @@ spec:
                           nullable: true
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
-                    description: "Pods that may use the nodes too, although the policy does not place them."
+                    description: "Other pods that may run on the reserved nodes. The policy adds nothing to them."
                     nullable: true
-                description: "Keeps every other pod off some nodes, whatever it tolerates."
+                description: "Reserves nodes for the pods that the policy matches. Other pods are kept off those nodes, even if they tolerate the nodes' taints. Name the nodes by a label, a taint or both."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
-            description: "Which pods to place, and where."
+            description: "Which pods the policy applies to, and what it adds to them."
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "What usher makes of the policy."
+            description: "Whether usher accepted the policy. usher writes this field."
             type: object
             properties:
               conditions:
-                description: "One condition, Accepted."
+                description: "There is one condition, of the type Accepted."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: Accepted.
+                      description: "Always Accepted."
                     status:
                       type: string
                       description: "True when the spec is valid."
                     reason:
                       type: string
-                      description: "Valid; Invalid, and not applied; or InvalidEdit, with acceptedSpec in force."
+                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force."
                     message:
                       type: string
-                      description: "What is wrong with the spec."
+                      description: "The errors in the spec, if it has any."
                     observedGeneration:
                       type: integer
-                      description: "The metadata.generation that was judged."
+                      description: "The metadata.generation of the spec that usher checked."
                     lastTransitionTime:
                       type: string
-                      description: "When status last changed."
+                      description: "When the condition's status last changed."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object
@@ -1682,7 +1682,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: "Places the pods that it matches in its own namespace."
+        description: "An UsherPolicy adds tolerations, node selectors and affinity to the pods that it matches in its own namespace."
         type: object
         required:
         - spec
@@ -1702,7 +1702,7 @@ spec:
                 properties:
                   allPods:
                     type: boolean
-                    description: "True for every pod."
+                    description: "Set this to true to match every pod."
                     nullable: true
                   podSelector:
                     type: object
@@ -1747,7 +1747,7 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         description: "Requirements that must all hold."
                         nullable: true
-                    description: "Labels of the pod."
+                    description: "Matches if the pod's labels satisfy this selector."
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                   podAnnotations:
@@ -1755,86 +1755,86 @@ spec:
                     additionalProperties:
                       type: string
                       nullable: true
-                    description: "Annotations of the pod: each key must be there, with a value that fits the glob."
+                    description: "Matches if the pod has all of these annotations. Each value may be a glob."
                     nullable: true
                   workloadKinds:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod."
+                    description: "Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None."
                     nullable: true
                   workloadNames:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's workload."
+                    description: "Matches if the pod's workload, such as its Deployment, has one of these names."
                     nullable: true
                   serviceAccounts:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's service account."
+                    description: "Matches if the pod's service account has one of these names."
                     nullable: true
                   priorityClasses:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's priority class."
+                    description: "Matches if the pod's PriorityClass has one of these names."
                     nullable: true
                   runtimeClasses:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Names of the pod's runtime class."
+                    description: "Matches if the pod's RuntimeClass has one of these names."
                     nullable: true
                   images:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Images, as typed or in full, of which some container or init container must run one."
+                    description: "Matches if at least one container or init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                     nullable: true
                   allImages:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Images, as typed or in full, of which every container and init container must run one."
+                    description: "Matches if every container and init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                     nullable: true
                   requests:
                     type: array
                     items:
                       type: string
                       nullable: true
-                    description: "Resources, such as nvidia.com/gpu, of which the pod requests more than zero."
+                    description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                     nullable: true
                   selectsNodeLabels:
                     type: object
                     additionalProperties:
                       type: string
                       nullable: true
-                    description: "Node labels that the pod asks for by nodeSelector or a required In. Only for a policy that adds nothing but tolerations, with no seconds, and reserves nothing."
+                    description: "Matches if the pod asks for nodes with these labels, by its nodeSelector or by an In expression of its required node affinity. This is allowed only in a policy that reserves nothing and adds only tolerations without tolerationSeconds."
                     nullable: true
-                description: "The pods that the policy applies to. For every pod, write {allPods: true}."
+                description: "The pods that the policy applies to. Every field that you give must match. To match every pod, write {allPods: true}. Names may be globs with * and ?, except in label selectors."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               exclude:
                 type: array
                 items:
-                  description: "Picks pods. All given fields must hold; within a list, any entry. Strings are globs (* and ?), except in label selectors."
+                  description: "Selects pods. A pod must match every field that is given, and within a list it needs to match only one entry. Strings may be globs with * and ?, except in label selectors."
                   type: object
                   properties:
                     allPods:
-                      description: "True for every pod."
+                      description: "Set this to true to match every pod."
                       type: boolean
                       nullable: true
                     podSelector:
-                      description: "Labels of the pod."
+                      description: "Matches if the pod's labels satisfy this selector."
                       type: object
                       properties:
                         matchLabels:
@@ -1880,63 +1880,63 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                     podAnnotations:
-                      description: "Annotations of the pod: each key must be there, with a value that fits the glob."
+                      description: "Matches if the pod has all of these annotations. Each value may be a glob."
                       type: object
                       additionalProperties:
                         type: string
                         nullable: true
                       nullable: true
                     workloadKinds:
-                      description: "Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod."
+                      description: "Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     workloadNames:
-                      description: "Names of the pod's workload."
+                      description: "Matches if the pod's workload, such as its Deployment, has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     serviceAccounts:
-                      description: "Names of the pod's service account."
+                      description: "Matches if the pod's service account has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     priorityClasses:
-                      description: "Names of the pod's priority class."
+                      description: "Matches if the pod's PriorityClass has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     runtimeClasses:
-                      description: "Names of the pod's runtime class."
+                      description: "Matches if the pod's RuntimeClass has one of these names."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     images:
-                      description: "Images, as typed or in full, of which some container or init container must run one."
+                      description: "Matches if at least one container or init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     allImages:
-                      description: "Images, as typed or in full, of which every container and init container must run one."
+                      description: "Matches if every container and init container runs one of these images. An image is compared both as the pod spells it and with its registry written out in full."
                       type: array
                       items:
                         type: string
                         nullable: true
                       nullable: true
                     requests:
-                      description: "Resources, such as nvidia.com/gpu, of which the pod requests more than zero."
+                      description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                       type: array
                       items:
                         type: string
@@ -1944,7 +1944,7 @@ spec:
                       nullable: true
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
-                description: "Pods that the policy leaves alone although they match. Any one entry excludes."
+                description: "Pods that the policy leaves alone even though `match` selects them. A pod is excluded if it matches any one entry."
                 nullable: true
               inject:
                 type: object
@@ -2828,7 +2828,7 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to the pod, spelled as in a pod spec. In the values of tolerations, nodeSelector and node affinity, $(namespace.name) and $(namespace.labels.KEY) stand for the pod's namespace's."
+                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced by the name or a label of the pod's namespace."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               onConflict:
@@ -2836,13 +2836,13 @@ spec:
                 enum:
                 - Deny
                 - Skip
-                description: "What happens when no node could suit both the pod and the policy. Deny refuses the pod, Skip adds nothing, and Override drops the pod's requirements on the labels that the policy uses."
+                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy."
                 default: Deny
                 nullable: true
               priority:
                 type: integer
                 format: int32
-                description: "Of two policies that conflict, the higher wins. Cluster policies always rank above namespaced ones."
+                description: "When two policies conflict, the one with the higher priority wins. A ClusterUsherPolicy always wins over an UsherPolicy, whatever their priorities."
                 minimum: -2147483648
                 maximum: 2147483647
                 default: 0
@@ -2853,40 +2853,40 @@ spec:
                 - Enforce
                 - Warn
                 - Audit
-                description: "Enforce changes and refuses pods. Audit only records what it would do, and Warn also tells the client."
+                description: "Enforce changes pods, and refuses them where it must. Audit changes and refuses nothing, and only records what the policy would have done. Warn is like Audit, but also sends a warning to the client that creates the pod."
                 default: Enforce
                 nullable: true
-            description: "Which pods to place, and where."
+            description: "Which pods the policy applies to, and what it adds to them."
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "What usher makes of the policy."
+            description: "Whether usher accepted the policy. usher writes this field."
             type: object
             properties:
               conditions:
-                description: "One condition, Accepted."
+                description: "There is one condition, of the type Accepted."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: Accepted.
+                      description: "Always Accepted."
                     status:
                       type: string
                       description: "True when the spec is valid."
                     reason:
                       type: string
-                      description: "Valid; Invalid, and not applied; or InvalidEdit, with acceptedSpec in force."
+                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force."
                     message:
                       type: string
-                      description: "What is wrong with the spec."
+                      description: "The errors in the spec, if it has any."
                     observedGeneration:
                       type: integer
-                      description: "The metadata.generation that was judged."
+                      description: "The metadata.generation of the spec that usher checked."
                     lastTransitionTime:
                       type: string
-                      description: "When status last changed."
+                      description: "When the condition's status last changed."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object

@@ -10,12 +10,13 @@ use super::{Cli, Verdict, terminal};
 #[command(after_help = "Examples:
   source <(usher completions bash)
   usher completions fish > ~/.config/fish/completions/usher.fish")]
-pub struct Args {
-    /// The shell to complete in
+pub struct CompletionsArgs {
+    /// The shell that the script is for
     shell: Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+/// Prints the completion script.
+pub fn run(args: CompletionsArgs) -> anyhow::Result<Verdict> {
     let mut command = Cli::command().bin_name("usher");
     command.build();
     terminal::plain(|out| args.shell.try_generate(&command, out))?;

@@ -7,13 +7,14 @@ use crate::policy::{Scope, crd};
 /// Print the two CustomResourceDefinitions
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args {
+pub struct CrdsArgs {
     /// Print a strict JSON Schema of a policy's spec instead, on one line
     #[arg(long)]
     spec_schema: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+/// Prints the definitions, or the schema.
+pub fn run(args: CrdsArgs) -> anyhow::Result<Verdict> {
     let text = if args.spec_schema {
         format!("{}\n", crd::strict_spec_schema())
     } else {

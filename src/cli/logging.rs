@@ -39,6 +39,9 @@ impl Args {
         // Below warnings, libraries describe each request, and the client's hold credentials.
         let filter =
             Targets::new().with_default(level.min(Level::WARN)).with_target("usher", level);
+        // kube warns with the whole of a reply that it cannot parse, which may be the certificate's Secret.
+        let filter =
+            filter.with_target("kube_client", tracing_subscriber::filter::LevelFilter::OFF);
         let (writer, guard) = NonBlockingBuilder::default()
             .buffered_lines_limit(WAITING_LINES)
             .thread_name("log")

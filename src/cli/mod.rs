@@ -30,7 +30,9 @@ use crate::files::Errors;
 /// Adds tolerations, node selectors and affinity to Kubernetes pods by policy
 #[derive(Parser)]
 #[command(name = "usher", version, max_term_width = 100)]
-#[command(after_help = "Exit status: 0 for success, 1 for a finding, 2 for bad input.")]
+#[command(
+    after_help = "Exit status: 0 for success, 1 if the command found something wrong (such as a refused pod, a failed test or drift), and 2 if it could not do its work."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -44,12 +46,12 @@ enum Command {
     Check(check::Args),
     Test(test::Args),
     Schema(schema::Args),
-    Reference(reference::Args),
+    Reference(reference::ReferenceArgs),
     Explain(Box<explain::Args>),
     Plan(plan::Args),
     Drift(drift::Args),
-    Completions(completions::Args),
-    Crds(crds::Args),
+    Completions(completions::CompletionsArgs),
+    Crds(crds::CrdsArgs),
 }
 
 impl Command {
@@ -80,6 +82,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// A finding if `found` is true, and otherwise success.
     pub fn finding_if(found: bool) -> Self {
         if found { Self::Finding } else { Self::Success }
     }

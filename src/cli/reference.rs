@@ -9,14 +9,18 @@ use super::{Cli, Verdict, terminal};
 /// Print the command reference as Markdown
 #[derive(clap::Args)]
 #[command(hide = true)]
-pub struct Args;
+pub struct ReferenceArgs;
 
-pub fn run(_: Args) -> anyhow::Result<Verdict> {
+/// Prints the reference.
+pub fn run(_: ReferenceArgs) -> anyhow::Result<Verdict> {
     let mut usher = Cli::command().disable_help_subcommand(true);
     usher.build();
     terminal::plain(|out| {
         writeln!(out, "# Commands\n\n<!-- Made by `cargo run -- reference > docs/cli.md`. -->\n")?;
-        writeln!(out, "Results go to standard output, and all else to standard error.")?;
+        writeln!(
+            out,
+            "Results go to standard output. Errors, warnings and progress go to standard error."
+        )?;
         writeln!(out, "{}", usher.get_after_help().cloned().unwrap_or_default())?;
         let mut shown = usher.get_subcommands_mut().filter(|command| !command.is_hide_set());
         shown.try_for_each(|command| section(out, command))
@@ -55,6 +59,9 @@ fn meaning(arg: &Arg) -> String {
             arg.get_default_values().iter().map(|v| v.display().to_string()).collect(),
         );
     }
-    list("Also", arg.get_env().iter().map(|name| name.display().to_string()).collect());
+    list(
+        "Environment variable:",
+        arg.get_env().iter().map(|name| name.display().to_string()).collect(),
+    );
     meaning
 }

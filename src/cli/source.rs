@@ -19,11 +19,12 @@ use crate::policy::{PolicySet, Settings, SystemNamespaces, stored};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Builder, Resource};
 
+/// The flags that say which cluster or snapshot to read.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct Source {
-    /// Read the JSON or YAML that `kubectl get` printed, instead of a cluster (repeatable; - for
-    /// standard input)
+    /// Read this file of JSON or YAML from `kubectl get` instead of a live cluster. May be repeated,
+    /// and - is standard input
     #[arg(long, value_name = "FILE")]
     snapshot: Vec<PathBuf>,
 
@@ -79,21 +80,24 @@ impl Survey {
 pub struct Focus<'a> {
     /// Takes the place of `-n`.
     pub namespace: Option<&'a str>,
-    /// Whether other namespaces matter for their pods alone.
+    /// Whether to read only the pods of other namespaces, and not their workloads, claims or policies.
     pub only_namespace: bool,
+    /// Whether to read the pods' events.
     pub events: bool,
 }
 
+/// What was read from a cluster or a snapshot.
 pub struct Reading {
     /// Its `caveats` are for the command to show. Freeing its million parts would only delay the exit.
     pub snapshot: ManuallyDrop<Snapshot>,
-    /// The focus's, else `-n`, else the kubeconfig context's, else `default`.
+    /// The namespace to look at: the [`Focus`]'s, or `-n`, or the kubeconfig context's, or `default`.
     pub namespace: String,
     /// The kubeconfig and context of the live cluster that was read, or `None` for a snapshot.
     pub connection: Option<UsedContext>,
 }
 
 impl Source {
+    /// Reads the snapshot if one was given, and otherwise the live cluster.
     pub fn read(&self, focus: Focus) -> anyhow::Result<Reading> {
         let namespace = focus.namespace.or(self.namespace.as_deref());
         if self.snapshot.is_empty() {
@@ -128,7 +132,7 @@ impl Source {
     }
 }
 
-/// The policies in force in the cluster, and its usher's settings unless flags say otherwise.
+/// The policies in force in the cluster, and the settings of the usher installed there. Flags override those.
 pub fn installed(
     snapshot: &Snapshot,
     flags: &SettingsOptions,
@@ -142,13 +146,16 @@ pub fn installed(
     }
     let mut policies = Vec::new();
     for (object, stored::Judgement { in_force, error }) in stored::judge_all(&snapshot.policies) {
-        if let Some(fault) = error {
+        if let Some(error) = error {
             let name = object.pointer("/metadata/name").and_then(|name| name.as_str());
-            let so =
-                if in_force.is_some() { "its last valid form counts" } else { "it is left out" };
+            let so = if in_force.is_some() {
+                "usher uses its last valid spec"
+            } else {
+                "it is left out"
+            };
             let name = name.unwrap_or_default();
             terminal::warn(terminal::safe(format!(
-                "installed policy {name} is invalid, so {so}: {fault}"
+                "installed policy {name} is invalid, so {so}: {error}"
             )));
         }
         policies.extend(in_force.map(Arc::new));

@@ -40,5 +40,5 @@ fn patch_params() -> PatchParams {
 
 /// The innermost error, as kube says only "client error (Connect)" of every failure to connect.
 fn cause(error: &anyhow::Error) -> String {
-    error.root_cause().to_string()
+    crate::redact::without_value(error.root_cause())
 }

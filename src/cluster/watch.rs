@@ -183,7 +183,8 @@ impl<S: Store> Watch<S> {
 
     fn log_unreadable(&self, result: serde_json::Result<()>) {
         if let Err(cause) = result {
-            tracing::warn!(path = self.path, %cause, "skipping an unreadable object");
+            let cause = crate::redact::without_value(cause);
+            tracing::warn!(path = self.path, cause, "skipping an unreadable object");
         }
     }
 

@@ -17,10 +17,12 @@ use crate::policy::{self, Policy, PolicyId, PolicySet, Settings, shape};
 use crate::state::State;
 use crate::workload::group_and_kind;
 
-/// The kinds that only the command line reads.
+/// The kind of a test file, which only `usher test` reads.
 pub const TEST_KIND: &str = "UsherTest";
+/// The kind that says where a custom resource holds its pods' placement.
 pub const LAYOUT_KIND: &str = "UsherLayout";
 
+/// What some files held: policies, and the namespaces, nodes and layouts beside them.
 #[derive(Debug)]
 pub struct Loaded {
     pub set: PolicySet,
@@ -61,6 +63,7 @@ pub struct Loader {
 }
 
 impl Loader {
+    /// Adds every object in these files and folders.
     pub fn read(&mut self, paths: &[impl AsRef<Path>]) {
         read_leniently(paths, |read| match read {
             Ok(object) => self.add(object),
@@ -68,6 +71,7 @@ impl Loader {
         });
     }
 
+    /// Adds one object. Any error in it is kept for [`Self::finish`].
     pub fn add(&mut self, mut object: Document) {
         // Whatever its kind seems to be: with a `---` missing, a later `kind` hides a policy's.
         self.problems.append(&mut object.repeated_keys);
@@ -90,6 +94,7 @@ impl Loader {
         }
     }
 
+    /// All that was added, or every error in it.
     pub fn finish(self, settings: &Settings) -> Result<Loaded, Errors> {
         Errors::unless_empty(self.problems)?;
         let set =
@@ -151,6 +156,7 @@ struct LayoutFile {
     spec: Layout,
 }
 
+/// The JSON Schema of an UsherLayout.
 pub fn layout_schema() -> Value {
     schema_of_kind(LAYOUT_KIND, shape::schema_of::<LayoutFile>())
 }

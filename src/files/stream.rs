@@ -37,7 +37,11 @@ fn documents<'t>(
             (event, span) if event.is_node() => {
                 let value = builder.node((event, span), 0)?.into_value(&mut Vec::new());
                 if !value.is_null() {
-                    return Err(YamlError::new(span.start.line(), "not a Kubernetes object"));
+                    // A no-break space or a `//` comment makes the first line read as one string.
+                    let cause = value.as_str().and_then(|text| yaml::likely_cause(text, 1));
+                    let cause =
+                        cause.as_ref().map_or("not a Kubernetes object", |cause| &cause.message);
+                    return Err(YamlError::new(span.start.line(), cause));
                 }
             }
             _ => {}

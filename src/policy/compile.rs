@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{At, Errors, FieldErrorKind, Quoted};
-use super::spec::{MatcherSpec, SCHEMA, Spec};
+use super::spec::{MatcherSpec, PolicySpec, SCHEMA};
 use super::{
     API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
     PolicyId, Reserve, Scope, Stage, quota, shape, validate,
@@ -56,7 +56,7 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
     }
 
     let mut invalid = Errors::default();
-    let policy = match Spec::deserialize(&spec) {
+    let policy = match PolicySpec::deserialize(&spec) {
         Ok(spec) => Some(build(id, spec, spec_bytes, &at, &mut invalid)),
         Err(cause) => {
             invalid.add(&at, cause);
@@ -130,7 +130,13 @@ fn identify(manifest: &Value, errors: &mut Errors) -> PolicyId {
     }
 }
 
-fn build(id: PolicyId, mut spec: Spec, spec_bytes: usize, at: &At, errors: &mut Errors) -> Policy {
+fn build(
+    id: PolicyId,
+    mut spec: PolicySpec,
+    spec_bytes: usize,
+    at: &At,
+    errors: &mut Errors,
+) -> Policy {
     if id.namespace.is_some() {
         check_namespaced(&spec, at, errors);
     }
@@ -187,7 +193,7 @@ fn build(id: PolicyId, mut spec: Spec, spec_bytes: usize, at: &At, errors: &mut 
 }
 
 /// An `UsherPolicy` can do nothing that a pod's author could not do by hand.
-fn check_namespaced(spec: &Spec, at: &At, errors: &mut Errors) {
+fn check_namespaced(spec: &PolicySpec, at: &At, errors: &mut Errors) {
     const CLUSTER_ONLY: &str = "is allowed only in a ClusterUsherPolicy";
     let mut check_matcher = |matcher: &MatcherSpec, at: &At| {
         let fields = [
@@ -216,7 +222,7 @@ fn check_namespaced(spec: &Spec, at: &At, errors: &mut Errors) {
 }
 
 /// Such a policy reads the node constraints that others add, so it may add none itself.
-fn selects_node_labels(spec: &Spec, at: &At, errors: &mut Errors) -> Box<[(Text, Glob)]> {
+fn selects_node_labels(spec: &PolicySpec, at: &At, errors: &mut Errors) -> Box<[(Text, Glob)]> {
     let labels = &spec.matcher.selects_node_labels;
     let only_tolerates = |inject: &Placement| {
         *inject == Placement { tolerations: inject.tolerations.clone(), ..Placement::default() }

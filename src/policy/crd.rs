@@ -14,17 +14,20 @@ pub fn plural(scope: Scope) -> &'static str {
     }
 }
 
+/// The CustomResourceDefinition of one of the two kinds.
 pub fn definition(scope: Scope) -> Value {
     let (extent, description) = match scope {
-        Scope::Cluster => {
-            ("Cluster", "Places the pods that it matches, and may reserve nodes for them.")
-        }
-        Scope::Namespaced => {
-            ("Namespaced", "Places the pods that it matches in its own namespace.")
-        }
+        Scope::Cluster => (
+            "Cluster",
+            "A ClusterUsherPolicy adds tolerations, node selectors and affinity to the pods that it matches, in any namespace. It can also reserve nodes for those pods.",
+        ),
+        Scope::Namespaced => (
+            "Namespaced",
+            "An UsherPolicy adds tolerations, node selectors and affinity to the pods that it matches in its own namespace.",
+        ),
     };
     let mut spec = scope.spec_schema();
-    keep_slips(&mut spec);
+    keep_typos(&mut spec);
     let schema = json!({
         "description": description,
         "type": "object",
@@ -67,22 +70,22 @@ pub fn definition(scope: Scope) -> Value {
     })
 }
 
-/// Stops the API server from dropping unknown fields and nulls, which would turn a slip into a
+/// Stops the API server from dropping unknown fields and nulls, which would turn a typo into a
 /// valid, wider policy before usher saw it. What is missing is left to usher too: the API server
 /// would say that `match` is required, where usher says that `macth` is misspelt.
-fn keep_slips(schema: &mut Value) {
+fn keep_typos(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     schema.insert("nullable".into(), true.into());
     schema.shift_remove("required");
     if schema.contains_key("properties") {
         schema.insert(KEEP_UNKNOWN.into(), true.into());
     }
-    children(schema).for_each(keep_slips);
+    children(schema).for_each(keep_typos);
     // Kubernetes knows only these two integer formats, and warns of any other.
     schema.retain(|key, value| key != "format" || value == "int32" || value == "int64");
 }
 
-/// A JSON Schema that refuses the slips which the CRD lets through to usher, for Helm to check the
+/// A JSON Schema that refuses the typos which the CRD lets through to usher, for Helm to check the
 /// chart's own policies with: at a first install there is no usher to ask.
 pub fn strict_spec_schema() -> Value {
     fn tighten(schema: &mut Value) {
@@ -114,24 +117,24 @@ fn children(schema: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value>
 
 fn status_schema() -> Value {
     let text = |description: &str| json!({"type": "string", "description": description});
-    let reason = "Valid; Invalid, and not applied; or InvalidEdit, with acceptedSpec in force.";
-    let generation = "The metadata.generation that was judged.";
+    let reason = "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force.";
+    let generation = "The metadata.generation of the spec that usher checked.";
     json!({
-        "description": "What usher makes of the policy.",
+        "description": "Whether usher accepted the policy. usher writes this field.",
         "type": "object",
         "properties": {
             "conditions": {
-                "description": "One condition, Accepted.",
+                "description": "There is one condition, of the type Accepted.",
                 "type": "array",
                 "items": {
                     "type": "object",
                     "properties": {
-                        "type": text("Accepted."),
+                        "type": text("Always Accepted."),
                         "status": text("True when the spec is valid."),
                         "reason": text(reason),
-                        "message": text("What is wrong with the spec."),
+                        "message": text("The errors in the spec, if it has any."),
                         "observedGeneration": {"type": "integer", "description": generation},
-                        "lastTransitionTime": text("When status last changed."),
+                        "lastTransitionTime": text("When the condition's status last changed."),
                     },
                 },
             },

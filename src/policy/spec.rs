@@ -19,8 +19,10 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// Both kinds.
     pub const ALL: [Self; 2] = [Self::Cluster, Self::Namespaced];
 
+    /// The `kind` in a manifest.
     pub fn kind(self) -> &'static str {
         match self {
             Self::Cluster => "ClusterUsherPolicy",
@@ -28,6 +30,7 @@ impl Scope {
         }
     }
 
+    /// The scope of the policies with this `kind`, if it is one of the two.
     pub fn of_kind(kind: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|scope| scope.kind() == kind)
     }
@@ -56,76 +59,91 @@ impl Scope {
 }
 
 /// Every field of either kind, so that one in the wrong place gets a better error than "unknown".
-pub(super) static SCHEMA: LazyLock<Value> = LazyLock::new(shape::schema_of::<Spec>);
+pub(super) static SCHEMA: LazyLock<Value> = LazyLock::new(shape::schema_of::<PolicySpec>);
 
-/// Which pods to place, and where.
+/// Which pods the policy applies to, and what it adds to them.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Spec {
-    /// The pods that the policy applies to. For every pod, write {allPods: true}.
+pub struct PolicySpec {
+    /// The pods that the policy applies to. Every field that you give must match. To match every
+    /// pod, write {allPods: true}. Names may be globs with * and ?, except in label selectors.
     #[serde(rename = "match", default)]
     #[schemars(!default)]
     pub matcher: MatcherSpec,
-    /// Pods that the policy leaves alone although they match. Any one entry excludes.
+    /// Pods that the policy leaves alone even though `match` selects them. A pod is excluded if it
+    /// matches any one entry.
     #[serde(default)]
     pub exclude: Vec<MatcherSpec>,
-    /// What to add to the pod, spelled as in a pod spec. In the values of tolerations, nodeSelector
-    /// and node affinity, $(namespace.name) and $(namespace.labels.KEY) stand for the pod's namespace's.
+    /// What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector
+    /// and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced
+    /// by the name or a label of the pod's namespace.
     pub inject: Option<Placement>,
-    /// What happens when no node could suit both the pod and the policy. Deny refuses the pod, Skip
-    /// adds nothing, and Override drops the pod's requirements on the labels that the policy uses.
+    /// What happens when no node could satisfy both the pod's own requirements and the policy's.
+    /// Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the
+    /// pod's requirements on the node labels that the policy uses, and then applies the policy.
     #[serde(default)]
     pub on_conflict: OnConflict,
-    /// Of two policies that conflict, the higher wins. Cluster policies always rank above namespaced ones.
+    /// When two policies conflict, the one with the higher priority wins. A ClusterUsherPolicy
+    /// always wins over an UsherPolicy, whatever their priorities.
     #[serde(default)]
     #[schemars(range(min = i32::MIN, max = i32::MAX))]
     pub priority: i32,
-    /// Enforce changes and refuses pods. Audit only records what it would do, and Warn also tells the client.
+    /// Enforce changes pods, and refuses them where it must. Audit changes and refuses nothing, and
+    /// only records what the policy would have done. Warn is like Audit, but also sends a warning
+    /// to the client that creates the pod.
     #[serde(default)]
     pub mode: Mode,
-    /// Stages that set the mode by namespace. The first that holds wins; with none, mode does.
+    /// Stages that give some namespaces or workloads a different mode. The first stage that matches
+    /// a pod sets its mode. If no stage matches, the policy's own `mode` applies.
     #[serde(default)]
     pub rollout: Vec<StageSpec>,
-    /// Keeps every other pod off some nodes, whatever it tolerates.
+    /// Reserves nodes for the pods that the policy matches. Other pods are kept off those nodes,
+    /// even if they tolerate the nodes' taints. Name the nodes by a label, a taint or both.
     pub reserve: Option<ReserveSpec>,
 }
 
-/// Picks pods. All given fields must hold; within a list, any entry. Strings are globs (* and ?),
-/// except in label selectors.
+/// Selects pods. A pod must match every field that is given, and within a list it needs to
+/// match only one entry. Strings may be globs with * and ?, except in label selectors.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MatcherSpec {
-    /// True for every pod.
+    /// Set this to true to match every pod.
     pub all_pods: Option<bool>,
-    /// Names of the pod's namespace.
+    /// Matches if the pod's namespace has one of these names.
     pub namespaces: Vec<String>,
-    /// Labels of the pod's namespace.
+    /// Matches if the labels of the pod's namespace satisfy this selector.
     pub namespace_selector: Option<LabelSelector>,
-    /// Labels of the pod.
+    /// Matches if the pod's labels satisfy this selector.
     pub pod_selector: Option<LabelSelector>,
-    /// Annotations of the pod: each key must be there, with a value that fits the glob.
+    /// Matches if the pod has all of these annotations. Each value may be a glob.
     pub pod_annotations: Labels,
-    /// Kinds of the pod's workload, such as Deployment, DaemonSet, Job (a CronJob's too), or None for a bare pod.
+    /// Matches if the pod's workload is of one of these kinds, such as Deployment, DaemonSet or
+    /// Job. A CronJob's pods have the kind Job, and a pod with no controller has the kind None.
     pub workload_kinds: Vec<String>,
-    /// Names of the pod's workload.
+    /// Matches if the pod's workload, such as its Deployment, has one of these names.
     pub workload_names: Vec<String>,
-    /// Names of the pod's service account.
+    /// Matches if the pod's service account has one of these names.
     pub service_accounts: Vec<String>,
-    /// Names of the pod's priority class.
+    /// Matches if the pod's PriorityClass has one of these names.
     pub priority_classes: Vec<String>,
-    /// Names of the pod's runtime class.
+    /// Matches if the pod's RuntimeClass has one of these names.
     pub runtime_classes: Vec<String>,
-    /// Images, as typed or in full, of which some container or init container must run one.
+    /// Matches if at least one container or init container runs one of these images. An image is
+    /// compared both as the pod spells it and with its registry written out in full.
     pub images: Vec<String>,
-    /// Images, as typed or in full, of which every container and init container must run one.
+    /// Matches if every container and init container runs one of these images. An image is compared
+    /// both as the pod spells it and with its registry written out in full.
     pub all_images: Vec<String>,
-    /// Resources, such as nvidia.com/gpu, of which the pod requests more than zero.
+    /// Matches if the pod requests more than zero of one of these resources, such as
+    /// nvidia.com/gpu.
     pub requests: Vec<String>,
-    /// Node labels that the pod asks for by nodeSelector or a required In. Only for a policy that adds
-    /// nothing but tolerations, with no seconds, and reserves nothing.
+    /// Matches if the pod asks for nodes with these labels, by its nodeSelector or by an In
+    /// expression of its required node affinity. This is allowed only in a policy that reserves
+    /// nothing and adds only tolerations without tolerationSeconds.
     pub selects_node_labels: Labels,
 }
 
+/// What happens when a pod's own requirements conflict with a policy's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub enum OnConflict {
     #[default]
@@ -134,6 +152,7 @@ pub enum OnConflict {
     Override,
 }
 
+/// Whether a policy changes pods, or only reports what it would do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 pub enum Mode {
     #[default]
@@ -148,34 +167,38 @@ impl fmt::Display for Mode {
     }
 }
 
-/// The mode for some namespaces, or for a share of their workloads.
+/// A stage of a rollout, which sets the mode for some namespaces or for a percentage of their
+/// workloads.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StageSpec {
-    /// Names of the namespaces, as globs.
+    /// The stage applies in the namespaces with these names, which may be globs.
     #[serde(default)]
     pub namespaces: Vec<String>,
-    /// Labels of the namespaces.
+    /// The stage applies in the namespaces whose labels satisfy this selector.
     pub namespace_selector: Option<LabelSelector>,
-    /// The share of workloads that the stage holds for, picked by a fixed hash. Raising it only adds.
+    /// The percentage of workloads that the stage applies to. They are chosen by a fixed hash, so
+    /// raising the percentage adds workloads and never removes one.
     #[schemars(range(min = 0, max = 100))]
     pub workload_percent: Option<u8>,
-    /// The mode where the stage holds.
+    /// The mode for the pods that this stage applies to: Enforce, Warn or Audit.
     #[serde(default)]
     #[schemars(!default)]
     pub mode: Mode,
 }
 
-/// The reserved nodes, by label, taint or both. With no value, any value. With $(namespace.name) or
-/// $(namespace.labels.KEY) as the value, each namespace gets its own nodes and is kept off the others'.
+/// The nodes to reserve, named by a label, a taint or both.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReserveSpec {
-    /// The nodes' label: key=value, or key.
+    /// The label of the reserved nodes, as key=value, or as key alone for any value. If the value
+    /// is $(namespace.name) or $(namespace.labels.KEY), each namespace gets the nodes with its own
+    /// value and is kept off the others.
     pub label: Option<String>,
-    /// The nodes' taint: key=value:Effect, or key:Effect, where Effect is NoSchedule or NoExecute.
+    /// The taint of the reserved nodes, as key=value:Effect, or as key:Effect for any value. Effect
+    /// is NoSchedule or NoExecute. The value may be a substitution, as in `label`.
     pub taint: Option<String>,
-    /// Pods that may use the nodes too, although the policy does not place them.
+    /// Other pods that may run on the reserved nodes. The policy adds nothing to them.
     #[serde(default)]
     pub also_allow: Vec<MatcherSpec>,
 }

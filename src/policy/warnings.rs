@@ -17,6 +17,7 @@ const KINDS: [&str; 8] = [
 ];
 
 impl Policy {
+    /// The parts of this policy that are valid, but probably mistakes.
     pub fn warnings(&self) -> Vec<FieldError> {
         let (at, mut warnings) = (At::Top.key("spec"), Errors::default());
         self.matcher.find_dead_entries(&at.key("match"), &mut warnings);
@@ -83,7 +84,7 @@ impl Matcher {
 }
 
 fn why_dead(field: Field, glob: &Glob) -> Option<String> {
-    let is_slip_for = |kind: &&str| {
+    let is_typo_for = |kind: &&str| {
         let singular = glob.as_str().strip_suffix('s').unwrap_or(glob.as_str());
         singular.eq_ignore_ascii_case(kind) && glob.as_str() != *kind
     };
@@ -91,11 +92,11 @@ fn why_dead(field: Field, glob: &Glob) -> Option<String> {
         Field::Namespaces if !glob.could_name_a_namespace() => {
             Some("no namespace has such a name; use a-z, 0-9, `-`, `*` and `?`".into())
         }
-        Field::WorkloadKinds if glob.as_str() == "CronJob" || is_slip_for(&"CronJob") => {
+        Field::WorkloadKinds if glob.as_str() == "CronJob" || is_typo_for(&"CronJob") => {
             Some("a CronJob's pods are of the kind `Job`".into())
         }
         Field::WorkloadKinds => {
-            KINDS.into_iter().find(is_slip_for).map(|kind| format!("did you mean `{kind}`?"))
+            KINDS.into_iter().find(is_typo_for).map(|kind| format!("did you mean `{kind}`?"))
         }
         _ => None,
     }

@@ -11,7 +11,7 @@ use crate::engine::Context;
 use crate::policy::{PolicySet, Truth};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, SnapshotPod};
-use crate::workload::{Kind, Workload};
+use crate::workload::{Kind, Workload, group_of};
 
 /// A workload in a cluster, with its pods.
 #[derive(Debug)]
@@ -146,8 +146,7 @@ fn key_of_controller<'s>(controller: &'s Controller, snapshot: &Snapshot) -> Key
 fn key_of_pod<'s>(pod: &'s SnapshotPod, snapshot: &'s Snapshot) -> Key<'s> {
     let Workload { kind, name } = pod.workload();
     let Some(owner) = pod.controller() else { return (&pod.namespace, name, BARE_POD) };
-    let group = owner.api_version.rsplit_once('/').map_or("", |(group, _)| group);
-    let built_in = Kind::named(group, &owner.kind);
+    let built_in = Kind::named(group_of(&owner.api_version), &owner.kind);
     match built_in.and_then(|kind| snapshot.controller(&pod.namespace, kind, &owner.name)) {
         Some(controller) => key_of_controller(controller, snapshot),
         // The Job's name ends in the number that a CronJob gives each run.

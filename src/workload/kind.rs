@@ -52,7 +52,10 @@ impl Kind {
 
 /// An object's API group, without the version, and its kind.
 pub fn group_and_kind(manifest: &Value) -> Option<(&str, &str)> {
-    let group =
-        manifest.get("apiVersion")?.as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
-    Some((group, manifest.get("kind")?.as_str()?))
+    Some((group_of(manifest.get("apiVersion")?.as_str()?), manifest.get("kind")?.as_str()?))
+}
+
+/// The API group of an `apiVersion`. The core group is the empty string.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }

@@ -5,5 +5,5 @@ mod kind;
 mod predict;
 
 pub use identity::{Workload, sibling_labels};
-pub use kind::{Kind, group_and_kind};
+pub use kind::{Kind, group_and_kind, group_of};
 pub use predict::Predicted;

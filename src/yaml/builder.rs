@@ -7,9 +7,10 @@ use granit_parser::{
 };
 use serde_json::Value;
 
+use super::cause::MARKDOWN_FENCE;
 use super::error::YamlError;
 use super::scalar;
-use super::tree::{Content, MapKey, YamlNode};
+use super::tree::{MapKey, YamlContent, YamlNode};
 
 /// The deepest real documents, CustomResourceDefinitions, nest less than half as far.
 const MAX_DEPTH: usize = 128;
@@ -94,14 +95,14 @@ impl<'a, 't, P: Events<'t>> TreeBuilder<'a, P> {
         let body = match event {
             Event::Scalar(text, style, _, tag) => {
                 let value = scalar::resolve(text, style, tag.as_deref());
-                Content::Scalar(value.map_err(|cause| YamlError::new(line, cause))?)
+                YamlContent::Scalar(value.map_err(|cause| YamlError::new(line, cause))?)
             }
             Event::SequenceStart(style, ..) => {
                 let mut items = Vec::new();
                 while let Some(item) = self.item(depth + 1)? {
                     items.push(item);
                 }
-                Content::List { items, is_flow: style == StructureStyle::Flow }
+                YamlContent::List { items, is_flow: style == StructureStyle::Flow }
             }
             Event::MappingStart(style, ..) => {
                 let mut entries = Vec::new();
@@ -113,12 +114,12 @@ impl<'a, 't, P: Events<'t>> TreeBuilder<'a, P> {
                     }
                     entries.push((key, value));
                 }
-                Content::Map { entries, is_flow: style == StructureStyle::Flow }
+                YamlContent::Map { entries, is_flow: style == StructureStyle::Flow }
             }
             Event::Alias(id) => {
                 let unfinished = || YamlError::new(line, "this alias is inside its own anchor");
                 let target = self.anchors.get(&id).ok_or_else(unfinished)?;
-                Content::Alias(Box::new(copy(target, depth, line, self.allowance)?))
+                YamlContent::Alias(Box::new(copy(target, depth, line, self.allowance)?))
             }
             _ => return Err(YamlError::new(line, "invalid YAML: a value is missing")),
         };
@@ -168,6 +169,9 @@ impl<'a, 't, P: Events<'t>> TreeBuilder<'a, P> {
 
 fn syntax_error(error: &ScanError) -> YamlError {
     let cause = match error.kind() {
+        ErrorKind::UnexpectedCharacter { character: '`' } if error.marker().col() == 0 => {
+            return YamlError::new(error.marker().line(), MARKDOWN_FENCE);
+        }
         // The parser would quote the character, which may be the first of a password.
         ErrorKind::UnexpectedCharacter { .. } => {
             "an unquoted value cannot start with this character".into()

@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 
 use super::error::YamlError;
 
+pub(super) const MARKDOWN_FENCE: &str = "this is a Markdown fence: remove it";
 const SLASH_COMMENT: &str = "neither JSON nor YAML has `//` comments";
 
 /// JSON with such a comment can be valid YAML, in which the comment is part of the next key.
@@ -39,7 +40,7 @@ fn cause(line: &str, text: &str) -> Option<&'static str> {
         _ if is_markup => {
             "this is an unrendered Helm template: pipe `helm template` into usher instead"
         }
-        _ if line.starts_with("```") => "this is a Markdown fence: remove it",
+        _ if line.starts_with("```") => MARKDOWN_FENCE,
         _ if line.starts_with("//") => SLASH_COMMENT,
         _ if line.starts_with('\u{a0}') || line.contains(":\u{a0}") => {
             "this line has a no-break space, as from a web page: type an ordinary one"

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::builder::{Allowance, parse};
-use super::tree::{Content, MapKey, YamlNode};
+use super::tree::{MapKey, YamlContent, YamlNode};
 use super::write;
 
 /// An edit inside an anchor changes its aliases too, and a further round puts those back.
@@ -51,10 +51,12 @@ impl TextEditor<'_> {
     fn within(&self, node: &YamlNode, found: &Value, wanted: &Value) -> Option<Vec<TextEdit>> {
         match (&node.body, found, wanted) {
             _ if found == wanted => Some(Vec::new()),
-            (Content::Map { entries, is_flow }, Value::Object(found), Value::Object(wanted)) => {
-                self.map(entries, *is_flow, found, wanted)
-            }
-            (Content::List { items, is_flow }, Value::Array(found), Value::Array(wanted)) => {
+            (
+                YamlContent::Map { entries, is_flow },
+                Value::Object(found),
+                Value::Object(wanted),
+            ) => self.map(entries, *is_flow, found, wanted),
+            (YamlContent::List { items, is_flow }, Value::Array(found), Value::Array(wanted)) => {
                 self.list(node, items, *is_flow, found, wanted)
             }
             _ => None,

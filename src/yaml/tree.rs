@@ -11,14 +11,14 @@ use super::error::YamlError;
 /// A value, with its line and its bytes in the text.
 #[derive(Clone, Debug)]
 pub(crate) struct YamlNode {
-    pub body: Content,
+    pub body: YamlContent,
     pub line: usize,
     pub range: Range<usize>,
 }
 
 /// What a node holds. `is_flow` is true for the style with brackets.
 #[derive(Clone, Debug)]
-pub(crate) enum Content {
+pub(crate) enum YamlContent {
     Scalar(Value),
     List { items: Vec<YamlNode>, is_flow: bool },
     Map { entries: Vec<(MapKey, YamlNode)>, is_flow: bool },
@@ -38,19 +38,19 @@ impl YamlNode {
     /// Its meaning. Each key that displaces an earlier one is added to `repeats`.
     pub fn into_value(self, repeats: &mut Vec<YamlError>) -> Value {
         match self.body {
-            Content::Scalar(value) => value,
-            Content::List { items, .. } => {
+            YamlContent::Scalar(value) => value,
+            YamlContent::List { items, .. } => {
                 items.into_iter().map(|n| n.into_value(repeats)).collect()
             }
-            Content::Map { entries, .. } => Value::Object(into_map(entries, repeats)),
-            Content::Alias(target) => target.into_value(&mut Vec::new()),
+            YamlContent::Map { entries, .. } => Value::Object(into_map(entries, repeats)),
+            YamlContent::Alias(target) => target.into_value(&mut Vec::new()),
         }
     }
 
     /// The first item of a list. Any other node stays as it is.
     pub fn into_first_item(mut self) -> Self {
         match &mut self.body {
-            Content::List { items, .. } if !items.is_empty() => items.swap_remove(0),
+            YamlContent::List { items, .. } if !items.is_empty() => items.swap_remove(0),
             _ => self,
         }
     }
@@ -67,44 +67,44 @@ impl YamlNode {
     /// The string given for a key of this map, once for each time that the key is typed.
     pub fn values_of(&self, name: &str) -> impl Iterator<Item = &str> {
         let entries = match &self.body {
-            Content::Map { entries, .. } => entries.as_slice(),
+            YamlContent::Map { entries, .. } => entries.as_slice(),
             _ => &[],
         };
         entries.iter().filter(move |(key, _)| key.text == name).map(|(_, node)| match &node.body {
-            Content::Scalar(Value::String(text)) => text.as_str(),
+            YamlContent::Scalar(Value::String(text)) => text.as_str(),
             _ => "",
         })
     }
 
     fn child(&self, step: &str) -> Option<(usize, &Self)> {
         match &self.body {
-            Content::Scalar(_) => None,
-            Content::List { items, .. } => {
+            YamlContent::Scalar(_) => None,
+            YamlContent::List { items, .. } => {
                 items.get(step.parse::<usize>().ok()?).map(|n| (n.line, n))
             }
-            Content::Map { entries, .. } => entries.iter().rev().find_map(|(key, value)| {
+            YamlContent::Map { entries, .. } => entries.iter().rev().find_map(|(key, value)| {
                 if key.is_merge {
                     value.merged().iter().find_map(|map| map.child(step))
                 } else {
                     (key.text == step).then_some((key.line, value))
                 }
             }),
-            Content::Alias(target) => target.child(step),
+            YamlContent::Alias(target) => target.child(step),
         }
     }
 
     /// What a `<<` with this value merges in.
     fn merged(&self) -> &[Self] {
         match &self.body {
-            Content::List { items, .. } => items,
+            YamlContent::List { items, .. } => items,
             _ => std::slice::from_ref(self),
         }
     }
 
     pub(super) fn is_mergeable(&self) -> bool {
         self.merged().iter().all(|node| match &node.body {
-            Content::Alias(target) => matches!(target.body, Content::Map { .. }),
-            body => matches!(body, Content::Map { .. }),
+            YamlContent::Alias(target) => matches!(target.body, YamlContent::Map { .. }),
+            body => matches!(body, YamlContent::Map { .. }),
         })
     }
 
@@ -116,12 +116,14 @@ impl YamlNode {
             (weight + key + below.0, height.max(below.1 + 1))
         };
         match &self.body {
-            Content::Scalar(value) => (weigh(value.as_str().unwrap_or_default()), 0),
-            Content::List { items, .. } => items.iter().fold((1, 0), |sum, item| add(sum, 0, item)),
-            Content::Map { entries, .. } => {
+            YamlContent::Scalar(value) => (weigh(value.as_str().unwrap_or_default()), 0),
+            YamlContent::List { items, .. } => {
+                items.iter().fold((1, 0), |sum, item| add(sum, 0, item))
+            }
+            YamlContent::Map { entries, .. } => {
                 entries.iter().fold((1, 0), |sum, (key, value)| add(sum, weigh(&key.text), value))
             }
-            Content::Alias(target) => target.measure(),
+            YamlContent::Alias(target) => target.measure(),
         }
     }
 }

@@ -55,3 +55,14 @@ fn a_snapshot_that_is_cut_short_or_is_none_is_refused() {
         assert!(run.code == 2 && run.stderr.contains(cause), "{run:?}");
     }
 }
+
+#[test]
+fn a_snapshot_that_was_pasted_from_a_page_says_what_to_remove() {
+    for (text, cause) in [
+        ("```yaml\nkind: List\n```\n", "s.yaml:1: this is a Markdown fence"),
+        ("apiVersion:\u{a0}v1\n", "s.yaml:1: this line has a no-break space"),
+        ("// nodes\n{}\n", "s.yaml:1: neither JSON nor YAML has `//` comments"),
+    ] {
+        crate::support::run_in(&[("s.yaml", text)], "drift --snapshot s.yaml").stopped(2, &[cause]);
+    }
+}

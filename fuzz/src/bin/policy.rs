@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use serde_json::{Value, json};
-use usher::files::{File, yaml};
+use usher::files::File;
 use usher::policy::{PolicySet, Settings, compile};
+use usher::yaml;
 use usher_fuzz::{REVIEWS, admission, documents, mutator};
 
 fuzz_target!(|bytes: &[u8]| {

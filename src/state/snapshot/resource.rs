@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::placement::Text;
-use crate::workload::Kind;
+use crate::workload::{Kind, group_of};
 
 macro_rules! resources {
     ($($kind:ident $api_version:literal $plural:literal $namespaced:literal,)+) => {
@@ -80,10 +80,6 @@ impl Resource {
     pub fn is_policy(self) -> bool {
         matches!(self, Self::ClusterUsherPolicy | Self::UsherPolicy)
     }
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
 /// As `kubectl get` takes it.
