@@ -2,6 +2,7 @@
 #![allow(clippy::indexing_slicing)]
 
 mod cluster;
+mod growth;
 mod many_manifests;
 mod objects;
 #[path = "../support/mod.rs"]
@@ -53,6 +54,8 @@ enum Input {
     Yaml,
     /// A real API server
     Live,
+    /// Inputs that stress `plan` and `explain -f`, each at two sizes a factor of ten apart
+    Growth,
 }
 
 fn main() -> Result<()> {
@@ -64,7 +67,7 @@ fn main() -> Result<()> {
     std::fs::write(&proposal, json!({"items": cluster::proposal()}).to_string())?;
 
     let mut rows = Vec::new();
-    for &input in &options.inputs {
+    for &input in options.inputs.iter().filter(|&&input| input != Input::Growth) {
         for &nodes in &options.nodes {
             let cluster = Cluster { nodes: nodes.into() };
             let file = folder.join(format!("{nodes}.{input:?}").to_lowercase());
@@ -92,8 +95,43 @@ fn main() -> Result<()> {
         }
     }
     let header = ["input", "pods", "MiB", "command", "baseline s", "usher s", "ratio", "peak MiB"];
-    print_table(&header, 4, rows);
-    many_manifests::measure(folder, options.rounds)
+    if !rows.is_empty() {
+        print_table(&header, 4, rows);
+    }
+    if options.inputs.contains(&Input::Growth) {
+        let header = ["case", "size", "usher s", "peak MiB", "times the smaller size"];
+        print_table(&header, 2, grow(options.rounds, folder)?);
+        many_manifests::measure(folder, options.rounds)?;
+    }
+    Ok(())
+}
+
+/// A row of medians for each case and size.
+fn grow(rounds: usize, folder: &Path) -> Result<Vec<Vec<String>>> {
+    let mut rows = Vec::new();
+    for (case, smaller) in growth::Case::ALL {
+        let mut first = None;
+        for size in [smaller, smaller * 10] {
+            let files = case.files(size);
+            let [snapshot, input] = ["snapshot", "input"]
+                .map(|part| folder.join(format!("{case:?}-{size}-{part}.json")));
+            std::fs::write(&snapshot, files.snapshot.to_string())?;
+            std::fs::write(&input, files.input.to_string())?;
+            let mut command = Command::new(USHER);
+            command.args(["plan", "-p"]).arg(input).arg("--snapshot").arg(snapshot);
+            let samples = (0..rounds).map(|_| run(&mut command, "would move"));
+            let samples = samples.collect::<Result<Vec<_>>>()?;
+            let seconds = median(samples.iter().map(|sample| sample.0));
+            rows.push(vec![
+                format!("{case:?}"),
+                size.to_string(),
+                cell(seconds, 3),
+                cell(median(samples.iter().map(|sample| sample.1)), 0),
+                cell(seconds / *first.get_or_insert(seconds), 1),
+            ]);
+        }
+    }
+    Ok(rows)
 }
 
 /// A row of medians for each command. Ratios are taken within a round.
@@ -199,7 +237,7 @@ fn item(mut object: Value, input: Input) -> Result<String> {
             String::from_utf8(text)?.replace('\n', "\n        ")
         }
         Input::Yaml => serde_saphyr::to_string(&object)?.trim_end().replace('\n', "\n  "),
-        Input::Compact | Input::Live => object.to_string(),
+        Input::Compact | Input::Live | Input::Growth => object.to_string(),
     })
 }
 

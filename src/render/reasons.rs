@@ -184,7 +184,7 @@ impl Display for Unschedulable {
             Self::Rejected { nodes, causes } => {
                 match nodes {
                     1 => f.write_str("the one node that it selects is ruled out: ")?,
-                    _ => write!(f, "all {nodes} nodes that it selects are ruled out: ")?,
+                    _ => write!(f, "each of the {nodes} nodes that it selects is ruled out: ")?,
                 }
                 f.write_str(&listed(causes.iter().map(for_group), 3))
             }

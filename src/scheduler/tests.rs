@@ -3,7 +3,7 @@
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::placement::{Pod, Quantity};
+use crate::placement::{Pod, PodSpec, Quantity, Requirement};
 use crate::state::Snapshot;
 use crate::state::snapshot::Builder;
 use crate::workload::Workload;
@@ -119,5 +119,101 @@ fn amounts_are_short_and_never_rounded_up() {
         ("example.com/widget", "2048", "2048"),
     ] {
         assert_eq!(Amount(resource, written.parse::<Quantity>().unwrap()).to_string(), shown);
+    }
+}
+
+fn affinity(terms: Value) -> Value {
+    let required = json!({"nodeSelectorTerms": terms});
+    json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}})
+}
+
+#[test]
+fn the_node_index_finds_exactly_the_nodes_that_pass_the_filters() {
+    fn pick(rng: &mut fastrand::Rng, among: &[&'static str]) -> &'static str {
+        among[rng.usize(..among.len())]
+    }
+    fn some(rng: &mut fastrand::Rng, make: impl Fn(&mut fastrand::Rng) -> Value) -> Value {
+        (0..rng.usize(..3)).map(|_| make(rng)).collect()
+    }
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let (keys, values) = (&["a", "b", "host"][..], &["1", "2", "x", "n1", "n69"][..]);
+    let effects = &["NoSchedule", "NoExecute", "PreferNoSchedule"];
+    let operators = &["In", "In", "NotIn", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Like"];
+    let nodes = (0..70).map(|at| {
+        let taints = some(rng, |rng| json!({"key": pick(rng, keys), "effect": pick(rng, effects)}));
+        let mut node =
+            node(&format!("n{at}"), json!({"taints": taints, "unschedulable": rng.u8(..9) == 0}));
+        for _ in 0..2 {
+            node["metadata"]["labels"][pick(rng, keys)] = pick(rng, values).into();
+        }
+        node
+    });
+    let snapshot = builder(nodes).finish();
+    let (cluster, mut sizes) = (Cluster::new(&snapshot), std::collections::BTreeSet::new());
+    let requirement = |rng: &mut fastrand::Rng, keys| {
+        let listed = some(rng, |rng| pick(rng, values).into());
+        json!({"key": pick(rng, keys), "operator": pick(rng, operators), "values": listed})
+    };
+    let term = |rng: &mut fastrand::Rng| {
+        let fields = (rng.u8(..4) == 0).then(|| [requirement(rng, &["metadata.name"])]);
+        json!({"matchExpressions": some(rng, |rng| requirement(rng, keys)), "matchFields": fields})
+    };
+    for _ in 0..1000 {
+        let written = json!({
+            "tolerations": some(rng, |rng| json!({"key": pick(rng, &["a", "b", ""]), "operator": "Exists"})),
+            "nodeSelector": (rng.u8(..4) == 0).then(|| json!({pick(rng, keys): pick(rng, values)})),
+            "nodeName": (rng.u8(..9) == 0).then(|| pick(rng, values)),
+            "affinity": (rng.u8(..4) > 0).then(|| affinity(some(rng, term))),
+        });
+        let spec: PodSpec = from_value(written.clone()).unwrap();
+        let passing = cluster.nodes().iter().filter(|node| may_use(&spec, node));
+        let found = cluster.usable_nodes(&spec);
+        assert!(found.iter().eq(passing.map(|node| node.index)), "{written}");
+        sizes.insert(found.len());
+    }
+    assert!(sizes.len() > 30, "the pods are too alike: {sizes:?}");
+}
+
+#[test]
+fn a_label_that_is_not_chosen_yet_may_get_any_value_that_it_allows() {
+    let rule = |key, operator, values: &[&str]| json!({"key": key, "operator": operator, "values": values});
+    let open =
+        [rule("zone", "In", &["a", "b"]), rule("cores", "Gt", &["4"]), rule("host", "Exists", &[])];
+    let open: Vec<Requirement> = from_value(json!(open)).unwrap();
+    let mut in_a = node("old", json!({}));
+    in_a["metadata"]["labels"]["zone"] = "a".into();
+    let snapshot = builder([in_a, pod("db-0", json!({"nodeName": "old"}))]).finish();
+    let future = crate::state::Node {
+        name: "new".into(),
+        labels: Default::default(),
+        ..(*snapshot.nodes[0]).clone()
+    };
+    let nodes = [(&*snapshot.nodes[0], &[][..]), (&future, &open[..])];
+    let cluster = Cluster::with_nodes(&snapshot, nodes.into_iter());
+
+    let needs = |all: &[Value]| json!({"affinity": affinity(json!([{"matchExpressions": all}]))});
+    let db = |kind: &str, key| {
+        let term = json!({"topologyKey": key, "labelSelector": {"matchLabels": {"app": "db"}}});
+        json!({"affinity": {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}})
+    };
+    for (spec, fits) in [
+        (json!({"nodeSelector": {"zone": "b"}}), true),
+        (json!({"nodeSelector": {"zone": "c"}}), false),
+        (json!({"nodeSelector": {"disk": "ssd"}}), false),
+        (needs(&[rule("zone", "NotIn", &["a"])]), true),
+        (needs(&[rule("zone", "NotIn", &["a"]), rule("zone", "NotIn", &["b"])]), false),
+        (needs(&[rule("zone", "DoesNotExist", &[])]), false),
+        (needs(&[rule("cores", "Lt", &["6"])]), true),
+        (needs(&[rule("cores", "Lt", &["5"])]), false),
+        (db("podAntiAffinity", "zone"), true),
+        (db("podAffinity", "zone"), true),
+    ] {
+        let pod: Pod = from_value(pod("db-1", spec.clone())).unwrap();
+        assert_eq!(
+            cluster.candidate(&pod, Without::Nothing).fits(&cluster.nodes()[1]),
+            fits,
+            "{spec}"
+        );
+        assert_eq!(cluster.usable_nodes(&pod.spec).contains(1), fits, "{spec}");
     }
 }

@@ -10,6 +10,7 @@ mod docs;
 mod drift;
 mod explain;
 mod intake;
+mod interactions;
 mod lists;
 mod mutate;
 mod operators;

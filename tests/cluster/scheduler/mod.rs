@@ -2,7 +2,10 @@
 //!
 //! `SCHEDULER_SEEDS=0..60 tests/cluster/run scheduler::random --nocapture` runs other seeds than CI's.
 
+mod each_filter;
 mod live;
+mod orders;
+mod plan;
 mod pods;
 mod world;
 
@@ -17,8 +20,7 @@ use crate::harness::{Api, ControlPlane, Run, eventually, path_of};
 const QUICK_SEEDS: Range<u64> = 0..5;
 const PODS_PER_SEED: usize = 25;
 
-/// What a run of this many seeds must have heard the scheduler say, or it proves too little.
-const THOROUGH: usize = 40;
+/// What every run must have heard the scheduler say, or it proves too little.
 const REASONS: [&str; 25] = [
     "bound",
     "gated",
@@ -48,18 +50,35 @@ const REASONS: [&str; 25] = [
 ];
 
 #[derive(Debug)]
-enum Fate {
+enum Verdict {
     Bound(String),
     Gated,
     Unschedulable(String),
 }
 
-#[test]
-fn random_pods_meet_the_fate_that_explain_foretells() {
-    let seeds = std::env::var("SCHEDULER_SEEDS").map_or(QUICK_SEEDS, |text| {
+/// The range in `SCHEDULER_SEEDS`, or else the one that CI runs.
+fn seeds(quick: Range<u64>) -> Range<u64> {
+    std::env::var("SCHEDULER_SEEDS").map_or(quick, |text| {
         let (from, to) = text.split_once("..").expect("SCHEDULER_SEEDS is a range, such as 0..60");
         from.parse().unwrap()..to.parse().unwrap()
-    });
+    })
+}
+
+/// A new scheduler fills its caches before it starts, so it never judges by a stale view.
+fn start_scheduler(plane: &ControlPlane) -> impl Sized {
+    let flags = [
+        "--kubeconfig",
+        &plane.kubeconfig,
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--kube-api-qps=2000",
+    ];
+    plane.spawn("kube-scheduler", &plane.command("kube-scheduler", &flags))
+}
+
+#[test]
+fn random_pods_meet_the_verdict_that_explain_foretells() {
+    let seeds = seeds(QUICK_SEEDS);
     // No controller would lift the finalizers that this plugin adds.
     let no_finalizers = "--disable-admission-plugins=StorageObjectInUseProtection";
     let plane = ControlPlane::builder().api_only().api_server_flag(no_finalizers).start();
@@ -67,27 +86,27 @@ fn random_pods_meet_the_fate_that_explain_foretells() {
     world::found(api);
 
     let mut heard = BTreeMap::from(REASONS.map(|reason| (reason, 0)));
-    let mut disagreements = Vec::new();
-    for seed in seeds.clone() {
-        let mut dice = Dice::new(seed, minor);
-        world::build(api, &mut dice);
-        // A new scheduler fills its caches before it starts, and it alone changes the cluster from
-        // here on. So it never judges by a stale view, and no case needs a second try.
-        let flags = [
-            "--kubeconfig",
-            &plane.kubeconfig,
-            "--leader-elect=false",
-            "--secure-port=0",
-            "--kube-api-qps=2000",
-        ];
-        let scheduler = plane.spawn("kube-scheduler", &plane.command("kube-scheduler", &flags));
-        for at in 0..PODS_PER_SEED {
-            let pod = pods::probe(&mut dice, &format!("probe-{at}"));
-            let (fate, faults) = compare(&plane, &pod, minor);
-            let said = match &fate {
-                Fate::Bound(_) => "bound",
-                Fate::Gated => "gated",
-                Fate::Unschedulable(message) => message,
+    let (mut count, mut disagreements) = (0, Vec::new());
+    // The first cluster is made by hand, so that every filter objects whatever the seeds are.
+    for seed in [None].into_iter().chain(seeds.map(Some)) {
+        let probes = match seed.map(|seed| Dice::new(seed, minor)) {
+            None => each_filter::build(api),
+            Some(mut dice) => {
+                world::build(api, &mut dice);
+                (0..PODS_PER_SEED)
+                    .map(|at| pods::probe(&mut dice, &format!("probe-{at}")))
+                    .collect()
+            }
+        };
+        // The scheduler alone changes the cluster from here on, so no case needs a second try.
+        let scheduler = start_scheduler(&plane);
+        for pod in probes {
+            count += 1;
+            let (verdict, errors) = compare(&plane, &pod, minor);
+            let said = match &verdict {
+                Verdict::Bound(_) => "bound",
+                Verdict::Gated => "gated",
+                Verdict::Unschedulable(message) => message,
             };
             for (reason, count) in &mut heard {
                 let found = if ["bound", "gated"].contains(reason) {
@@ -98,39 +117,38 @@ fn random_pods_meet_the_fate_that_explain_foretells() {
                 *count += usize::from(found);
             }
             disagreements.extend(
-                faults.iter().map(|fault| format!("seed {seed}: {fate:?}\n{fault}\n{pod}")),
+                errors.iter().map(|error| format!("seed {seed:?}: {verdict:?}\n{error}\n{pod}")),
             );
         }
         drop(scheduler);
         world::clear(api);
     }
 
-    let count = seeds.count();
-    println!("{} pods, {} disagreements: {heard:#?}", count * PODS_PER_SEED, disagreements.len());
+    println!("{count} pods, {} disagreements: {heard:#?}", disagreements.len());
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n\n"));
     heard.retain(|_, count| *count == 0);
-    assert!(count < THOROUGH || heard.is_empty(), "never heard: {heard:?}");
+    assert!(heard.is_empty(), "never heard: {heard:?}");
 }
 
 /// Asks usher of the manifest, lets the scheduler decide, and asks again of the live pod.
-fn compare(plane: &ControlPlane, pod: &Value, minor: u32) -> (Fate, Vec<String>) {
+fn compare(plane: &ControlPlane, pod: &Value, minor: u32) -> (Verdict, Vec<String>) {
     let foretold = explain(plane, &["-f", "-"], &pod.to_string());
     plane.api.create(pod);
-    let fate = eventually("the scheduler decides", || fate_of(&plane.api, pod));
+    let verdict = eventually("the scheduler decides", || verdict_on(&plane.api, pod));
     let [name, namespace] = ["name", "namespace"].map(|key| pod["metadata"][key].as_str().unwrap());
     let explained = explain(plane, &[name, "-n", namespace], "");
-    if !matches!(fate, Fate::Bound(_)) {
+    if !matches!(verdict, Verdict::Bound(_)) {
         // A later pod could let it in, behind the test's back.
         world::remove(&plane.api, &path_of(pod));
     }
     let answers = [("manifest", foretold), ("live pod", explained)];
-    let wrong = answers.iter().filter(|(_, answer)| !agrees(&fate, answer, minor));
-    let faults = wrong
+    let wrong = answers.iter().filter(|(_, answer)| !agrees(&verdict, answer, minor));
+    let errors = wrong
         .map(|(of, answer)| {
             format!("of the {of}: {} {:#}", answer["schedulerMessage"], answer["nodes"])
         })
         .collect();
-    (fate, faults)
+    (verdict, errors)
 }
 
 fn explain(plane: &ControlPlane, args: &[&str], input: &str) -> Value {
@@ -140,16 +158,16 @@ fn explain(plane: &ControlPlane, args: &[&str], input: &str) -> Value {
         .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
 }
 
-fn fate_of(api: &Api, manifest: &Value) -> Option<Fate> {
+fn verdict_on(api: &Api, manifest: &Value) -> Option<Verdict> {
     let pod = api.get(&path_of(manifest));
     if let Some(node) = pod["spec"]["nodeName"].as_str() {
-        return Some(Fate::Bound(node.to_owned()));
+        return Some(Verdict::Bound(node.to_owned()));
     }
     let condition = &pod["status"]["conditions"][0];
     match condition["reason"].as_str() {
-        Some("SchedulingGated") => Some(Fate::Gated),
+        Some("SchedulingGated") => Some(Verdict::Gated),
         Some("Unschedulable") => {
-            Some(Fate::Unschedulable(condition["message"].as_str()?.to_owned()))
+            Some(Verdict::Unschedulable(condition["message"].as_str()?.to_owned()))
         }
         Some(_) => panic!("the scheduler failed on {manifest}: {condition}"),
         None => {
@@ -159,13 +177,13 @@ fn fate_of(api: &Api, manifest: &Value) -> Option<Fate> {
     }
 }
 
-fn agrees(fate: &Fate, answer: &Value, minor: u32) -> bool {
+fn agrees(verdict: &Verdict, answer: &Value, minor: u32) -> bool {
     let mut fitting =
         answer["nodes"].as_array().unwrap().iter().filter(|node| node["fits"] == true);
-    match fate {
-        Fate::Bound(name) => fitting.any(|node| node["name"] == name.as_str()),
-        Fate::Gated => answer["outcome"] == "Gated",
-        Fate::Unschedulable(message) => {
+    match verdict {
+        Verdict::Bound(name) => fitting.any(|node| node["name"] == name.as_str()),
+        Verdict::Gated => answer["outcome"] == "Gated",
+        Verdict::Unschedulable(message) => {
             let foretold = answer["schedulerMessage"].as_str().unwrap_or_default();
             fitting.next().is_none() && counts(foretold, minor) == counts(message, minor)
         }

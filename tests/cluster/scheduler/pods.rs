@@ -127,7 +127,7 @@ fn toleration(dice: &mut Dice) -> Value {
     }
 }
 
-fn required(rule: impl Into<Value>) -> Value {
+pub fn required(rule: impl Into<Value>) -> Value {
     json!({"requiredDuringSchedulingIgnoredDuringExecution": rule.into()})
 }
 

@@ -193,22 +193,22 @@ fn add_claim(api: &Api, dice: &mut Dice, name: &str) {
     }
 }
 
-fn volume(name: &str) -> Value {
+pub fn volume(name: &str) -> Value {
     json!({
         "apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name},
         "spec": {"capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "csi": {"driver": "disk.example.com", "volumeHandle": name}},
     })
 }
 
-fn near(requirement: Value) -> Value {
+pub fn near(requirement: Value) -> Value {
     json!({"required": {"nodeSelectorTerms": [{"matchExpressions": [requirement]}]}})
 }
 
-fn bound_to(volume: &str) -> Value {
+pub fn bound_to(volume: &str) -> Value {
     json!({"metadata": {"annotations": {BOUND: "yes"}}, "spec": {"volumeName": volume}})
 }
 
-fn set_phase(api: &Api, path: &str, phase: &str) {
+pub fn set_phase(api: &Api, path: &str, phase: &str) {
     api.patch(&format!("{path}/status"), &json!({"status": {"phase": phase}}));
 }
 
