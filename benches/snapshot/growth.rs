@@ -79,9 +79,7 @@ impl Case {
         let term = |key: &str, labels: Value| json!([{"topologyKey": key, "labelSelector": {"matchLabels": labels}}]);
         let app = |number: usize| json!({"all": "yes", "app": format!("app-{number}")});
         match self {
-            Self::OwnAntiAffinity => {
-                affinity("podAntiAffinity", term(HOST, app(number)))
-            }
+            Self::OwnAntiAffinity => affinity("podAntiAffinity", term(HOST, app(number))),
             Self::SharedAntiAffinity => {
                 affinity("podAntiAffinity", term(HOST, json!({"all": "yes"})))
             }

@@ -202,7 +202,7 @@ fn skip_yaml(file: &Path) -> Result<f64> {
 }
 
 fn kubectl_get(plane: &ControlPlane) -> Result<f64> {
-    let resources: Vec<_> = Resource::ALL.iter().map(|resource| resource.plural()).collect();
+    let resources: Vec<_> = Resource::all().map(Resource::plural).collect();
     let mut get = plane.kubectl(&["get", "-A", "-o", "json", &resources.join(",")]);
     let start = Instant::now();
     ensure!(get.stdout(Stdio::null()).status()?.success(), "kubectl get failed");

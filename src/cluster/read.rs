@@ -12,6 +12,7 @@ use kube::core::Request;
 use crate::files::snapshot::read_page;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Builder, Gap, Resource};
+use crate::workload::Kind;
 
 /// The same as kubectl's.
 const PAGE_SIZE: u32 = 500;
@@ -39,8 +40,8 @@ pub async fn snapshot(
     progress: &dyn Fn(Resource, usize),
 ) -> anyhow::Result<Snapshot> {
     let reader = ClusterReader { client, wanted, progress, builder: RefCell::default() };
-    let resources = Resource::ALL.iter().filter(|&&r| r != Resource::Event || wanted.events);
-    let lists = stream::iter(resources).map(|&resource| reader.resource(resource));
+    let resources = Resource::all().filter(|&r| r != Resource::Event || wanted.events);
+    let lists = stream::iter(resources).map(|resource| reader.resource(resource));
     lists.buffer_unordered(LISTS_AT_ONCE).try_collect::<()>().await?;
     Ok(reader.builder.into_inner().finish())
 }
@@ -68,7 +69,7 @@ impl ClusterReader<'_> {
             _ => ListParams::default(),
         };
         let narrowed = only_namespace && resource.is_namespaced() && resource != Resource::Pod;
-        if narrowed && resource == Resource::Deployment {
+        if narrowed && resource == Resource::Controller(Kind::Deployment) {
             // usher's own Deployment holds its settings, and is in another namespace.
             self.list(resource, None, params.clone().labels("app.kubernetes.io/name=usher"))
                 .await?;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Read};
 
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny};
-use serde_json::de::SliceRead;
+use serde_json::de::StrRead;
 use serde_json::{Deserializer, Value};
 
 use super::file::decoded;
@@ -22,7 +22,9 @@ pub fn read(name: impl Display, reader: impl Read, into: &mut Builder) -> Result
     if window.starts_as_json()? {
         window.documents(into).map(drop)
     } else {
-        let rest = io::Cursor::new(window.bytes).chain(window.reader);
+        let rest = io::Cursor::new(window.text)
+            .chain(io::Cursor::new(window.partial))
+            .chain(window.reader);
         stream_objects(&name, rest, |object| into.add(object))
     }
 }
@@ -38,7 +40,10 @@ pub fn read_page(name: impl Display, page: &[u8], into: &mut Builder) -> Result<
 struct Window<R> {
     name: String,
     reader: R,
-    bytes: Vec<u8>,
+    /// Checking a block for UTF-8 is much faster than letting serde_json check each string.
+    text: String,
+    /// The start of a character that the last block ended within.
+    partial: Vec<u8>,
     at: usize,
     /// The start of a document that may have to be read again, and so must stay in the window.
     kept: Option<usize>,
@@ -48,7 +53,15 @@ struct Window<R> {
 impl<R: Read> Window<R> {
     fn new(name: &impl Display, reader: R) -> Self {
         let name = name.to_string();
-        Self { name, reader, bytes: Vec::new(), at: 0, kept: None, lines_before: 0 }
+        Self {
+            name,
+            reader,
+            text: String::new(),
+            partial: Vec::new(),
+            at: 0,
+            kept: None,
+            lines_before: 0,
+        }
     }
 
     /// YAML too may start with a brace. Leaves the whole text in the window.
@@ -124,15 +137,15 @@ impl<R: Read> Window<R> {
     /// Reads the next value, and again from its start if the window ends within it.
     fn parse<T>(
         &mut self,
-        mut read: impl FnMut(&mut Deserializer<SliceRead>) -> serde_json::Result<T>,
+        mut read: impl FnMut(&mut Deserializer<StrRead>) -> serde_json::Result<T>,
     ) -> Result<T, Problem> {
         loop {
-            let rest = self.bytes.get(self.at..).unwrap_or_default();
-            let mut from = Deserializer::from_slice(rest);
+            let rest = self.text.get(self.at..).unwrap_or_default();
+            let mut from = Deserializer::from_str(rest);
             let result = read(&mut from);
             let length = from.into_iter::<IgnoredAny>().byte_offset();
             // Half a number passes for a whole one, or for a malformed one.
-            let ends_in_number = rest.last().is_some_and(u8::is_ascii_digit);
+            let ends_in_number = rest.ends_with(|last: char| last.is_ascii_digit());
             let may_go_on = length == rest.len() && (result.is_err() || ends_in_number);
             match result {
                 _ if may_go_on && self.advance()? => {}
@@ -159,7 +172,7 @@ impl<R: Read> Window<R> {
     /// The next byte that is not white space.
     fn peek(&mut self) -> Result<Option<u8>, Problem> {
         loop {
-            match self.bytes.get(self.at).copied() {
+            match self.text.as_bytes().get(self.at).copied() {
                 Some(byte) if byte.is_ascii_whitespace() => self.at += 1,
                 Some(byte) => return Ok(Some(byte)),
                 None if !self.advance()? => return Ok(None),
@@ -175,7 +188,7 @@ impl<R: Read> Window<R> {
     }
 
     fn expect(&mut self, mark: u8) -> Result<(), Problem> {
-        match (self.eat(mark)?, self.at < self.bytes.len()) {
+        match (self.eat(mark)?, self.at < self.text.len()) {
             (true, _) => Ok(()),
             (false, true) => {
                 Err(self.problem(format!("invalid JSON: expected `{}`", mark as char)))
@@ -193,24 +206,39 @@ impl<R: Read> Window<R> {
     fn advance(&mut self) -> Result<bool, Problem> {
         let done = self.kept.unwrap_or(self.at);
         self.lines_before = self.line_at(done) - 1;
-        self.bytes.drain(..done);
+        self.text.drain(..done);
         self.at -= done;
         self.kept = self.kept.map(|_| 0);
-        if self.bytes.len() >= MAX_OBJECT {
+        if self.text.len() >= MAX_OBJECT {
             let limit = MAX_OBJECT >> 20;
             return Err(self.problem(format_args!("an object is over the limit of {limit} MiB")));
         }
         // Doubling keeps the retries on a large object linear in its size.
-        let (held, wanted) = (self.bytes.len(), BLOCK.max(self.bytes.len()));
-        self.bytes.reserve(wanted);
-        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.bytes);
-        read.map(|_| self.bytes.len() > held).map_err(|error| Problem::new(&self.name, error))
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        let (held, wanted) = (bytes.len(), BLOCK.max(bytes.len()));
+        bytes.append(&mut self.partial);
+        bytes.reserve(wanted);
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut bytes);
+        let read = read.map_err(|error| Problem::new(&self.name, error))?;
+        if read == wanted {
+            // The last character may be incomplete, so it waits for the next block.
+            let mut end = bytes.iter().rev().take(4);
+            let length = end.position(|&byte| byte & 0xc0 != 0x80).map_or(0, |at| at + 1);
+            self.partial = bytes.split_off(bytes.len() - length);
+        }
+        let more = bytes.len() > held;
+        self.text = String::from_utf8(bytes).map_err(|error| {
+            let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
+            let line = 1 + self.lines_before + valid.filter(|&&byte| byte == b'\n').count();
+            Problem { line: Some(line), ..Problem::new(&self.name, "the text is not valid UTF-8") }
+        })?;
+        Ok(more)
     }
 
     fn line_at(&self, offset: usize) -> usize {
         // Counting in bytes lets the compiler use wide instructions.
         let breaks = |part: &[u8]| part.iter().fold(0, |sum, &b| sum + u8::from(b == b'\n'));
-        let parts = self.bytes.get(..offset).unwrap_or_default().chunks(192);
+        let parts = self.text.as_bytes().get(..offset).unwrap_or_default().chunks(192);
         1 + self.lines_before + parts.map(|part| usize::from(breaks(part))).sum::<usize>()
     }
 
@@ -219,7 +247,7 @@ impl<R: Read> Window<R> {
     }
 
     fn cut_short(&mut self) -> Problem {
-        self.at = self.bytes.len();
+        self.at = self.text.len();
         self.problem("the JSON is cut short")
     }
 }
@@ -242,7 +270,7 @@ mod tests {
         let list = r#""count": 12345, "items": [{"apiVersion": "v1", "kind": "Pod", "x": -1.5e3,
             "metadata": {"name": "é\u00e9"}}, {"apiVersion": "v1", "kind": "Node"}], "kind": "List"}
             {"metadata": {"name": "b"}, "kind": "Pod", "apiVersion": "v1"}"#;
-        for cut in 0..=list.len() {
+        for cut in 0..=list.len() + 1 {
             let text = format!("{{\"a\": \"{}\",{list}", "x".repeat(BLOCK - 9 - cut));
             let snapshot = parse(&text).unwrap();
             let names: Vec<_> = snapshot.pods.iter().map(|pod| &pod.name).collect();
@@ -251,7 +279,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_far_into_the_file_is_reported_at_its_line() {
+    fn an_error_far_into_the_file_is_reported_at_its_line() {
         let pod = "{\"apiVersion\": \"v1\", \"kind\": \"Pod\"},\n";
         let start = format!("{{\"items\": [\n{}", pod.repeat(30_000));
         let wrong = "{\"apiVersion\": \"v1\", \"kind\": \"Pod\",\n\"spec\": {\"containers\": 3}}]}";
@@ -263,6 +291,12 @@ mod tests {
         ] {
             assert_eq!(parse(&format!("{start}{end}")).unwrap_err(), expected);
         }
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_are_reported_at_their_line() {
+        let error = read("s.json", &b"{\"a\":\n\"\xff\"}"[..], &mut Builder::default());
+        assert_eq!(error.unwrap_err().to_string(), "s.json:2: the text is not valid UTF-8");
     }
 
     #[test]

@@ -76,7 +76,7 @@ impl<'s> ClusterWorkload<'s> {
             (*home, *own_name) == (namespace, name) && own_kind.eq_ignore_ascii_case(kind)
         };
         let controller_key = |c: &'s Controller| {
-            let own = (c.metadata.namespace.as_str(), c.metadata.name.as_str(), c.resource.kind());
+            let own = (c.metadata.namespace.as_str(), c.metadata.name.as_str(), c.kind.name());
             [own, key_of_controller(c, snapshot)].into_iter().find(is_named)
         };
         let pod_key = |pod: &'s SnapshotPod| {
@@ -139,7 +139,7 @@ fn key_of_controller<'s>(controller: &'s Controller, snapshot: &Snapshot) -> Key
         Some(owner) if is_part_of(&owner.kind, &owner.name) => {
             (namespace, &owner.name, &owner.kind)
         }
-        _ => (namespace, name, controller.resource.kind()),
+        _ => (namespace, name, controller.kind.name()),
     }
 }
 

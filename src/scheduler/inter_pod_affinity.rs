@@ -69,6 +69,11 @@ impl<'a> InterPodAffinity<'a> {
         }
     }
 
+    /// Whether the pod needs another pod that is on no node, so that no node need be tried.
+    pub fn is_unmeetable(&self) -> bool {
+        !self.matches_own_affinity && self.affinity.iter().any(|(_, pods)| pods.is_empty())
+    }
+
     /// The terms of the pod's affinity that the node does not meet.
     pub fn affinity_rejections(&self, node: &NodeInfo) -> impl Iterator<Item = Rejection<'a>> {
         // The first pod of a group that wants its own kind may go anywhere that has the topology keys.

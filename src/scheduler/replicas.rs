@@ -213,7 +213,7 @@ impl<'a> Replicas<'a> {
 
     fn fits_somewhere(&self, cluster: &Cluster, filters: &Filters) -> bool {
         let mut nodes = self.restart.planned.iter().filter_map(|at| cluster.nodes().get(at));
-        nodes.any(|node| filters.pass(cluster, node))
+        !filters.affinity.is_unmeetable() && nodes.any(|node| filters.pass(cluster, node))
     }
 
     /// Binds the pods that could not stay, each to the next node that passes the filters.
@@ -221,7 +221,9 @@ impl<'a> Replicas<'a> {
         // The last pod for which no node was found, unless another has been bound since.
         let mut failed: Option<&SnapshotPod> = None;
         self.bind(cluster, |run, cluster, filters, replica| {
-            if failed.is_some_and(|failed| are_alike(failed, replica.old)) {
+            if filters.affinity.is_unmeetable()
+                || failed.is_some_and(|failed| are_alike(failed, replica.old))
+            {
                 return None;
             }
             run.adapt(filters, cluster, replica.old);

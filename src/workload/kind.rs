@@ -17,20 +17,51 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind, with the pod first.
+    pub const ALL: [Self; 9] = [
+        Self::Pod,
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::DaemonSet,
+        Self::ReplicaSet,
+        Self::Job,
+        Self::CronJob,
+        Self::ReplicationController,
+        Self::PodTemplate,
+    ];
+
+    /// Its name, its API version and its plural.
+    pub fn names(self) -> [&'static str; 3] {
+        match self {
+            Self::Pod => ["Pod", "v1", "pods"],
+            Self::PodTemplate => ["PodTemplate", "v1", "podtemplates"],
+            Self::ReplicationController => {
+                ["ReplicationController", "v1", "replicationcontrollers"]
+            }
+            Self::ReplicaSet => ["ReplicaSet", "apps/v1", "replicasets"],
+            Self::Deployment => ["Deployment", "apps/v1", "deployments"],
+            Self::StatefulSet => ["StatefulSet", "apps/v1", "statefulsets"],
+            Self::DaemonSet => ["DaemonSet", "apps/v1", "daemonsets"],
+            Self::Job => ["Job", "batch/v1", "jobs"],
+            Self::CronJob => ["CronJob", "batch/v1", "cronjobs"],
+        }
+    }
+
+    /// The `kind` of its objects.
+    pub fn name(self) -> &'static str {
+        self.names()[0]
+    }
+
+    /// Its API group, which is empty for the core group.
+    pub fn group(self) -> &'static str {
+        group_of(self.names()[1])
+    }
+
     /// The same name in another API group is another kind.
     pub fn named(group: &str, kind: &str) -> Option<Self> {
-        Some(match (group, kind) {
-            ("", "Pod") => Self::Pod,
-            ("", "PodTemplate") => Self::PodTemplate,
-            ("", "ReplicationController") => Self::ReplicationController,
-            ("apps" | "extensions", "ReplicaSet") => Self::ReplicaSet,
-            ("apps" | "extensions", "Deployment") => Self::Deployment,
-            ("apps" | "extensions", "DaemonSet") => Self::DaemonSet,
-            ("apps", "StatefulSet") => Self::StatefulSet,
-            ("batch", "Job") => Self::Job,
-            ("batch", "CronJob") => Self::CronJob,
-            _ => return None,
-        })
+        let found = Self::ALL.into_iter().find(|known| known.name() == kind)?;
+        let was_extension = matches!(found, Self::ReplicaSet | Self::Deployment | Self::DaemonSet);
+        (group == found.group() || group == "extensions" && was_extension).then_some(found)
     }
 
     /// The kind of this object, if it is a built-in one that has pods.

@@ -71,7 +71,10 @@ fn a_mistyped_pool_and_a_forgotten_toleration_fit_nowhere() {
     let forgetful = merged(pin("b"), json!({"spec": {"inject": {"tolerations": null}}}));
     for (policy, reason) in [
         (pin("c"), "no node has pool=c"),
-        (forgetful, "the 2 nodes that it selects are ruled out by the taint pool"),
+        (
+            forgetful,
+            "each of the 2 nodes that it selects is ruled out: the pod does not tolerate the NoSchedule taint with the key pool",
+        ),
     ] {
         let (web, code) = fate(&world, policy, "web");
         assert_has(&web, json!({"outcome": "FitsNowhere", "reason": reason, "pending": 1}));

@@ -38,9 +38,9 @@ pub fn named<'s>(
             .and_then(|workload| Target::workload(snapshot, &workload)),
     };
     found.ok_or_else(|| {
-        let resource = Resource::ALL.iter().find(|resource| resource.kind() == kind);
-        match resource.map(|&resource| (resource, snapshot.gap(resource, Some(namespace)))) {
-            Some((resource, _)) if resource.workload_kind().is_none() => anyhow!("a {kind} has no pods to explain"),
+        let resource = Resource::all().find(|resource| resource.kind() == kind);
+        match resource.map(|resource| (resource, snapshot.gap(resource, Some(namespace)))) {
+            Some((resource, _)) if !matches!(resource, Resource::Pod | Resource::Controller(_)) => anyhow!("a {kind} has no pods to explain"),
             Some((resource, Some(gap))) => anyhow!("cannot find {kind} {namespace}/{name}: {gap} {resource}"),
             Some(_) => anyhow!("there is no {kind} {name} in namespace {namespace}{}", hint(snapshot, namespace, name)),
             None if !snapshot.pods_in(kind).is_empty() => anyhow!("{kind} is a namespace, not a kind; try `{name} -n {kind}`"),
@@ -57,10 +57,8 @@ fn hint(snapshot: &Snapshot, namespace: &str, name: &str) -> String {
         .iter()
         .filter(|pod| !pod.workload().is_bare())
         .map(|pod| ((pod.namespace.as_str(), pod.workload().name), pod.workload().kind));
-    let controllers = snapshot
-        .controllers
-        .iter()
-        .map(|controller| (controller.key(), controller.resource.kind()));
+    let controllers =
+        snapshot.controllers.iter().map(|controller| (controller.key(), controller.kind.name()));
     let namesakes = pods.chain(owners).chain(controllers).filter(|((_, own), _)| *own == name);
     let namesakes: BTreeSet<_> =
         namesakes.map(|((home, _), kind)| (home != namespace, home, kind.to_lowercase())).collect();

@@ -60,7 +60,7 @@ impl<'s> Target<'s> {
 
     fn next_pod(snapshot: &'s Snapshot, controller: &Controller, has_pods: bool) -> Self {
         let subject = ReportPod::template(snapshot, snapshot.predict(controller));
-        let mut target = Self::new(controller.resource.kind(), &controller.metadata.name, subject);
+        let mut target = Self::new(controller.kind.name(), &controller.metadata.name, subject);
         match controller.kind {
             Kind::DaemonSet => {
                 target.admitted = true;
@@ -188,18 +188,18 @@ pub fn kind_named(word: &str) -> &str {
     let word = word.split_once('.').map_or(word, |(kind, _)| kind);
     let short = |resource| match resource {
         Resource::Pod => "po",
-        Resource::Deployment => "deploy",
-        Resource::StatefulSet => "sts",
-        Resource::DaemonSet => "ds",
-        Resource::ReplicaSet => "rs",
-        Resource::CronJob => "cj",
-        Resource::ReplicationController => "rc",
+        Resource::Controller(Kind::Deployment) => "deploy",
+        Resource::Controller(Kind::StatefulSet) => "sts",
+        Resource::Controller(Kind::DaemonSet) => "ds",
+        Resource::Controller(Kind::ReplicaSet) => "rs",
+        Resource::Controller(Kind::CronJob) => "cj",
+        Resource::Controller(Kind::ReplicationController) => "rc",
         _ => resource.plural(),
     };
-    let is_it = |resource: &&Resource| {
-        [resource.kind(), resource.plural(), short(**resource)]
+    let is_it = |resource: &Resource| {
+        [resource.kind(), resource.plural(), short(*resource)]
             .iter()
             .any(|name| name.eq_ignore_ascii_case(word))
     };
-    Resource::ALL.iter().find(is_it).map_or(word, |resource| resource.kind())
+    Resource::all().find(is_it).map_or(word, |resource| resource.kind())
 }

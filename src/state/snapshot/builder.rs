@@ -10,10 +10,12 @@ use serde::de::{
 };
 use serde_json::Value;
 
-use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod};
+use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod, controller};
 use crate::placement::Text;
 use crate::state::{Namespace, RuntimeClass};
+use crate::workload::Kind;
 
+/// Collects objects from files or from an API server, and makes a [`Snapshot`] of them.
 #[derive(Debug, Default)]
 pub struct Builder {
     snapshot: Snapshot,
@@ -34,16 +36,18 @@ impl Builder {
         ObjectSeed { builder: self, listed }
     }
 
+    /// Notes that a resource could not be read, and why.
     pub fn lacks(&mut self, resource: Resource, gap: Gap) {
         self.snapshot.gaps.insert(resource, gap);
     }
 
     /// Notes every resource of which no object was added.
     pub fn lacks_the_unseen(&mut self) {
-        let unseen = Resource::ALL.iter().filter(|resource| !self.seen.contains(resource));
-        self.snapshot.gaps.extend(unseen.map(|&resource| (resource, Gap::NotInFile)));
+        let unseen = Resource::all().filter(|resource| !self.seen.contains(resource));
+        self.snapshot.gaps.extend(unseen.map(|resource| (resource, Gap::NotInFile)));
     }
 
+    /// Sorts the objects. Of one that was given twice, the later copy is kept.
     pub fn finish(self) -> Snapshot {
         let (mut s, mut found) = (self.snapshot, self.installations);
         // Any tenant can name a Deployment usher, and must not hide from `drift` by that.
@@ -87,12 +91,13 @@ impl Builder {
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => {
                 s.policies.push(Value::deserialize(from)?);
             }
-            _ => {
-                let object = Deserialize::deserialize(from)?;
-                let controller =
-                    what.workload_kind().map(|kind| Controller::new(what, kind, object));
-                // A Deployment keeps ten old ones, and its own template says all.
-                s.controllers.extend(controller.filter(|c| !c.is_run_by("Deployment")));
+            Resource::Controller(kind) => {
+                let mut object = controller::Object::deserialize(from)?;
+                let found = object.installation.take().filter(|_| kind == Kind::Deployment);
+                self.installations.extend(found.map(|one| (one.namespace.clone(), one)));
+                if !object.is_redundant() {
+                    s.controllers.push(Controller::new(kind, object));
+                }
             }
         }
         self.seen.insert(what);
@@ -106,6 +111,9 @@ fn policy_key(policy: &Value) -> [Option<&str>; 3] {
 
 /// Sorts, and of an object given twice keeps the later.
 fn settle<T>(items: &mut Vec<T>, order: impl Fn(&T, &T) -> std::cmp::Ordering) {
+    if items.is_sorted_by(|a, b| order(a, b).is_lt()) {
+        return;
+    }
     items.sort_by(&order);
     items.dedup_by(|later, kept| {
         let same = order(later, kept).is_eq();
@@ -121,6 +129,7 @@ pub(super) fn or_default_namespace(namespace: Text) -> Text {
     if namespace.is_empty() { Text::const_new("default") } else { namespace }
 }
 
+/// Reads one object of any kind into a [`Builder`].
 pub struct ObjectSeed<'b> {
     builder: &'b mut Builder,
     listed: Option<Resource>,
@@ -142,57 +151,53 @@ impl<'de> Visitor<'de> for ObjectSeed<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<(), A::Error> {
-        let mut fields = Lookahead { held: VecDeque::new(), value: None, rest: Some(map) };
+        let mut fields = Lookahead { held: VecDeque::new(), value: None, rest: map };
         let resource = match self.listed {
             Some(resource) => Some(resource),
-            None => Resource::named(&fields.text("apiVersion")?, &fields.text("kind")?),
+            None => fields.resource()?,
         };
-        let is_usher = resource == Some(Resource::Deployment)
-            && fields.peek("metadata")?.is_some_and(Installation::is_named_by);
         let object = MapAccessDeserializer::new(fields);
         match resource {
-            Some(resource) if is_usher => {
-                let deployment = Value::deserialize(object)?;
-                self.builder.read(resource, &deployment).map_err(A::Error::custom)?;
-                let found = Installation::of(&deployment).map(|one| (one.namespace.clone(), one));
-                self.builder.installations.extend(found);
-                Ok(())
-            }
             Some(resource) => self.builder.read(resource, object),
             None => IgnoredAny::deserialize(object).map(drop),
         }
     }
 }
 
-/// An object's fields, of which those up to a wanted one are held back and given out again. As
-/// Kubernetes writes `kind` before `metadata` and `spec`, next to nothing is held.
+/// An object's fields. Those that come before `apiVersion` and `kind` are held back and given out
+/// again. Kubernetes writes those two first, so next to nothing is held.
 struct Lookahead<A> {
     held: VecDeque<(Text, Value)>,
-    /// That of the held key that was given out last.
+    /// The value of the held key that was given out last.
     value: Option<Value>,
-    rest: Option<A>,
+    rest: A,
 }
 
 impl<'de, A: MapAccess<'de>> Lookahead<A> {
-    fn peek(&mut self, wanted: &str) -> Result<Option<&Value>, A::Error> {
-        let mut found = self.held.iter().any(|(key, _)| key == wanted);
-        while !found && let Some(rest) = &mut self.rest {
-            match rest.next_entry::<Text, Value>()? {
-                Some(entry) => {
-                    found = entry.0 == wanted;
-                    self.held.push_back(entry);
-                }
-                None => self.rest = None,
+    /// Reads as far as the object's `apiVersion` and `kind`, and gives the resource that they name.
+    fn resource(&mut self) -> Result<Option<Resource>, A::Error> {
+        let (mut api_version, mut kind) = (None::<Text>, None::<Text>);
+        let resource = loop {
+            if let (Some(api_version), Some(kind)) = (&api_version, &kind) {
+                break Resource::named(api_version, kind);
             }
+            match self.rest.next_key::<Text>()? {
+                Some(key) if key == "apiVersion" => api_version = self.rest.next_value()?,
+                Some(key) if key == "kind" => kind = self.rest.next_value()?,
+                Some(key) => self.held.push_back((key, self.rest.next_value()?)),
+                None => {
+                    let key = if api_version.is_none() { "apiVersion" } else { "kind" };
+                    let message = format!("not a Kubernetes object: it has no {key}");
+                    return Err(A::Error::custom(message));
+                }
+            }
+        };
+        // A policy is kept whole.
+        if let Some(policy) = resource.filter(|resource| resource.is_policy()) {
+            self.held.push_front(("kind".into(), policy.kind().into()));
+            self.held.push_front(("apiVersion".into(), api_version.as_deref().into()));
         }
-        Ok(self.held.iter().find(|(key, _)| key == wanted).map(|(_, value)| value))
-    }
-
-    fn text(&mut self, key: &str) -> Result<Text, A::Error> {
-        let text = self.peek(key)?.and_then(Value::as_str).map(Text::from);
-        text.ok_or_else(|| {
-            A::Error::custom(format_args!("not a Kubernetes object: it has no {key}"))
-        })
+        Ok(resource)
     }
 }
 
@@ -207,13 +212,13 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Lookahead<A> {
             self.value = Some(value);
             return seed.deserialize(key.as_str().into_deserializer()).map(Some);
         }
-        self.rest.as_mut().map_or(Ok(None), |rest| rest.next_key_seed(seed))
+        self.rest.next_key_seed(seed)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
-        match (self.value.take(), &mut self.rest) {
-            (None, Some(rest)) => rest.next_value_seed(seed),
-            (held, _) => seed.deserialize(held.unwrap_or_default()).map_err(A::Error::custom),
+        match self.value.take() {
+            None => self.rest.next_value_seed(seed),
+            Some(held) => seed.deserialize(held).map_err(A::Error::custom),
         }
     }
 }

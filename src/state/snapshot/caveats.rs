@@ -10,7 +10,7 @@ impl Snapshot {
     pub fn caveats(&self, namespace: Option<&str>) -> Vec<String> {
         let mut groups = BTreeMap::<(&Gap, &str), Vec<&str>>::new();
         // Only `drift` reads budgets, and it names each restart that it holds back without them.
-        for &resource in Resource::ALL.iter().filter(|&&r| r != Resource::PodDisruptionBudget) {
+        for resource in Resource::all().filter(|&r| r != Resource::PodDisruptionBudget) {
             // The pods of every namespace take room.
             let scope = namespace.filter(|_| resource != Resource::Pod);
             if let Some(gap) = self.gap(resource, scope)

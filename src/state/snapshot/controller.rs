@@ -1,17 +1,22 @@
 //! Objects of the built-in kinds that hold a pod template.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::Value;
 
 use super::disruption::StrategyFields;
-use super::{Resource, UpdateStrategy};
-use crate::placement::wire::{list, or_default};
+use super::lenient::lenient;
+use super::{Installation, UpdateStrategy};
+use crate::placement::wire::or_default;
 use crate::placement::{Labels, Metadata, Named, Pod, Text};
 use crate::workload::{Kind, Predicted};
 
+/// A Deployment, Job or other built-in object that holds a pod template.
 #[derive(Clone, Debug)]
 pub struct Controller {
+    /// Its kind.
     pub kind: Kind,
-    pub resource: Resource,
     /// Without annotations.
     pub metadata: Metadata,
     /// As it is stored: a DaemonSet's holds what today's policies added.
@@ -29,8 +34,8 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub(super) fn new(resource: Resource, kind: Kind, object: Object) -> Self {
-        let Object { mut metadata, mut spec, template, status } = object;
+    pub(super) fn new(kind: Kind, object: Object) -> Self {
+        let Object { mut metadata, mut spec, template, status, .. } = object;
         metadata.annotations = Labels::new();
         metadata.namespace = super::builder::or_default_namespace(metadata.namespace);
         if let Some(job) = spec.job_template.take() {
@@ -44,7 +49,6 @@ impl Controller {
         };
         Self {
             kind,
-            resource,
             metadata,
             replicas: match kind {
                 Kind::DaemonSet | Kind::PodTemplate => None,
@@ -63,77 +67,100 @@ impl Controller {
         }
     }
 
+    /// Its namespace and name.
     pub fn key(&self) -> (&str, &str) {
         (&self.metadata.namespace, &self.metadata.name)
     }
 
-    /// Whether its own controller is of this kind.
-    pub fn is_run_by(&self, kind: &str) -> bool {
-        self.metadata.controller().is_some_and(|owner| owner.kind == kind)
-    }
-
     pub(super) fn predict(&self) -> Predicted {
-        let (group, kind) = (self.resource.group(), self.resource.kind());
+        let (group, kind) = (self.kind.group(), self.kind.name());
         Predicted::new(group, kind, &self.metadata, self.template.clone())
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+/// A controller as it is written.
+#[derive(Default)]
 pub(super) struct Object {
-    #[serde(deserialize_with = "or_default")]
     metadata: Metadata,
-    #[serde(deserialize_with = "or_default")]
     spec: Spec,
     template: Option<Pod>,
-    #[serde(deserialize_with = "or_default")]
     status: Status,
+    /// Set if it is named like usher's own Deployment, and runs `usher serve`.
+    pub installation: Option<Installation>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    template: Option<Pod>,
-    job_template: Option<Box<JobTemplate>>,
-    replicas: Option<i64>,
-    parallelism: Option<i64>,
-    #[serde(deserialize_with = "or_default")]
-    paused: bool,
-    #[serde(alias = "strategy", deserialize_with = "or_default")]
-    update_strategy: StrategyFields,
-    #[serde(deserialize_with = "list")]
-    volume_claim_templates: Vec<WithName>,
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self::default())
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct JobTemplate {
-    #[serde(deserialize_with = "or_default")]
-    spec: Spec,
+/// Kubernetes writes the metadata first, and it shows how much of the rest is needed.
+impl<'de> Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a Kubernetes object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        let mut whole_spec = None;
+        while let Some(key) = map.next_key::<Text>()? {
+            let may_be_usher = !self.metadata.written || Installation::is_named_by(&self.metadata);
+            match key.as_str() {
+                "metadata" => self.metadata = map.next_value::<Option<_>>()?.unwrap_or_default(),
+                _ if self.is_redundant() => drop(map.next_value::<IgnoredAny>()?),
+                "spec" if may_be_usher => {
+                    let spec: &Value = whole_spec.insert(map.next_value()?);
+                    self.spec = or_default(spec).map_err(A::Error::custom)?;
+                }
+                "spec" => self.spec = map.next_value::<Option<_>>()?.unwrap_or_default(),
+                "status" => self.status = map.next_value::<Option<_>>()?.unwrap_or_default(),
+                "template" => self.template = map.next_value()?,
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        self.installation = whole_spec.and_then(|spec| Installation::of(&self.metadata, &spec));
+        Ok(self)
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WithName {
-    #[serde(deserialize_with = "or_default")]
-    metadata: Named,
+impl Object {
+    /// Whether it is one of a Deployment's ReplicaSets, which add nothing to the Deployment's template.
+    pub fn is_redundant(&self) -> bool {
+        self.metadata.controller().is_some_and(|owner| owner.kind == "Deployment")
+    }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    observed_generation: Option<i64>,
-    #[serde(alias = "numberReady")]
-    ready_replicas: Option<usize>,
-    #[serde(deserialize_with = "list")]
-    conditions: Vec<Condition>,
-}
+lenient! {
+    struct Spec {
+        template: Option<Pod>,
+        job_template: Option<Box<JobTemplate>>,
+        replicas: Option<i64>,
+        parallelism: Option<i64>,
+        paused: bool,
+        #[serde(alias = "strategy")]
+        update_strategy: StrategyFields,
+        volume_claim_templates: Vec<WithName>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    #[serde(deserialize_with = "or_default")]
-    r#type: Text,
-    #[serde(deserialize_with = "or_default")]
-    status: Text,
+    struct JobTemplate {
+        spec: Spec,
+    }
+
+    struct WithName {
+        metadata: Named,
+    }
+
+    struct Status {
+        observed_generation: Option<i64>,
+        #[serde(alias = "numberReady")]
+        ready_replicas: Option<usize>,
+        conditions: Vec<Condition>,
+    }
+
+    struct Condition {
+        r#type: Text,
+        status: Text,
+    }
 }

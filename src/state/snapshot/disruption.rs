@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::placement::wire::or_default;
+use super::lenient::lenient;
 use crate::placement::{LabelSelector, Text};
 use crate::state::shell::Shell;
 use crate::workload::Kind;
@@ -63,21 +63,18 @@ impl TryFrom<Value> for IntOrPercent {
     }
 }
 
-/// A Deployment's `strategy`, or the `updateStrategy` of a StatefulSet or DaemonSet.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct StrategyFields {
-    r#type: Option<Text>,
-    #[serde(deserialize_with = "or_default")]
-    rolling_update: RollingUpdateFields,
-}
+lenient! {
+    /// A Deployment's `strategy`, or the `updateStrategy` of a StatefulSet or DaemonSet.
+    pub(super) struct StrategyFields {
+        r#type: Option<Text>,
+        rolling_update: RollingUpdateFields,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RollingUpdateFields {
-    partition: Option<i64>,
-    max_unavailable: Option<IntOrPercent>,
-    max_surge: Option<IntOrPercent>,
+    struct RollingUpdateFields {
+        partition: Option<i64>,
+        max_unavailable: Option<IntOrPercent>,
+        max_surge: Option<IntOrPercent>,
+    }
 }
 
 impl StrategyFields {
@@ -122,23 +119,21 @@ impl DisruptionBudget {
     }
 }
 
-#[derive(Default, Deserialize)]
-struct Metadata {
-    namespace: Option<Text>,
-    name: Option<Text>,
-    generation: Option<i64>,
-}
+lenient! {
+    struct Metadata {
+        namespace: Option<Text>,
+        name: Option<Text>,
+        generation: Option<i64>,
+    }
 
-#[derive(Default, Deserialize)]
-struct Spec {
-    selector: Option<LabelSelector>,
-}
+    struct Spec {
+        selector: Option<LabelSelector>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Status {
-    observed_generation: Option<i64>,
-    disruptions_allowed: Option<usize>,
+    struct Status {
+        observed_generation: Option<i64>,
+        disruptions_allowed: Option<usize>,
+    }
 }
 
 impl From<Shell<Metadata, Spec, Status>> for DisruptionBudget {

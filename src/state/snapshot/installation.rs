@@ -2,24 +2,29 @@
 
 use serde_json::Value;
 
+use crate::placement::Metadata;
+
+/// The settings with which usher runs in a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Installation {
     /// The API server sends usher nothing from here.
     pub namespace: String,
     /// Comma-separated globs, if not the default.
     pub system_namespaces: Option<String>,
+    /// Whether the built-in policy is on.
     pub builtin: bool,
 }
 
 impl Installation {
     /// Whether a Deployment with this metadata is named as the chart names usher's.
-    pub(super) fn is_named_by(metadata: &Value) -> bool {
-        text(metadata, "/name") == Some("usher")
-            && text(metadata, "/labels/app.kubernetes.io~1name") == Some("usher")
+    pub(super) fn is_named_by(metadata: &Metadata) -> bool {
+        metadata.name == "usher" && metadata.labels.value("app.kubernetes.io/name") == Some("usher")
     }
 
-    pub(super) fn of(deployment: &Value) -> Option<Self> {
-        let containers = deployment.pointer("/spec/template/spec/containers")?.as_array()?;
+    /// The settings of the Deployment with this metadata and spec, if it is usher's.
+    pub(super) fn of(metadata: &Metadata, spec: &Value) -> Option<Self> {
+        let containers = spec.pointer("/template/spec/containers")?.as_array();
+        let containers = containers.filter(|_| Self::is_named_by(metadata))?;
         containers.iter().find_map(|container| {
             let entries = |key| container.get(key).and_then(Value::as_array).into_iter().flatten();
             let args: Vec<&str> = entries("args").filter_map(Value::as_str).collect();
@@ -31,7 +36,7 @@ impl Installation {
             };
             let globs = flag_values(&args, "--system-namespaces");
             args.contains(&"serve").then(|| Self {
-                namespace: text(deployment, "/metadata/namespace").unwrap_or_default().to_owned(),
+                namespace: metadata.namespace.to_string(),
                 system_namespaces: match globs.is_empty() {
                     true => variable("USHER_SYSTEM_NAMESPACES").map(str::to_owned),
                     false => Some(globs.join(",")),

@@ -6,6 +6,7 @@ mod controller;
 mod disruption;
 mod event;
 mod installation;
+mod lenient;
 mod pod;
 mod resource;
 mod storage;
@@ -27,7 +28,7 @@ use super::{Node, State};
 use crate::placement::Text;
 use crate::workload::{Kind, Predicted};
 
-/// Every list is sorted by namespace and name, and holds each object once.
+/// A cluster's objects. Every list is sorted by namespace and name, and holds each object once.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     /// The namespaces, nodes and RuntimeClasses, as the engine reads them.
@@ -53,14 +54,17 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// The pod that has this name.
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&SnapshotPod> {
         named(&self.pods, (namespace, name), SnapshotPod::key).first()
     }
 
+    /// The pods of one namespace.
     pub fn pods_in(&self, namespace: &str) -> &[SnapshotPod] {
         named(&self.pods, (namespace, ""), |pod| (&pod.namespace, ""))
     }
 
+    /// The controller of this kind that has this name.
     pub fn controller(&self, namespace: &str, kind: Kind, name: &str) -> Option<&Controller> {
         let namesakes = named(&self.controllers, (namespace, name), Controller::key);
         namesakes.iter().find(|controller| controller.kind == kind)
@@ -71,19 +75,22 @@ impl Snapshot {
         named(&self.disruption_budgets, (namespace, ""), |budget| (&budget.namespace, ""))
     }
 
+    /// The PersistentVolumeClaim that has this name.
     pub fn claim(&self, namespace: &str, name: &str) -> Option<&VolumeClaim> {
         named(&self.claims, (namespace, name), VolumeClaim::key).first()
     }
 
+    /// The PersistentVolume that has this name.
     pub fn volume(&self, name: &str) -> Option<&PersistentVolume> {
         named(&self.volumes, ("", name), |volume| ("", &volume.name)).first()
     }
 
+    /// The StorageClass that has this name.
     pub fn storage_class(&self, name: &str) -> Option<&StorageClass> {
         self.storage_classes.iter().find(|class| class.name == name)
     }
 
-    /// The oldest first.
+    /// The scheduling events of one pod, the oldest first.
     pub fn events_of(&self, namespace: &str, pod: &str) -> &[Event] {
         named(&self.events, (namespace, pod), Event::key)
     }

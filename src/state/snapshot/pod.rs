@@ -9,7 +9,7 @@ use crate::workload::Workload;
 
 const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
-/// Parts that are one `Arc` are equal, so work done for a pod need not be repeated for the next.
+/// A pod in a snapshot. Parts that are one `Arc` are equal, so work done for a pod need not be repeated for the next.
 #[derive(Clone, Debug)]
 pub struct SnapshotPod {
     pub namespace: Text,
@@ -27,7 +27,7 @@ pub struct SnapshotPod {
     lineage: Arc<Lineage>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 struct Lineage {
     generate_name: Text,
     controller: Option<OwnerReference>,
@@ -49,15 +49,30 @@ impl SnapshotPod {
             _ => share(&spec.effective_requests(), before.map(|pod| &pod.requests)),
         };
         let workload = Workload::of(&metadata);
-        let lineage = Lineage {
-            generate_name: metadata.generate_name.clone(),
-            controller: metadata.controller().cloned(),
-            workload: (workload.kind.into(), workload.name.into()),
+        let is_same = |known: &&Arc<Lineage>| {
+            known.generate_name == metadata.generate_name
+                && known.controller.as_ref() == metadata.controller()
+                && (&*known.workload.0, &*known.workload.1) == (workload.kind, workload.name)
+        };
+        let lineage =
+            before.map(|pod| &pod.lineage).filter(is_same).cloned().unwrap_or_else(|| {
+                Arc::new(Lineage {
+                    generate_name: metadata.generate_name.clone(),
+                    controller: metadata.controller().cloned(),
+                    workload: (workload.kind.into(), workload.name.into()),
+                })
+            });
+        // A network plugin gives every pod annotations of its own, which are too many to copy.
+        let annotations = match before {
+            Some(before) if *before.annotations == metadata.annotations => {
+                before.annotations.clone()
+            }
+            _ => Arc::new(metadata.annotations),
         };
         Self {
             labels: share(&metadata.labels, before.map(|pod| &pod.labels)),
-            annotations: share(&metadata.annotations, before.map(|pod| &pod.annotations)),
-            lineage: share(&lineage, before.map(|pod| &pod.lineage)),
+            annotations,
+            lineage,
             namespace: super::builder::or_default_namespace(metadata.namespace),
             name: metadata.name,
             deletion_timestamp: metadata.deletion_timestamp,
@@ -105,32 +120,36 @@ impl SnapshotPod {
         }
     }
 
+    /// Its namespace and name.
     pub fn key(&self) -> (&str, &str) {
         (&self.namespace, &self.name)
     }
 
+    /// The owner that controls it.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.lineage.controller.as_ref()
     }
 
+    /// The workload that it belongs to.
     pub fn workload(&self) -> Workload<'_> {
         let (kind, name) = &self.lineage.workload;
         Workload { kind, name }
     }
 
-    /// A finished pod holds nothing on its node.
+    /// Whether it has succeeded or failed. A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")
     }
 
+    /// Whether it is being deleted.
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
 
     /// Whether it is a kubelet's copy of a static pod, which no policy can move.
     pub fn is_mirror(&self) -> bool {
-        self.annotations.contains_key(MIRROR_ANNOTATION)
-            && self.controller().is_some_and(|owner| owner.kind == "Node")
+        self.controller().is_some_and(|owner| owner.kind == "Node")
+            && self.annotations.contains_key(MIRROR_ANNOTATION)
     }
 }
 

@@ -5,78 +5,107 @@ use std::fmt;
 use crate::placement::Text;
 use crate::workload::{Kind, group_of};
 
-macro_rules! resources {
-    ($($kind:ident $api_version:literal $plural:literal $namespaced:literal,)+) => {
-        /// Each is named as its objects' `kind`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Resource {
-            $($kind,)+
-        }
-
-        impl Resource {
-            pub const ALL: &[Self] = &[$(Self::$kind,)+];
-
-            pub fn kind(self) -> &'static str {
-                match self { $(Self::$kind => stringify!($kind),)+ }
-            }
-
-            pub fn api_version(self) -> &'static str {
-                match self { $(Self::$kind => $api_version,)+ }
-            }
-
-            pub fn plural(self) -> &'static str {
-                match self { $(Self::$kind => $plural,)+ }
-            }
-
-            pub fn is_namespaced(self) -> bool {
-                match self { $(Self::$kind => $namespaced,)+ }
-            }
-        }
-    };
-}
-
-resources! {
-    Namespace "v1" "namespaces" false,
-    Node "v1" "nodes" false,
-    Pod "v1" "pods" true,
-    Deployment "apps/v1" "deployments" true,
-    StatefulSet "apps/v1" "statefulsets" true,
-    DaemonSet "apps/v1" "daemonsets" true,
-    ReplicaSet "apps/v1" "replicasets" true,
-    Job "batch/v1" "jobs" true,
-    CronJob "batch/v1" "cronjobs" true,
-    ReplicationController "v1" "replicationcontrollers" true,
-    PodTemplate "v1" "podtemplates" true,
-    PodDisruptionBudget "policy/v1" "poddisruptionbudgets" true,
-    PersistentVolumeClaim "v1" "persistentvolumeclaims" true,
-    PersistentVolume "v1" "persistentvolumes" false,
-    StorageClass "storage.k8s.io/v1" "storageclasses" false,
-    RuntimeClass "node.k8s.io/v1" "runtimeclasses" false,
-    Event "v1" "events" true,
-    ClusterUsherPolicy "placement.usher/v1alpha1" "clusterusherpolicies" false,
-    UsherPolicy "placement.usher/v1alpha1" "usherpolicies" true,
+/// A kind of object that a snapshot holds. Each variant is named as its objects' `kind`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Resource {
+    Namespace,
+    Node,
+    Pod,
+    /// A built-in kind that holds a pod template.
+    Controller(Kind),
+    PodDisruptionBudget,
+    PersistentVolumeClaim,
+    PersistentVolume,
+    StorageClass,
+    RuntimeClass,
+    Event,
+    ClusterUsherPolicy,
+    UsherPolicy,
 }
 
 impl Resource {
-    /// The same kind in another API group is another resource.
+    /// Every resource that a snapshot holds.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        let controllers = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Pod);
+        [Self::Namespace, Self::Node, Self::Pod]
+            .into_iter()
+            .chain(controllers.map(Self::Controller))
+            .chain([
+                Self::PodDisruptionBudget,
+                Self::PersistentVolumeClaim,
+                Self::PersistentVolume,
+                Self::StorageClass,
+                Self::RuntimeClass,
+                Self::Event,
+                Self::ClusterUsherPolicy,
+                Self::UsherPolicy,
+            ])
+    }
+
+    fn names(self) -> [&'static str; 3] {
+        const USHER: &str = "placement.usher/v1alpha1";
+        match self {
+            Self::Namespace => ["Namespace", "v1", "namespaces"],
+            Self::Node => ["Node", "v1", "nodes"],
+            Self::Pod => Kind::Pod.names(),
+            Self::Controller(kind) => kind.names(),
+            Self::PodDisruptionBudget => {
+                ["PodDisruptionBudget", "policy/v1", "poddisruptionbudgets"]
+            }
+            Self::PersistentVolumeClaim => {
+                ["PersistentVolumeClaim", "v1", "persistentvolumeclaims"]
+            }
+            Self::PersistentVolume => ["PersistentVolume", "v1", "persistentvolumes"],
+            Self::StorageClass => ["StorageClass", "storage.k8s.io/v1", "storageclasses"],
+            Self::RuntimeClass => ["RuntimeClass", "node.k8s.io/v1", "runtimeclasses"],
+            Self::Event => ["Event", "v1", "events"],
+            Self::ClusterUsherPolicy => ["ClusterUsherPolicy", USHER, "clusterusherpolicies"],
+            Self::UsherPolicy => ["UsherPolicy", USHER, "usherpolicies"],
+        }
+    }
+
+    /// The `kind` of its objects.
+    pub fn kind(self) -> &'static str {
+        self.names()[0]
+    }
+
+    /// The API version in which it is read.
+    pub fn api_version(self) -> &'static str {
+        self.names()[1]
+    }
+
+    /// Its name in API paths and for kubectl.
+    pub fn plural(self) -> &'static str {
+        self.names()[2]
+    }
+
+    /// Whether its objects are in namespaces.
+    pub fn is_namespaced(self) -> bool {
+        use Resource::{
+            ClusterUsherPolicy, Namespace, Node, PersistentVolume, RuntimeClass, StorageClass,
+        };
+        !matches!(
+            self,
+            Namespace | Node | PersistentVolume | StorageClass | RuntimeClass | ClusterUsherPolicy
+        )
+    }
+
+    /// The resource of an object with this `apiVersion` and `kind`. The version does not matter.
     pub fn named(api_version: &str, kind: &str) -> Option<Self> {
         let group = match group_of(api_version) {
-            // A second view of the same events.
+            // This group is a second view of the same events.
             "events.k8s.io" => "",
             group => group,
         };
-        Self::ALL.iter().copied().find(|known| known.kind() == kind && known.group() == group)
+        Self::all().find(|known| known.kind() == kind && known.group() == group)
     }
 
+    /// Its API group, which is empty for the core group.
     pub fn group(self) -> &'static str {
         group_of(self.api_version())
     }
 
-    /// Set for pods, and for all that hold a pod template.
-    pub fn workload_kind(self) -> Option<Kind> {
-        Kind::named(self.group(), self.kind())
-    }
-
+    /// Whether it is one of usher's two kinds of policy.
     pub fn is_policy(self) -> bool {
         matches!(self, Self::ClusterUsherPolicy | Self::UsherPolicy)
     }

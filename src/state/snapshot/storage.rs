@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::placement::wire::{list, or_default};
+use super::lenient::lenient;
 use crate::placement::{
     LabelSelector, Labels, Metadata, NodeSelector, NodeSelectorTerm, Operator, OwnerReference,
     Quantity, Requirement, ResourceList, Resources, Text,
@@ -11,6 +11,7 @@ use crate::state::shell::Shell;
 
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
+/// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Object")]
 pub struct VolumeClaim {
@@ -33,11 +34,13 @@ pub struct VolumeClaim {
 }
 
 impl VolumeClaim {
+    /// Its namespace and name.
     pub fn key(&self) -> (&str, &str) {
         (&self.namespace, &self.name)
     }
 }
 
+/// A PersistentVolume.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Object")]
 pub struct PersistentVolume {
@@ -54,6 +57,7 @@ pub struct PersistentVolume {
     pub terminating: bool,
 }
 
+/// A StorageClass.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "ClassObject")]
 pub struct StorageClass {
@@ -68,33 +72,26 @@ pub struct StorageClass {
 /// A claim or a volume.
 type Object = Shell<Metadata, Spec, Status>;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    volume_name: Option<Text>,
-    storage_class_name: Option<Text>,
-    #[serde(deserialize_with = "list")]
-    access_modes: Vec<Text>,
-    volume_mode: Option<Text>,
-    selector: Option<LabelSelector>,
-    #[serde(deserialize_with = "or_default")]
-    resources: Resources,
-    capacity: ResourceList,
-    claim_ref: Option<Metadata>,
-    #[serde(deserialize_with = "or_default")]
-    node_affinity: VolumeAffinity,
-}
+lenient! {
+    struct Spec {
+        volume_name: Text,
+        storage_class_name: Option<Text>,
+        access_modes: Vec<Text>,
+        volume_mode: Option<Text>,
+        selector: Option<LabelSelector>,
+        resources: Resources,
+        capacity: ResourceList,
+        claim_ref: Option<Metadata>,
+        node_affinity: VolumeAffinity,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct VolumeAffinity {
-    required: Option<NodeSelector>,
-}
+    struct VolumeAffinity {
+        required: Option<NodeSelector>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    phase: Option<Text>,
+    struct Status {
+        phase: Text,
+    }
 }
 
 impl Object {
@@ -116,13 +113,13 @@ impl From<Object> for VolumeClaim {
             terminating: metadata.deletion_timestamp.is_some(),
             namespace: super::builder::or_default_namespace(metadata.namespace),
             name: metadata.name,
-            volume_name: spec.volume_name.unwrap_or_default(),
+            volume_name: spec.volume_name,
             storage_class,
             access_modes: spec.access_modes,
             volume_mode: spec.volume_mode,
             selector: spec.selector,
             storage: spec.resources.requests.get("storage").copied().unwrap_or_default(),
-            phase: status.phase.unwrap_or_default(),
+            phase: status.phase,
         }
     }
 }
@@ -141,28 +138,23 @@ impl From<Object> for PersistentVolume {
             access_modes: spec.access_modes,
             volume_mode: spec.volume_mode,
             storage: spec.capacity.get("storage").copied().unwrap_or_default(),
-            phase: status.phase.unwrap_or_default(),
+            phase: status.phase,
         }
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ClassObject {
-    #[serde(deserialize_with = "or_default")]
-    metadata: Metadata,
-    provisioner: Option<Text>,
-    volume_binding_mode: Option<Text>,
-    #[serde(deserialize_with = "list")]
-    allowed_topologies: Vec<Topology>,
-}
+lenient! {
+    struct ClassObject {
+        metadata: Metadata,
+        provisioner: Text,
+        volume_binding_mode: Option<Text>,
+        allowed_topologies: Vec<Topology>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Topology {
-    /// These have no operator, and mean `In`.
-    #[serde(deserialize_with = "list")]
-    match_label_expressions: Vec<Requirement>,
+    struct Topology {
+        /// These have no operator, and mean `In`.
+        match_label_expressions: Vec<Requirement>,
+    }
 }
 
 impl From<ClassObject> for StorageClass {
@@ -175,7 +167,7 @@ impl From<ClassObject> for StorageClass {
             object.allowed_topologies.into_iter().map(term).collect();
         Self {
             name: object.metadata.name,
-            provisioner: object.provisioner.unwrap_or_default(),
+            provisioner: object.provisioner,
             waits_for_consumer: object.volume_binding_mode.as_deref()
                 == Some("WaitForFirstConsumer"),
             allowed_topologies: (!terms.is_empty())
