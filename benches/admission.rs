@@ -54,7 +54,7 @@ impl Input {
     }
 
     fn reply(&self) -> Result<Vec<u8>> {
-        let review = parse(black_box(&self.body))?;
+        let review = parse(self.hook, black_box(&self.body))?;
         Ok(answer(self.hook, &review, &self.set, &self.state).body)
     }
 
@@ -62,7 +62,7 @@ impl Input {
     fn time(&self) -> [f64; 3] {
         [
             microseconds(|| echo::uid(black_box(&self.body))),
-            microseconds(|| parse(black_box(&self.body))),
+            microseconds(|| parse(self.hook, black_box(&self.body))),
             microseconds(|| self.reply()),
         ]
     }

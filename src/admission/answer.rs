@@ -2,173 +2,87 @@
 
 use std::fmt;
 
-use super::response::Reply;
-use super::review::{Content, Review, Subject};
-use super::{daemon_sets, pods, policies, workloads};
-use crate::engine::{Audit, Context, PlaceError, Undecidable};
-use crate::policy::{Policy, PolicySet};
+use super::kinds::{Hook, RequestKind, ReviewOutcome};
+use super::response::{Answer, Reply};
+use super::review::{Content, Review};
+use super::{namespaces, pods, policies, workloads};
+use crate::engine::{self, Context, Undecidable};
+use crate::placement::logic::Budget;
+use crate::policy::PolicySet;
 use crate::state::State;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Hook {
-    Mutate,
-    Validate,
-}
+/// The work that [`answer_quickly`] does at most, which takes well under a millisecond.
+const QUICK_BUDGET: usize = 100_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Outcome {
-    /// Allowed as it is.
-    #[default]
-    Allowed,
-    Patched,
-    Refused,
-    /// usher could not decide, and refused.
-    FailedClosed,
-    /// usher could not decide, and allowed with a warning.
-    FailedOpen,
-}
-
-/// What one policy did to one request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effect {
-    Changed,
-    Overrode,
-    Satisfied,
-    Skipped,
-    Outranked,
-    KeptOff,
-    Refused,
-    WouldChange,
-    WouldRefuse,
-}
-
-impl Hook {
-    pub const ALL: [Self; 2] = [Self::Mutate, Self::Validate];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Mutate => "mutate",
-            Self::Validate => "validate",
-        }
-    }
-}
-
-impl Outcome {
-    pub const ALL: [Self; 5] =
-        [Self::Allowed, Self::Patched, Self::Refused, Self::FailedClosed, Self::FailedOpen];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Allowed => "allowed",
-            Self::Patched => "patched",
-            Self::Refused => "refused",
-            Self::FailedClosed => "failed_closed",
-            Self::FailedOpen => "failed_open",
-        }
-    }
-}
-
-impl Effect {
-    pub const ALL: [Self; 9] = [
-        Self::Changed,
-        Self::Overrode,
-        Self::Satisfied,
-        Self::Skipped,
-        Self::Outranked,
-        Self::KeptOff,
-        Self::Refused,
-        Self::WouldChange,
-        Self::WouldRefuse,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Changed => "changed",
-            Self::Overrode => "overrode",
-            Self::Satisfied => "satisfied",
-            Self::Skipped => "skipped",
-            Self::Outranked => "outranked",
-            Self::KeptOff => "kept_off",
-            Self::Refused => "refused",
-            Self::WouldChange => "would_change",
-            Self::WouldRefuse => "would_refuse",
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Answer<'p> {
-    /// The whole `AdmissionReview`.
-    pub body: Vec<u8>,
-    pub outcome: Outcome,
-    /// Why it was refused, or why it failed.
-    pub message: Option<String>,
-    pub effects: Vec<(&'p Policy, Effect)>,
-    pub audits: Vec<Audit<'p>>,
-}
-
-/// Why usher could not decide.
-pub(super) struct Fault(String);
-
-impl From<Undecidable> for Fault {
-    fn from(cause: Undecidable) -> Self {
-        Self(format!(
-            "{cause}. In a cluster, try again; with -p, add its Namespace object to the files."
-        ))
-    }
-}
-
-impl From<PlaceError> for Fault {
-    fn from(cause: PlaceError) -> Self {
-        match cause {
-            PlaceError::Undecidable(cause) => cause.into(),
-            PlaceError::InvalidField(cause) => Self(format!("cannot read the request: {cause}")),
-        }
-    }
-}
-
-impl From<serde_json::Error> for Fault {
-    fn from(cause: serde_json::Error) -> Self {
-        Self(cause.to_string())
-    }
-}
-
+/// Answers a review that was parsed for this hook.
 pub fn answer<'p>(hook: Hook, review: &Review, set: &'p PolicySet, state: &State) -> Answer<'p> {
-    let cx = Context::new(&review.namespace, state);
+    finish(review, set, reply(hook, review, set, &Context::new(&review.namespace, state)))
+}
+
+/// The same as [`answer`], or `None` if the decision is too costly for a thread that other requests
+/// are waiting for.
+pub fn answer_quickly<'p>(
+    hook: Hook,
+    review: &Review,
+    set: &'p PolicySet,
+    state: &State,
+) -> Option<Answer<'p>> {
+    let budget = Budget::new(QUICK_BUDGET);
+    let cx = Context { quick_budget: Some(&budget), ..Context::new(&review.namespace, state) };
+    let reply = reply(hook, review, set, &cx);
+    (!budget.is_spent()).then(|| finish(review, set, reply))
+}
+
+fn reply<'p>(
+    hook: Hook,
+    review: &Review,
+    set: &'p PolicySet,
+    cx: &Context,
+) -> Result<Reply<'p>, String> {
     let reply = match (hook, &review.content) {
-        (Hook::Mutate, Content::PodCreate(pod)) => pods::place(set, pod, &cx),
-        (Hook::Mutate, Content::PodUpdate { pod, old }) => Ok(pods::restore(pod, old)),
-        (Hook::Mutate, Content::DaemonSet(manifest)) => daemon_sets::place(set, manifest, &cx),
-        (Hook::Validate, Content::PodCreate(pod)) => pods::guard(set, pod, &cx),
-        (Hook::Validate, Content::PodUpdate { pod, old }) => pods::guard_update(set, pod, old, &cx),
-        (Hook::Validate, Content::Workload(predicted)) => workloads::warn(set, predicted, &cx),
-        (Hook::Validate, Content::Policy { manifest, is_new }) => {
-            Ok(policies::check(set, manifest, *is_new))
+        (Hook::Mutate, Content::PodCreate(pod)) => pod.place(set, cx),
+        (Hook::Validate, Content::PodCreate(pod)) => pod.guard(set, cx),
+        (Hook::Mutate, Content::PodUpdate { stored, update }) => {
+            pods::update(set, stored, update, cx)
         }
-        (_, Content::Unreadable(cause)) => Err(Fault(format!("cannot read the request: {cause}"))),
-        _ => Ok(Reply::default()),
+        (Hook::Validate, Content::PodUpdate { stored, update }) => {
+            engine::guard_update(set, stored, update, cx).map(Reply::of_guard)
+        }
+        (_, Content::DaemonSet(write)) => write.place(set, cx),
+        (_, Content::Workload(predicted)) => workloads::warn(set, predicted, cx),
+        (_, Content::Policy { manifest, is_new }) => {
+            Ok(policies::check(set, cx.state, manifest, *is_new))
+        }
+        (_, Content::Namespace { new, stored }) => Ok(namespaces::check(set, new, stored.as_ref())),
+        (_, Content::Unreadable(cause)) => return Err(format!("cannot read the request: {cause}")),
+        (_, Content::Nothing) => Ok(Reply::default()),
     };
+    reply.map_err(|cause: Undecidable| {
+        format!("{cause}. In a cluster, try again; with -p, add its Namespace object to the files.")
+    })
+}
+
+fn finish<'p>(review: &Review, set: &PolicySet, reply: Result<Reply<'p>, String>) -> Answer<'p> {
     match reply {
         Ok(reply) => reply.into_answer(&review.uid),
-        Err(Fault(cause)) => failure(review, set, &cause),
+        Err(cause) => failure(review, set, &cause),
     }
 }
 
-/// The answer when usher could not decide: a refusal, except where the webhook would also be passed
-/// over if usher were down.
+/// The answer when usher could not decide. It is a refusal, except where the webhook would also be
+/// passed over if usher were down.
 pub fn failure(review: &Review, set: &PolicySet, cause: &dyn fmt::Display) -> Answer<'static> {
-    let open = match review.subject {
-        Subject::Workload => true,
-        Subject::PodCreate | Subject::PodUpdate | Subject::DaemonSet => {
+    let fails_open = match review.subject {
+        RequestKind::Workload | RequestKind::Namespace => true,
+        RequestKind::PodCreate | RequestKind::PodUpdate | RequestKind::DaemonSet => {
             set.system_namespaces().contains(&review.namespace)
         }
-        Subject::Policy | Subject::Other => false,
+        RequestKind::Policy | RequestKind::Other => false,
     };
     let message = format!("usher could not apply its policies: {cause}");
-    let (outcome, warnings) = if open {
-        (Outcome::FailedOpen, vec![message.clone()])
-    } else {
-        (Outcome::FailedClosed, vec![])
+    let (outcome, warnings) = match fails_open {
+        true => (ReviewOutcome::FailedOpen, vec![message.clone()]),
+        false => (ReviewOutcome::FailedClosed, vec![]),
     };
     Reply { outcome, message: Some(message), warnings, ..Reply::default() }.into_answer(&review.uid)
 }

@@ -1,9 +1,14 @@
-//! An `AdmissionReview` in, an `AdmissionReview` out. It knows nothing of HTTP, and has no side effects.
+//! An `AdmissionReview` goes in, and another comes out. This module knows nothing of HTTP, and has
+//! no side effects.
 
 mod answer;
 mod daemon_sets;
+mod kinds;
 mod limits;
+mod namespaces;
 mod objects;
+mod ownership;
+mod parse;
 mod pods;
 mod policies;
 mod request;
@@ -11,6 +16,8 @@ mod response;
 mod review;
 mod workloads;
 
-pub use answer::{Answer, Effect, Hook, Outcome, answer, failure};
-pub use request::{NotAReview, parse};
-pub use review::{Missing, Review, Subject};
+pub use answer::{answer, answer_quickly, failure};
+pub use kinds::{Hook, PolicyEffect, RequestKind, ReviewOutcome};
+pub use parse::{NotAReview, parse};
+pub use response::Answer;
+pub use review::{Missing, Review};

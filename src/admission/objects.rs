@@ -1,78 +1,125 @@
-//! Reading workloads and policies. An update that leaves alone what usher looks at is not read at
-//! all: scaling, labelling or deleting must neither start a rollout nor be held up.
+//! The parts of a request's objects that are read only when they turn out to matter.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::limits;
-use super::review::Content;
-use crate::engine::RECORD_ANNOTATION;
-use crate::placement::{Metadata, SortedMap};
-use crate::workload::{Kind, Predicted};
+use crate::placement::change::ManagedFields;
+use crate::placement::wire::{list, or_default};
+use crate::placement::{SortedMap, Text};
+use crate::workload::Kind;
 
-/// A request's `object` and `oldObject`. The API server writes equal values as equal text.
-pub(super) struct Objects<'a> {
-    pub new: &'a RawValue,
-    pub old: Option<&'a RawValue>,
+/// A workload, with its parts still as text. The API server writes equal values as equal text, so
+/// an update that leaves the template alone can be passed without reading it.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct WorkloadObject<'a> {
+    #[serde(borrow)]
+    pub metadata: Option<&'a RawValue>,
+    #[serde(borrow)]
+    spec: Option<WorkloadSpec<'a>>,
+    /// Only a PodTemplate has it here.
+    #[serde(borrow)]
+    template: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub status: Option<&'a RawValue>,
 }
 
-impl Objects<'_> {
-    pub fn policy(&self) -> Result<Content, String> {
-        let judged = |object| {
-            let members = members(object)?;
-            let judged =
-                members.iter().filter(|(name, _)| !["metadata", "status"].contains(&name.as_str()));
-            Ok::<SortedMap<Option<&str>>, String>(
-                judged.map(|(name, raw)| (name.clone(), raw.map(RawValue::get))).collect(),
-            )
-        };
-        if self.old.map(judged).transpose()? == Some(judged(self.new)?) {
-            return Ok(Content::Nothing);
-        }
-        Ok(Content::Policy { manifest: read_bounded(self.new)?, is_new: self.old.is_none() })
-    }
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkloadSpec<'a> {
+    #[serde(borrow)]
+    template: Option<&'a RawValue>,
+    #[serde(borrow)]
+    job_template: Option<JobTemplate<'a>>,
+}
 
-    pub fn workload(&self, kind: Kind, group: &str, kind_name: &str) -> Result<Content, String> {
-        let template = |object| descend(object, kind.template_path());
-        let old = self.old.map(template).transpose()?.flatten().map(RawValue::get);
-        let Some(template) = template(self.new)?.filter(|new| Some(new.get()) != old) else {
-            return Ok(Content::Nothing);
-        };
-        let owner: Metadata =
-            descend(self.new, &["metadata"])?.map(read_bounded).transpose()?.unwrap_or_default();
-        if kind != Kind::DaemonSet {
-            let predicted = Predicted::new(group, kind_name, &owner, read_bounded(template)?);
-            return Ok(Content::Workload(Box::new(predicted)));
+#[derive(Clone, Copy, Deserialize)]
+struct JobTemplate<'a> {
+    #[serde(borrow)]
+    spec: Option<JobSpec<'a>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct JobSpec<'a> {
+    #[serde(borrow)]
+    template: Option<&'a RawValue>,
+}
+
+impl<'a> WorkloadObject<'a> {
+    /// The pod template of a workload of this kind.
+    pub fn template(&self, kind: Kind) -> Option<&'a RawValue> {
+        match kind {
+            Kind::PodTemplate => self.template,
+            Kind::CronJob => self.spec?.job_template?.spec?.template,
+            _ => self.spec?.template,
         }
-        let template: Value = read_bounded(template)?;
-        // The engine reads this text as JSON too, and anyone can write it.
-        let record =
-            template.pointer("/metadata/annotations").and_then(|all| all.get(RECORD_ANNOTATION));
-        limits::TREE.check(record.and_then(Value::as_str).unwrap_or_default().as_bytes())?;
-        Ok(Content::DaemonSet(Value::from_iter([
-            ("apiVersion", "apps/v1".into()),
-            ("kind", kind_name.into()),
-            ("metadata", json!({"name": owner.name, "generateName": owner.generate_name})),
-            ("spec", Value::from_iter([("template", template)])),
-        ])))
     }
 }
 
-fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
+/// An object's `metadata.managedFields`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Managers<'a> {
+    #[serde(borrow, deserialize_with = "list")]
+    managed_fields: Vec<ManagedFieldsEntry<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ManagedFieldsEntry<'a> {
+    #[serde(deserialize_with = "or_default")]
+    manager: Text,
+    #[serde(deserialize_with = "or_default")]
+    operation: Text,
+    time: Option<Text>,
+    #[serde(borrow)]
+    fields_v1: Option<&'a RawValue>,
+}
+
+impl<'a> Managers<'a> {
+    /// The fields that any client has sent.
+    pub fn all(&self) -> ManagedFields<'a> {
+        ManagedFields::new(self.managed_fields.iter().filter_map(|entry| entry.fields_v1))
+    }
+
+    /// The `fieldsV1` of what this manager has sent by server-side apply.
+    pub fn applied_by(&self, manager: &str) -> impl Iterator<Item = &'a RawValue> {
+        self.entries(manager, "Apply").filter_map(|entry| entry.fields_v1)
+    }
+
+    /// The time of this manager's last write that was no apply, and the size of what such writes own.
+    pub fn updates_by(&self, manager: &str) -> (Option<Text>, usize) {
+        let updates = || self.entries(manager, "Update");
+        let size = updates().filter_map(|entry| Some(entry.fields_v1?.get().len())).sum();
+        (updates().filter_map(|entry| entry.time.clone()).max(), size)
+    }
+
+    fn entries(
+        &self,
+        manager: &str,
+        operation: &str,
+    ) -> impl Iterator<Item = &ManagedFieldsEntry<'a>> {
+        self.managed_fields
+            .iter()
+            .filter(move |it| it.manager == manager && it.operation == operation)
+    }
+}
+
+pub(super) fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
     serde_json::from_str(raw.get()).map_err(|cause| cause.to_string())
 }
 
-fn read_bounded<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
+/// Reads a part that the limit on a whole review does not keep small enough.
+pub(super) fn read_bounded<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, String> {
     limits::TREE.check(raw.get().as_bytes()).and_then(|()| read(raw))
 }
 
-fn members(object: &RawValue) -> Result<SortedMap<Option<&RawValue>>, String> {
-    read(object)
-}
-
-/// The value under some keys, unread.
-fn descend<'a>(raw: &'a RawValue, keys: &[&str]) -> Result<Option<&'a RawValue>, String> {
-    let Some((key, rest)) = keys.split_first() else { return Ok(Some(raw)) };
-    members(raw)?.get(key).copied().flatten().map_or(Ok(None), |member| descend(member, rest))
+/// The members of an object as text, without those that are `left_out`.
+pub(super) fn members(
+    object: &RawValue,
+    left_out: impl Fn(&str) -> bool,
+) -> Result<SortedMap<Option<&str>>, String> {
+    let members: SortedMap<Option<&RawValue>> = read(object)?;
+    let kept = members.iter().filter(|(name, _)| !left_out(name));
+    Ok(kept.map(|(name, raw)| (name.clone(), raw.map(RawValue::get))).collect())
 }

@@ -1,58 +1,112 @@
-//! Pods: placed on CREATE, kept as they were on UPDATE, and guarded on both.
+//! Pods: placed when they are created, kept as they were when they are updated, and guarded in both.
 
-use super::answer::Fault;
+use std::borrow::Cow;
+
+use super::objects::Managers;
 use super::response::Reply;
-use crate::engine::{self, Context, Outcome, POLICIES_ANNOTATION, Patch};
-use crate::placement::{Placement, Pod};
+use crate::engine::{self, Annotations, Context, Decision, RECORD_ANNOTATION, Undecidable};
+use crate::placement::Pod;
+use crate::placement::change::{self, Patch, Record, RecordOf, UndoLimits};
 use crate::policy::PolicySet;
 
-pub(super) fn place<'p>(set: &'p PolicySet, pod: &Pod, cx: &Context) -> Result<Reply<'p>, Fault> {
-    let decision = engine::decide(set, pod, cx)?;
-    let reply = Reply::of_decision(&decision, engine::audits(set, pod, cx, &decision));
-    Ok(match &decision.outcome {
-        Outcome::Placed(placement) => {
-            reply.with_patch(patch(pod, placement, &decision.annotation(pod)))
+/// A pod that is being created.
+#[derive(Debug)]
+pub(super) struct NewPod {
+    pub received: Box<Pod>,
+    /// The pod with its record undone, if it came with one.
+    pub authored: Option<Box<Pod>>,
+    pub from_daemon_set_controller: bool,
+}
+
+impl NewPod {
+    /// An author could forge a record, to strip what an earlier webhook forced. So a record that the
+    /// client sent is undone only in the fields that the client sent too.
+    pub fn undo(&mut self, record: Option<Record>, managers: &Managers) {
+        let sent = managers.all();
+        let only_listed = sent.below(["metadata", "annotations", RECORD_ANNOTATION]).map(|_| &sent);
+        let limits = UndoLimits { only_listed, ..UndoLimits::default() };
+        self.authored = Some(Box::new(engine::undone(&self.received, record, limits)));
+    }
+
+    /// The pod that policies are matched against.
+    pub fn authored(&self) -> &Pod {
+        self.authored.as_deref().unwrap_or(&self.received)
+    }
+
+    fn context<'a>(&self, cx: &Context<'a>) -> Context<'a> {
+        Context { from_daemon_set_controller: self.from_daemon_set_controller, ..*cx }
+    }
+
+    pub fn place<'p>(&self, set: &'p PolicySet, cx: &Context) -> Result<Reply<'p>, Undecidable> {
+        let (authored, cx) = (self.authored(), self.context(cx));
+        let decision = engine::decide(set, authored, &cx)?;
+        let reply = Reply::of_decision(&decision, engine::audits(set, authored, &cx, &decision));
+        Ok(match decision.pod(authored).filter(|placed| !std::ptr::eq(*placed, &*self.received)) {
+            Some(placed) => {
+                let annotations =
+                    Annotations::for_decision(&decision, RecordOf::Pod, authored, placed);
+                with_patch(reply, &self.received, placed, &annotations)
+            }
+            None => reply,
+        })
+    }
+
+    pub fn guard<'p>(&self, set: &'p PolicySet, cx: &Context) -> Result<Reply<'p>, Undecidable> {
+        Ok(Reply::of_guard(engine::guard(set, &self.received, &self.context(cx))?))
+    }
+}
+
+/// Puts back what usher added and the update leaves out. No policy has a say in that: one that has
+/// changed since would make every update of the pod fail. Only a gated pod is then decided on.
+pub(super) fn update<'p>(
+    set: &'p PolicySet,
+    stored: &Pod,
+    update: &Pod,
+    cx: &Context,
+) -> Result<Reply<'p>, Undecidable> {
+    let (mut restored, held) = (Cow::Borrowed(update), Annotations::of(stored));
+    if held != Annotations::default() {
+        let authored = engine::record_to_undo(stored).flatten();
+        let authored = authored.map(|it| engine::undone(stored, Some(it), UndoLimits::default()));
+        change::restore(stored, authored.as_ref(), restored.to_mut());
+    }
+    let decision = engine::decide_update(set, stored, &restored, cx)?;
+    let reply = Reply::of_decision(&decision, Vec::new());
+    Ok(match decision.pod(&restored) {
+        Some(placed) if !change::same_fields(placed, &restored) => {
+            with_patch(reply, update, placed, &extended(&decision, stored, &restored, placed))
         }
-        Outcome::Unchanged | Outcome::Refused(_) => reply,
+        Some(placed) if !change::same_fields(placed, update) => {
+            with_patch(reply, update, placed, &held)
+        }
+        _ => reply,
     })
 }
 
-pub(super) fn restore(pod: &Pod, old: &Pod) -> Reply<'static> {
-    let Some(policies) = old.metadata.annotations.get(POLICIES_ANNOTATION) else {
-        return Reply::default();
-    };
-    let restored = engine::restore(&old.spec.placement, &pod.spec.placement);
-    if restored == pod.spec.placement {
-        Reply::default()
-    } else {
-        Reply::default().with_patch(patch(pod, &restored, policies))
+/// The annotations for a stored pod that usher has changed once more.
+fn extended(
+    decision: &Decision,
+    stored: &Pod,
+    restored: &Pod,
+    placed: &Pod,
+) -> Annotations<'static> {
+    let record = engine::record_to_undo(stored).flatten();
+    let authored = engine::undone(restored, record, UndoLimits::default());
+    let mut annotations = Annotations::for_decision(decision, RecordOf::Pod, &authored, placed);
+    if let Some(earlier) = Annotations::of(stored).policies {
+        let later = annotations.policies.iter().flat_map(|names| names.split(','));
+        let later = later.filter(|name| earlier.split(',').all(|known| known != *name));
+        let all: Vec<&str> = [&*earlier].into_iter().chain(later).collect();
+        annotations.policies = Some(all.join(",").into());
     }
+    annotations
 }
 
-pub(super) fn guard<'p>(set: &'p PolicySet, pod: &Pod, cx: &Context) -> Result<Reply<'p>, Fault> {
-    Ok(engine::guard(set, pod, cx)?.as_ref().map(Reply::of_refusal).unwrap_or_default())
-}
-
-pub(super) fn guard_update<'p>(
-    set: &'p PolicySet,
-    pod: &Pod,
-    old: &Pod,
-    cx: &Context,
-) -> Result<Reply<'p>, Fault> {
-    Ok(engine::guard_update(set, pod, &old.spec.placement, cx)?
-        .as_ref()
-        .map(Reply::of_refusal)
-        .unwrap_or_default())
-}
-
-fn patch(pod: &Pod, placement: &Placement, policies: &str) -> Vec<u8> {
+fn with_patch<'p>(reply: Reply<'p>, from: &Pod, to: &Pod, annotations: &Annotations) -> Reply<'p> {
     let mut patch = Patch::default();
-    for (at, written) in [("/metadata", pod.metadata.written), ("/spec", pod.spec.written)] {
-        if !written {
-            patch.make_object(at);
-        }
+    change::patch_fields(&mut patch, Some("/metadata"), "/spec", from, to);
+    match annotations.write(&mut patch, "/metadata", &from.metadata.annotations) {
+        Ok(()) => reply.with_patch(patch),
+        Err(refusal) => Reply::of_refusal(&refusal),
     }
-    patch.placement("/spec", &pod.spec.placement, placement);
-    patch.annotation("/metadata", &pod.metadata.annotations, POLICIES_ANNOTATION, policies);
-    patch.into_json()
 }

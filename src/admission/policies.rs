@@ -2,13 +2,21 @@
 
 use serde_json::Value;
 
+use super::namespaces::tenant_message;
 use super::response::Reply;
+use crate::engine::tenants_in_system_namespaces;
 use crate::policy::quota::Quotas;
 use crate::policy::{FieldError, PolicySet, compile};
+use crate::state::State;
 
 /// `set` comes from a watch, so a burst of writes can slip past the limits here. The watch then
 /// leaves out the newest policies.
-pub(super) fn check(set: &PolicySet, manifest: &Value, is_new: bool) -> Reply<'static> {
+pub(super) fn check(
+    set: &PolicySet,
+    state: &State,
+    manifest: &Value,
+    is_new: bool,
+) -> Reply<'static> {
     let policy = match compile(manifest) {
         Ok(policy) => policy,
         Err(errors) => {
@@ -24,6 +32,10 @@ pub(super) fn check(set: &PolicySet, manifest: &Value, is_new: bool) -> Reply<'s
         let verb = if is_new { "created" } else { "changed" };
         return Reply::refused(format!("UsherPolicy {} cannot be {verb}: {cause}", policy.id));
     }
-    let warnings = policy.warnings().iter().map(FieldError::to_string).collect();
+    let mut warnings: Vec<String> = policy.warnings().iter().map(FieldError::to_string).collect();
+    if policy.reserve.is_some() {
+        let alone = set.with_only_reservation_of(policy);
+        warnings.extend(tenants_in_system_namespaces(&alone, state).iter().map(tenant_message));
+    }
     Reply { warnings, ..Reply::default() }
 }

@@ -1,179 +1,224 @@
-//! Reading a request. A pod's, which is nearly every one, takes a single pass.
+//! Reading a request. The API server writes its kind before its objects, so one pass is enough.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::limits;
-use super::objects::Objects;
-use super::review::{Content, Review, Subject};
+use super::kinds::RequestKind;
+use super::objects::WorkloadObject;
 use crate::placement::wire::{list, or_default};
 use crate::placement::{Pod, Text};
 use crate::policy::{self, Scope};
 use crate::workload::Kind;
 
-const API_VERSION: &str = "admission.k8s.io/v1";
+pub(super) const API_VERSION: &str = "admission.k8s.io/v1";
 
-/// A body that has no uid to answer to.
-#[derive(Debug, thiserror::Error)]
-#[error("not an {API_VERSION} AdmissionReview: {0}")]
-pub struct NotAReview(String);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope<R> {
-    api_version: Text,
-    kind: Text,
-    request: R,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Request<'a, T> {
-    uid: Text,
-    kind: GroupKind,
-    operation: Text,
-    #[serde(default, deserialize_with = "or_default")]
+/// The `request` of an `AdmissionReview`.
+#[derive(Default)]
+pub(super) struct AdmissionRequest<'a> {
+    pub uid: Text,
+    pub kind: Option<GroupKind>,
+    pub operation: Option<Text>,
     sub_resource: Text,
-    #[serde(default, deserialize_with = "or_default")]
-    namespace: Text,
-    #[serde(default, deserialize_with = "or_default")]
-    dry_run: bool,
-    #[serde(borrow)]
+    pub namespace: Text,
+    pub dry_run: bool,
     user_info: Option<&'a RawValue>,
-    object: Option<T>,
-    old_object: Option<T>,
+    options: Option<&'a RawValue>,
+    pub object: Option<RequestObject<'a>>,
+    pub old_object: Option<RequestObject<'a>>,
 }
 
 #[derive(Deserialize)]
-struct GroupKind {
+pub(super) struct GroupKind {
     #[serde(default, deserialize_with = "or_default")]
-    group: Text,
-    kind: Text,
+    pub group: Text,
+    pub kind: Text,
 }
 
-/// The least that can be answered.
+/// A request's `object` or `oldObject`, read as far as its kind was known at that point.
+pub(super) enum RequestObject<'a> {
+    Pod(Box<Pod>),
+    Workload(WorkloadObject<'a>),
+    Unread(&'a RawValue),
+}
+
+/// Who sent a request.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct UserInfo {
+    pub username: Text,
+    #[serde(deserialize_with = "list")]
+    pub groups: Vec<Text>,
+}
+
+/// How much of a request's objects to read on the way.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Depth {
+    /// Pods and workloads are read into their types.
+    Typed,
+    /// Every object is left as text, so that the request can be answered whatever they hold.
+    Unread,
+}
+
+/// Reads a review's request into whatever `seed` makes.
+pub(super) fn open<'a, S: DeserializeSeed<'a>>(text: &'a str, seed: S) -> Result<S::Value, String> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let request = json.deserialize_map(Envelope(seed)).and_then(|it| json.end().map(|()| it));
+    request.map_err(|cause| cause.to_string())
+}
+
+struct Envelope<S>(S);
+
 #[derive(Deserialize)]
-struct Uid {
-    uid: Text,
+#[serde(field_identifier, rename_all = "camelCase")]
+enum Member {
+    ApiVersion,
+    Kind,
+    Request,
+    Uid,
+    Operation,
+    SubResource,
+    Namespace,
+    DryRun,
+    UserInfo,
+    Options,
+    Object,
+    OldObject,
+    #[serde(other)]
+    Other,
 }
 
-impl Review {
-    /// Reads only the uid, so that a request can be refused for `cause`.
-    pub fn unreadable(body: &[u8], cause: String) -> Result<Self, NotAReview> {
-        let Uid { uid } = open(&String::from_utf8_lossy(body)).map_err(NotAReview)?;
-        let (namespace, content) = (Text::default(), Content::Unreadable(cause));
-        Ok(Self { uid, namespace, subject: Subject::Other, dry_run: false, content })
+impl<'a, S: DeserializeSeed<'a>> Visitor<'a> for Envelope<S> {
+    type Value = S::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON object")
     }
-}
 
-pub fn parse(body: &[u8]) -> Result<Review, NotAReview> {
-    let text = std::str::from_utf8(body).map_err(|cause| NotAReview(cause.to_string()))?;
-    let as_pod = limits::REVIEW.check(body).and_then(|()| {
-        let request = open::<Request<Box<Pod>>>(text)?;
-        let mut pods = request.object.iter().chain(&request.old_object);
-        pods.try_for_each(|pod| limits::check_placement(pod, body.len())).map(|()| request)
-    });
-    let review = match as_pod {
-        Ok(request) if matches!(request.subject(), Subject::PodCreate | Subject::PodUpdate) => {
-            request.into_pod_review()
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<S::Value, A::Error> {
+        let (mut api_version, mut kind) = (Text::default(), Text::default());
+        let (mut seed, mut request) = (Some(self.0), None);
+        while let Some(member) = map.next_key()? {
+            match member {
+                Member::ApiVersion => api_version = map.next_value()?,
+                Member::Kind => kind = map.next_value()?,
+                Member::Request => {
+                    let seed = seed.take().ok_or_else(|| A::Error::duplicate_field("request"))?;
+                    request = Some(map.next_value_seed(seed)?);
+                }
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
         }
-        as_pod => match open::<Request<&RawValue>>(text) {
-            Ok(request) => {
-                request.review(request.content(as_pod.err()).unwrap_or_else(Content::Unreadable))
-            }
-            Err(cause) => Review::unreadable(body, cause)?,
-        },
-    };
-    if review.uid.is_empty() {
-        Err(NotAReview("its request has no uid".into()))
-    } else {
-        Ok(review)
+        if api_version != API_VERSION || kind != "AdmissionReview" {
+            return Err(A::Error::custom("its apiVersion or kind differs"));
+        }
+        request.ok_or_else(|| A::Error::missing_field("request"))
     }
 }
 
-fn open<'a, R: Deserialize<'a>>(text: &'a str) -> Result<R, String> {
-    let envelope: Envelope<R> = serde_json::from_str(text).map_err(|cause| cause.to_string())?;
-    let known = envelope.api_version == API_VERSION && envelope.kind == "AdmissionReview";
-    known.then_some(envelope.request).ok_or_else(|| "its apiVersion or kind differs".into())
+impl<'a> DeserializeSeed<'a> for Depth {
+    type Value = AdmissionRequest<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<Self::Value, D::Error> {
+        from.deserialize_map(self)
+    }
 }
 
-impl<T> Request<'_, T> {
-    fn built_in(&self) -> Option<Kind> {
-        Kind::named(&self.kind.group, &self.kind.kind)
+impl<'a> Visitor<'a> for Depth {
+    type Value = AdmissionRequest<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an admission request")
     }
 
-    fn subject(&self) -> Subject {
-        match (self.built_in(), self.operation.as_str()) {
-            (_, operation)
-                if !self.sub_resource.is_empty() || !matches!(operation, "CREATE" | "UPDATE") =>
-            {
-                Subject::Other
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut request = AdmissionRequest::default();
+        let text = |map: &mut A| Ok(map.next_value::<Option<Text>>()?.unwrap_or(Text::default()));
+        let object = |map: &mut A, kind: Option<Kind>| {
+            Ok(match kind.filter(|_| self == Depth::Typed) {
+                Some(Kind::Pod) => map.next_value::<Option<_>>()?.map(RequestObject::Pod),
+                Some(_) => map.next_value::<Option<_>>()?.map(RequestObject::Workload),
+                None => map.next_value::<Option<_>>()?.map(RequestObject::Unread),
+            })
+        };
+        while let Some(member) = map.next_key()? {
+            match member {
+                Member::Uid => request.uid = map.next_value()?,
+                Member::Kind => request.kind = Some(map.next_value()?),
+                Member::Operation => request.operation = Some(map.next_value()?),
+                Member::SubResource => request.sub_resource = text(&mut map)?,
+                Member::Namespace => request.namespace = text(&mut map)?,
+                Member::DryRun => request.dry_run = map.next_value::<Option<bool>>()? == Some(true),
+                Member::UserInfo => request.user_info = map.next_value()?,
+                Member::Options => request.options = map.next_value()?,
+                Member::Object => request.object = object(&mut map, request.built_in())?,
+                Member::OldObject => request.old_object = object(&mut map, request.built_in())?,
+                _ => drop(map.next_value::<IgnoredAny>()?),
             }
-            (Some(Kind::Pod), "CREATE") => Subject::PodCreate,
-            (Some(Kind::Pod), _) => Subject::PodUpdate,
-            (Some(Kind::DaemonSet), _) => Subject::DaemonSet,
-            (Some(_), _) => Subject::Workload,
-            (None, _)
-                if self.kind.group == policy::GROUP
-                    && Scope::of_kind(&self.kind.kind).is_some() =>
-            {
-                Subject::Policy
-            }
-            (None, _) => Subject::Other,
+        }
+        match (&request.kind, &request.operation) {
+            (None, _) => Err(A::Error::missing_field("kind")),
+            (_, None) => Err(A::Error::missing_field("operation")),
+            _ => Ok(request),
+        }
+    }
+}
+
+impl AdmissionRequest<'_> {
+    /// Its object's kind, if that is a pod or a built-in workload.
+    pub fn built_in(&self) -> Option<Kind> {
+        self.kind.as_ref().and_then(|it| Kind::named(&it.group, &it.kind))
+    }
+
+    pub fn request_kind(&self) -> RequestKind {
+        let (Some(GroupKind { group, kind }), Some(operation)) = (&self.kind, &self.operation)
+        else {
+            return RequestKind::Other;
+        };
+        if !self.sub_resource.is_empty() || !matches!(operation.as_str(), "CREATE" | "UPDATE") {
+            return RequestKind::Other;
+        }
+        match self.built_in() {
+            Some(Kind::Pod) if operation == "CREATE" => RequestKind::PodCreate,
+            Some(Kind::Pod) => RequestKind::PodUpdate,
+            Some(Kind::DaemonSet) => RequestKind::DaemonSet,
+            Some(_) => RequestKind::Workload,
+            None if group.is_empty() && kind == "Namespace" => RequestKind::Namespace,
+            None if group == policy::GROUP && Scope::of_kind(kind).is_some() => RequestKind::Policy,
+            None => RequestKind::Other,
         }
     }
 
-    fn review(&self, content: Content) -> Review {
-        let (uid, namespace) = (self.uid.clone(), self.namespace.clone());
-        Review { uid, namespace, subject: self.subject(), dry_run: self.dry_run, content }
+    /// A user who cannot be read is nobody in particular.
+    pub fn user(&self) -> UserInfo {
+        self.user_info
+            .and_then(|raw| UserInfo::deserialize(raw).ok())
+            .unwrap_or(UserInfo::default())
     }
 
+    /// The name that the client gave itself for `managedFields`. A server-side apply must give one.
+    pub fn field_manager(&self) -> Option<Text> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct WriteOptions {
+            field_manager: Text,
+        }
+        Some(WriteOptions::deserialize(self.options?).ok()?.field_manager)
+    }
+}
+
+impl UserInfo {
     /// Anyone can write the mirror annotation, but only a kubelet can be a node.
-    fn is_from_a_kubelet(&self) -> bool {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct User {
-            username: Text,
-            #[serde(deserialize_with = "list")]
-            groups: Vec<Text>,
-        }
-        let user: User =
-            self.user_info.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        user.username.starts_with("system:node:")
-            && user.groups.iter().any(|group| group == "system:nodes")
+    pub fn is_kubelet(&self) -> bool {
+        self.username.starts_with("system:node:")
+            && self.groups.iter().any(|it| it == "system:nodes")
     }
-}
 
-impl Request<'_, Box<Pod>> {
-    fn into_pod_review(mut self) -> Review {
-        if let Some(pod) = self.object.as_ref().filter(|_| self.namespace.is_empty()) {
-            self.namespace.clone_from(&pod.metadata.namespace);
-        }
-        let is_mirror =
-            |pod: &Pod| pod.metadata.annotations.contains_key("kubernetes.io/config.mirror");
-        let content = match (self.object.take(), self.old_object.take(), self.operation.as_str()) {
-            // It is only the kubelet's copy of a pod that runs already.
-            (Some(pod), ..) if is_mirror(&pod) && self.is_from_a_kubelet() => Content::Nothing,
-            (Some(pod), _, "CREATE") => Content::PodCreate(pod),
-            (Some(pod), Some(old), _) => Content::PodUpdate { pod, old },
-            _ => Content::Unreadable("the request lacks its object or oldObject".into()),
-        };
-        self.review(content)
-    }
-}
-
-impl Request<'_, &RawValue> {
-    /// For all but a readable pod. `fault` is why the request could not be read as a pod's.
-    fn content(&self, fault: Option<String>) -> Result<Content, String> {
-        let objects = || {
-            let new = self.object.ok_or("the request lacks its object")?;
-            Ok::<_, String>(Objects { new, old: self.old_object })
-        };
-        match (self.subject(), self.built_in()) {
-            (Subject::Other, _) => Ok(Content::Nothing),
-            (Subject::PodCreate | Subject::PodUpdate, _) => Err(fault.unwrap_or_default()),
-            (_, Some(kind)) => objects()?.workload(kind, &self.kind.group, &self.kind.kind),
-            (_, None) => objects()?.policy(),
-        }
+    /// The second name is that of every controller where they have no service accounts.
+    pub fn is_daemon_set_controller(&self) -> bool {
+        self.username == "system:serviceaccount:kube-system:daemon-set-controller"
+            || self.username == "system:kube-controller-manager"
     }
 }

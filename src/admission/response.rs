@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Answer, Effect, Outcome};
+use super::kinds::{PolicyEffect, ReviewOutcome};
 use crate::engine::{self, Audit, Decision, Refusal, Verdict, Would};
+use crate::placement::change::Patch;
 use crate::policy::{Mode, Policy};
 
 /// The API server cuts every warning short once they total more characters than this.
@@ -17,24 +18,51 @@ const MAX_MESSAGE_LENGTH: usize = 8192;
 /// Past this, an audit record names the policy and leaves out the detail.
 const MAX_AUDIT_BYTES: usize = 16 * 1024;
 
-#[derive(Default)]
-pub(super) struct Reply<'p> {
-    pub outcome: Outcome,
-    pub patch: Option<Vec<u8>>,
+/// The answer to one review.
+#[derive(Debug)]
+pub struct Answer<'p> {
+    /// The whole `AdmissionReview`.
+    pub body: Vec<u8>,
+    /// How the review was answered.
+    pub outcome: ReviewOutcome,
+    /// Why it was refused, or why usher could not decide.
     pub message: Option<String>,
-    pub warnings: Vec<String>,
-    pub effects: Vec<(&'p Policy, Effect)>,
+    /// What each policy did to it.
+    pub effects: Vec<(&'p Policy, PolicyEffect)>,
+    /// What the policies that are not enforced would do.
     pub audits: Vec<Audit<'p>>,
 }
 
+/// An answer before it is written.
+pub(super) struct Reply<'p> {
+    pub outcome: ReviewOutcome,
+    pub patch: Option<Vec<u8>>,
+    pub message: Option<String>,
+    pub warnings: Vec<String>,
+    pub effects: Vec<(&'p Policy, PolicyEffect)>,
+    pub audits: Vec<Audit<'p>>,
+}
+
+impl Default for Reply<'_> {
+    /// Allows the request as it is.
+    fn default() -> Self {
+        let (outcome, patch, message) = (ReviewOutcome::Allowed, None, None);
+        Self { outcome, patch, message, warnings: vec![], effects: vec![], audits: vec![] }
+    }
+}
+
 impl<'p> Reply<'p> {
+    pub fn of_guard(refusal: Option<Refusal<'p>>) -> Self {
+        refusal.as_ref().map_or_else(Self::default, Self::of_refusal)
+    }
+
     pub fn refused(message: String) -> Self {
-        Self { outcome: Outcome::Refused, message: Some(message), ..Self::default() }
+        Self { outcome: ReviewOutcome::Refused, message: Some(message), ..Self::default() }
     }
 
     pub fn of_refusal(refusal: &Refusal<'p>) -> Self {
         let effects =
-            refusal.policies().into_iter().map(|policy| (policy, Effect::Refused)).collect();
+            refusal.policies().into_iter().map(|policy| (policy, PolicyEffect::Refused)).collect();
         Self { effects, ..Self::refused(refusal.to_string()) }
     }
 
@@ -44,7 +72,8 @@ impl<'p> Reply<'p> {
             engine::Outcome::Refused(refusal) => Self::of_refusal(refusal),
             _ => {
                 let steps = decision.steps.iter().map(|step| (step.policy, effect(&step.verdict)));
-                let kept_off = decision.kept_off.iter().map(|kept| (kept.policy, Effect::KeptOff));
+                let kept_off =
+                    decision.kept_off.iter().map(|kept| (kept.policy, PolicyEffect::KeptOff));
                 Self {
                     effects: steps.chain(kept_off).collect(),
                     warnings: decision.warnings(),
@@ -54,8 +83,8 @@ impl<'p> Reply<'p> {
         };
         for audit in &audits {
             match audit.would {
-                Would::Change(_) => reply.effects.push((audit.policy, Effect::WouldChange)),
-                Would::Refuse(_) => reply.effects.push((audit.policy, Effect::WouldRefuse)),
+                Would::Change(_) => reply.effects.push((audit.policy, PolicyEffect::WouldChange)),
+                Would::Refuse(_) => reply.effects.push((audit.policy, PolicyEffect::WouldRefuse)),
                 Would::Unknown(_) => {}
             }
         }
@@ -63,8 +92,11 @@ impl<'p> Reply<'p> {
         Self { audits, ..reply }
     }
 
-    pub fn with_patch(self, json: Vec<u8>) -> Self {
-        Self { outcome: Outcome::Patched, patch: Some(json), ..self }
+    pub fn with_patch(self, patch: Patch) -> Self {
+        if patch.is_empty() {
+            return self;
+        }
+        Self { outcome: ReviewOutcome::Patched, patch: Some(patch.into_json()), ..self }
     }
 
     pub fn into_answer(self, uid: &str) -> Answer<'p> {
@@ -73,7 +105,7 @@ impl<'p> Reply<'p> {
         let mut body =
             String::with_capacity(192 + patch.as_ref().map_or(0, |patch| patch.len() * 4 / 3));
         body.push_str(r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":"#);
-        body.push_str(if matches!(outcome, Outcome::Refused | Outcome::FailedClosed) {
+        body.push_str(if matches!(outcome, ReviewOutcome::Refused | ReviewOutcome::FailedClosed) {
             "false"
         } else {
             "true"
@@ -86,12 +118,12 @@ impl<'p> Reply<'p> {
         let mut body = body.into_bytes();
         member(&mut body, "uid", uid);
         match outcome {
-            Outcome::Refused => member(
+            ReviewOutcome::Refused => member(
                 &mut body,
                 "status",
                 &json!({"code": 403, "reason": "Forbidden", "message": message}),
             ),
-            Outcome::FailedClosed => {
+            ReviewOutcome::FailedClosed => {
                 member(&mut body, "status", &json!({"code": 500, "message": message}))
             }
             _ => {}
@@ -111,13 +143,13 @@ pub(super) fn audit_warnings(audits: &[Audit]) -> impl Iterator<Item = String> {
     audits.iter().filter(|audit| audit.mode == Mode::Warn).map(Audit::to_string)
 }
 
-fn effect(verdict: &Verdict) -> Effect {
+fn effect(verdict: &Verdict) -> PolicyEffect {
     match verdict {
-        Verdict::Satisfied => Effect::Satisfied,
-        Verdict::Changed => Effect::Changed,
-        Verdict::Overrode(_) => Effect::Overrode,
-        Verdict::Skipped => Effect::Skipped,
-        Verdict::Outranked(_) => Effect::Outranked,
+        Verdict::Satisfied => PolicyEffect::Satisfied,
+        Verdict::Changed => PolicyEffect::Changed,
+        Verdict::Overrode(_) => PolicyEffect::Overrode,
+        Verdict::Skipped => PolicyEffect::Skipped,
+        Verdict::Outranked(_) => PolicyEffect::Outranked,
     }
 }
 
@@ -165,7 +197,7 @@ fn audit_annotation(audits: &[Audit]) -> String {
     let mut fits = |text: &String| room.checked_sub(text.len()).map(|left| room = left).is_some();
     let record = |audit: &Audit| {
         let (patch, message) = match &audit.would {
-            Would::Change(change) => (String::from_utf8(change.patch().into_json()).ok(), None),
+            Would::Change(change) => (String::from_utf8(change.patch.clone()).ok(), None),
             Would::Refuse(refusal) => (None, Some(refusal.to_string())),
             Would::Unknown(cause) => (None, Some(cause.to_string())),
         };

@@ -1,119 +1,102 @@
-//! A review, once it is read: what it is about, and what must be looked up to answer it.
+//! A review once it is read: what it is about, and what must be looked up to answer it.
 
 use serde_json::Value;
 
+use super::daemon_sets::DaemonSetWrite;
+use super::kinds::RequestKind;
+use super::pods::NewPod;
 use crate::placement::{Pod, Text, syntax};
-use crate::state::State;
+use crate::state::{Namespace, State};
 use crate::workload::{Predicted, Workload};
 
+/// An `AdmissionReview` that has been read.
 #[derive(Debug)]
 pub struct Review {
+    /// The uid, which the answer must repeat.
     pub uid: Text,
+    /// The namespace of its object.
     pub namespace: Text,
-    pub subject: Subject,
+    /// What it is about.
+    pub subject: RequestKind,
+    /// Whether the request is a dry run.
     pub dry_run: bool,
     pub(super) content: Content,
 }
 
-/// What a review is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
-    PodCreate,
-    PodUpdate,
-    DaemonSet,
-    Workload,
-    Policy,
-    Other,
-}
-
-impl Subject {
-    pub const ALL: [Self; 6] = [
-        Self::PodCreate,
-        Self::PodUpdate,
-        Self::DaemonSet,
-        Self::Workload,
-        Self::Policy,
-        Self::Other,
-    ];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::PodCreate => "pod_create",
-            Self::PodUpdate => "pod_update",
-            Self::DaemonSet => "daemonset",
-            Self::Workload => "workload",
-            Self::Policy => "policy",
-            Self::Other => "other",
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) enum Content {
-    PodCreate(Box<Pod>),
+    PodCreate(NewPod),
     PodUpdate {
-        pod: Box<Pod>,
-        old: Box<Pod>,
+        stored: Box<Pod>,
+        update: Box<Pod>,
     },
-    /// Only its name and template.
-    DaemonSet(Value),
+    DaemonSet(Box<DaemonSetWrite>),
     Workload(Box<Predicted>),
     Policy {
         manifest: Value,
         is_new: bool,
     },
-    /// Nothing that usher has a say in.
+    Namespace {
+        new: Namespace,
+        stored: Option<Namespace>,
+    },
+    /// Nothing that this hook has a say in.
     Nothing,
     Unreadable(String),
 }
 
-/// What a review refers to and the state lacks. A watch may lag behind the request.
+/// What a review refers to and the state lacks, since a watch may lag behind the request.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Missing {
+    /// The pod's namespace.
     pub namespace: Option<Text>,
+    /// The pod's RuntimeClass.
     pub runtime_class: Option<Text>,
+    /// The first few nodes that the pod names.
     pub nodes: Vec<Text>,
 }
 
 impl Missing {
+    /// Whether the state has everything.
     pub fn is_empty(&self) -> bool {
         self.namespace.is_none() && self.runtime_class.is_none() && self.nodes.is_empty()
     }
 }
 
 impl Review {
+    /// What must be looked up before the review is answered.
     pub fn missing(&self, state: &State) -> Missing {
-        /// A pod may name any number of nodes; those beyond this count as unknown, which is safe.
+        /// A pod may name any number of nodes. Those beyond this count as unknown, which is safe.
         const MAX_NODES: usize = 4;
-        let pod = match &self.content {
-            Content::PodCreate(pod) => Some(&**pod),
-            Content::PodUpdate { pod, .. } if pod.spec.node_name.is_empty() => Some(&**pod),
-            Content::Workload(predicted) => Some(&predicted.pod),
-            Content::DaemonSet(_) => None,
+        let spec = match &self.content {
+            Content::PodCreate(pod) => &pod.authored().spec,
+            Content::PodUpdate { update, .. } if update.spec.node_name.is_empty() => &update.spec,
+            Content::Workload(predicted) => &predicted.pod.spec,
+            Content::DaemonSet(write) => &write.authored.spec,
             _ => return Missing::default(),
         };
-        let is_name = syntax::is_subdomain;
-        let nodes = pod
-            .into_iter()
-            .flat_map(|pod| pod.spec.pins())
-            .filter(|name| state.node(name).is_none());
+        let unknown = |name: &Text, is_known: bool| {
+            (!is_known && syntax::is_subdomain(name)).then(|| name.clone())
+        };
+        let class = &spec.runtime_class_name;
+        let nodes = spec.pins().filter_map(|name| unknown(name, state.node(name).is_some()));
         Missing {
-            namespace: (state.namespace(&self.namespace).is_none() && is_name(&self.namespace))
-                .then(|| self.namespace.clone()),
-            runtime_class: None,
-            nodes: nodes.filter(|name| is_name(name)).take(MAX_NODES).cloned().collect(),
+            namespace: unknown(&self.namespace, state.namespace(&self.namespace).is_some()),
+            runtime_class: unknown(class, class.is_empty() || state.runtime_class(class).is_some()),
+            nodes: nodes.take(MAX_NODES).collect(),
         }
     }
 
-    /// What it is about, as `Deployment/web`, for a log line.
+    /// Its object, as in `Deployment/web`, for a log line.
     pub fn object(&self) -> String {
         match &self.content {
-            Content::PodCreate(pod) | Content::PodUpdate { pod, .. } => {
-                Workload::of(&pod.metadata).to_string()
-            }
+            Content::PodCreate(NewPod { received: pod, .. })
+            | Content::PodUpdate { update: pod, .. } => Workload::of(&pod.metadata).to_string(),
             Content::Workload(predicted) => Workload::of(&predicted.pod.metadata).to_string(),
-            Content::DaemonSet(manifest) | Content::Policy { manifest, .. } => {
-                let text = |at| manifest.pointer(at).and_then(Value::as_str).unwrap_or_default();
+            Content::DaemonSet(write) => format!("DaemonSet/{}", write.metadata.name),
+            Content::Namespace { new, .. } => format!("Namespace/{}", new.name),
+            Content::Policy { manifest, .. } => {
+                let text = |at| manifest.pointer(at).and_then(Value::as_str).unwrap_or("");
                 format!("{}/{}", text("/kind"), text("/metadata/name"))
             }
             Content::Nothing | Content::Unreadable(_) => String::new(),

@@ -21,12 +21,23 @@ pub struct SettingsOptions {
     /// usual homes of node agents
     #[arg(long, env = "USHER_SYSTEM_NAMESPACES", value_name = "GLOBS", value_delimiter = ',')]
     pub system_namespaces: Option<Vec<String>>,
+
+    /// More system namespaces, in addition to those. A name that is listed here stays a system
+    /// namespace even if it has a tenant's label
+    #[arg(
+        long,
+        env = "USHER_EXTRA_SYSTEM_NAMESPACES",
+        value_name = "GLOBS",
+        value_delimiter = ','
+    )]
+    pub extra_system_namespaces: Vec<String>,
 }
 
 impl SettingsOptions {
     pub fn settings(&self) -> Settings {
         let given = self.system_namespaces.as_ref().map(SystemNamespaces::new);
-        Settings { builtin: !self.no_builtin, system_namespaces: given.unwrap_or_default() }
+        let system_namespaces = given.unwrap_or_default().with_extra(&self.extra_system_namespaces);
+        Settings { builtin: !self.no_builtin, system_namespaces }
     }
 }
 

@@ -6,9 +6,9 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::{Value, json};
 
 use super::intake::{self, dotted};
-use crate::engine::{self, Context, Outcome, PlaceError, RECORD_ANNOTATION};
+use crate::engine::{Context, Outcome};
 use crate::files::{Document, Loaded, Problem};
-use crate::manifest::{Contents, Edited, PodSpecPath, PodTemplate};
+use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
 use crate::placement::Placement;
 
 /// What placing one object came to.
@@ -44,7 +44,7 @@ pub fn place(
     let mut placing = Placing::default();
     for template in &contents.templates {
         let edit = template.edit(&mut object.value, |workload, path| {
-            let placed = without_new_record(workload, |w| engine::place(&loaded.set, w, path, &cx));
+            let placed = manifest::place(&loaded.set, workload, path, &cx);
             placed.map(|placed| (placed, workload.pointer(path.spec.as_str()).cloned()))
         });
         let Edited { result, inexpressible } =
@@ -93,7 +93,7 @@ pub fn place(
         let (workload, path) = pods.workload(&object.value);
         let mut placed = workload.clone();
         // When in doubt, as when a namespace's labels are unknown, a policy may cover them.
-        let is_admitted = engine::place(&loaded.set, &mut placed, path, &cx)
+        let is_admitted = manifest::place(&loaded.set, &mut placed, path, &cx)
             .is_ok_and(|placed| !matches!(placed.decision.outcome, Outcome::Refused(_)));
         !is_admitted || placed != *workload
     };
@@ -113,15 +113,4 @@ fn left_out<'p>(path: &'p PodSpecPath, before: &Placement, after: &Placement) ->
     let lacks_affinity = path.lacks.iter().any(|field| field == "affinity");
     let lost = path.lacks.iter().filter(|field| *field != "nodeSelector" || lacks_affinity);
     lost.filter(|field| json!(before).get(field) != json!(after).get(field)).collect()
-}
-
-/// What is placed offline is the manifest's own, so no later pass may undo it.
-fn without_new_record<T>(workload: &mut Value, place: impl FnOnce(&mut Value) -> T) -> T {
-    const AT: &str = "/spec/template/metadata/annotations";
-    let was_recorded = workload.pointer(AT).is_some_and(|all| all.get(RECORD_ANNOTATION).is_some());
-    let placed = place(workload);
-    if !was_recorded && let Some(Value::Object(annotations)) = workload.pointer_mut(AT) {
-        annotations.shift_remove(RECORD_ANNOTATION);
-    }
-    placed
 }

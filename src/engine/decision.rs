@@ -1,157 +1,85 @@
-//! What goes into a decision and what comes out. Reasons are data, and become text only when shown.
+//! What comes out of a decision. Its reasons are data, and become text only when they are shown.
 
-use std::borrow::Cow;
+use super::refusal::Refusal;
+use super::step::{KeptOff, Step, Verdict};
+use crate::placement::{Placement, Pod};
+use crate::policy::{Mode, Policy};
 
-use super::Refusal;
-use crate::placement::{Placement, Pod, Text};
-use crate::policy::{Mode, Policy, PolicyId, PolicySet, Reserved, Subject};
-use crate::state::State;
-use crate::workload::Workload;
-
-/// Names the policies that changed a pod. Anyone can write it, so no guard trusts it.
+/// The annotation that names the policies which changed a pod. Anyone can write it, so no guard
+/// trusts it.
 pub const POLICIES_ANNOTATION: &str = "placement.usher/policies";
 
-/// All that a decision reads besides the pod and the policies. Every look-up is done before it.
-#[derive(Clone, Copy, Debug)]
-pub struct Context<'a> {
-    pub namespace: &'a str,
-    pub state: &'a State,
-    /// Whether the pod is predicted from a DaemonSet's template, and so stands for one on every node.
-    pub daemon_template: bool,
-}
-
-impl<'a> Context<'a> {
-    pub fn new(namespace: &'a str, state: &'a State) -> Self {
-        Self { namespace, state, daemon_template: false }
-    }
-
-    pub fn subject(&self, set: &PolicySet, pod: &'a Pod) -> Subject<'a> {
-        Subject {
-            pod,
-            workload: Workload::of(&pod.metadata),
-            namespace: self.namespace,
-            namespace_labels: self
-                .state
-                .namespace(self.namespace)
-                .map(|namespace| &namespace.labels),
-            in_system_namespace: set.system_namespaces().contains(self.namespace),
-        }
-    }
-}
-
-/// A decision hangs on a namespace's labels, which are not known and are never guessed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("policy {policy} needs the labels of namespace {namespace}, which are not known")]
-pub struct Undecidable {
-    pub policy: PolicyId,
-    pub namespace: Text,
-}
-
+/// What the policies make of one pod, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision<'p> {
+    /// What becomes of the pod.
     pub outcome: Outcome<'p>,
     /// The enforced policies that match, by rank.
     pub steps: Vec<Step<'p>>,
     /// The reservations that changed the pod to keep it out.
     pub kept_off: Vec<KeptOff<'p>>,
-    /// The policies that concern the pod but are not enforced for it.
+    /// The policies that concern the pod but are not enforced for it, each with its mode.
     pub observed: Vec<(&'p Policy, Mode)>,
 }
 
+/// What becomes of a pod.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome<'p> {
+    /// It is admitted as it is.
     Unchanged,
-    /// The pod's whole placement, as it is to be.
-    Placed(Placement),
+    /// It is admitted as this pod.
+    Placed(Box<Pod>),
+    /// It is refused.
     Refused(Refusal<'p>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Step<'p> {
-    pub policy: &'p Policy,
-    /// What it injects, with substitutions filled in.
-    pub inject: Cow<'p, Placement>,
-    /// In a refused decision, as far as it had got.
-    pub verdict: Verdict<'p>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict<'p> {
-    /// It applies, and the pod has all that it asks.
-    Satisfied,
-    Changed,
-    /// It took away the pod's requirements on these labels.
-    Overrode(Vec<Text>),
-    /// It is only a default, and conflicts with the pod.
-    Skipped,
-    /// It conflicts with this policy, which ranks higher.
-    Outranked(&'p Policy),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct KeptOff<'p> {
-    pub policy: &'p Policy,
-    pub nodes: &'p Reserved,
-}
-
-impl Step<'_> {
-    pub fn applies(&self) -> bool {
-        !matches!(self.verdict, Verdict::Skipped | Verdict::Outranked(_))
-    }
-
-    pub fn changed(&self) -> bool {
-        matches!(self.verdict, Verdict::Changed | Verdict::Overrode(_))
-    }
-
-    pub(super) fn mark_changed(&mut self) {
-        if matches!(self.verdict, Verdict::Satisfied) {
-            self.verdict = Verdict::Changed;
-        }
-    }
-}
-
 impl Decision<'_> {
-    /// The placement that the pod ends up with, unless it is refused.
-    pub fn placement<'a>(&'a self, pod: &'a Pod) -> Option<&'a Placement> {
+    /// What `pod`, which was decided on, ends up as, unless it is refused.
+    pub fn pod<'a>(&'a self, pod: &'a Pod) -> Option<&'a Pod> {
         match &self.outcome {
-            Outcome::Unchanged => Some(&pod.spec.placement),
-            Outcome::Placed(placement) => Some(placement),
+            Outcome::Unchanged => Some(pod),
+            Outcome::Placed(placed) => Some(placed),
             Outcome::Refused(_) => None,
         }
     }
 
-    /// The value of [`POLICIES_ANNOTATION`]. An earlier pass may have named some already; a name
-    /// stays only if that policy applies now.
+    /// The placement that the pod ends up with, unless it is refused.
+    pub fn placement<'a>(&'a self, pod: &'a Pod) -> Option<&'a Placement> {
+        self.pod(pod).map(|placed| &placed.spec.placement)
+    }
+
+    /// The value of [`POLICIES_ANNOTATION`]. The pod may name some policies already, if its template
+    /// was placed. Such a name stays only if that policy applies now.
     pub fn annotation(&self, pod: &Pod) -> String {
         /// A pod's annotations may total 256 KiB, and thousands of reservations may change one pod.
         const MAX_BYTES: usize = 4096;
-        let earlier = pod
-            .metadata
-            .annotations
-            .value(POLICIES_ANNOTATION)
-            .filter(|names| names.len() < 2 * MAX_BYTES);
-        let named = |step: &Step| {
-            earlier.is_some_and(|names| names.split(',').any(|name| name == step.policy.name()))
-        };
-        let changers =
-            self.steps.iter().filter(|step| step.changed() || (step.applies() && named(step)));
+        let earlier = pod.metadata.annotations.value(POLICIES_ANNOTATION);
+        let earlier: foldhash::HashSet<&str> = (earlier.into_iter())
+            .filter(|names| names.len() < 2 * MAX_BYTES)
+            .flat_map(|names| names.split(','))
+            .collect();
+        let changers = (self.steps.iter())
+            .filter(|step| {
+                step.changed() || (step.applies() && earlier.contains(step.policy.name()))
+            })
+            .map(|step| (step.policy.name(), step.policy.id.namespace.is_some()));
+        let is_step = |name: &str| self.steps.iter().any(|step| step.policy.name() == name);
+        let reservers = self.kept_off.iter().map(|kept| kept.policy.name());
         let mut names = String::new();
-        let mut add = |name: &str, may_repeat: bool| {
+        for (name, may_repeat) in changers.chain(reservers.map(|name| (name, is_step(name)))) {
             if names.len() > MAX_BYTES {
-                names.push_str(if names.ends_with(",...") { "" } else { ",..." });
-            } else if !(may_repeat && names.split(',').any(|added| added == name)) {
+                names.push_str(",...");
+                break;
+            }
+            if !(may_repeat && names.split(',').any(|added| added == name)) {
                 names.push_str(if names.is_empty() { "" } else { "," });
                 names.push_str(name);
             }
-        };
-        changers.for_each(|step| add(step.policy.name(), step.policy.id.namespace.is_some()));
-        for KeptOff { policy, .. } in &self.kept_off {
-            add(policy.name(), self.steps.iter().any(|step| step.policy.name() == policy.name()));
         }
         names
     }
 
-    /// What the pod's author would not expect: requirements that were dropped.
+    /// A warning for each policy that dropped some of the pod's own requirements.
     pub fn override_warnings(&self) -> impl Iterator<Item = String> {
         self.steps.iter().filter_map(|step| match &step.verdict {
             Verdict::Overrode(keys) => Some(format!(
@@ -163,7 +91,8 @@ impl Decision<'_> {
         })
     }
 
-    /// Those, and the reserved nodes that the pod was kept off.
+    /// The warnings for the pod's author: requirements that were dropped, and reserved nodes that
+    /// the pod was kept off.
     pub fn warnings(&self) -> Vec<String> {
         const SHOWN: usize = 3;
         let kept_off = self.kept_off.iter().take(SHOWN).map(|KeptOff { policy, nodes }| {

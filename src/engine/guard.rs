@@ -1,89 +1,144 @@
-//! The last word on a pod, after every other mutator: it changes nothing, and looks at what is missing.
+//! The last word on a pod, after every other mutating webhook. It changes nothing and trusts no
+//! annotation: it only looks at what the pod lacks, and where it could go.
 
 use std::ptr;
 
-use super::decide::{Run, Stop};
-use super::exposure::Exposure;
-use super::{Context, Refusal, Route, Undecidable};
+use super::context::{Context, Undecidable};
+use super::decision::Outcome;
+use super::draft::{Draft, Inputs, Observed, Stop};
+use super::refusal::Refusal;
+use super::stages::violations::{self, ReservationViolation, Via};
+use super::stages::{matching, required};
+use super::step::KeptOff;
+use super::update::lifts_last_gate;
 use crate::placement::logic::Budget;
-use crate::placement::{Placement, Pod, Toleration};
+use crate::placement::{Coverage, Placement, Pod, Toleration};
 use crate::policy::PolicySet;
+use crate::state::Node;
 
 /// Why a pod may not be created, or may not be where it is: it lacks the node constraints of an
-/// enforced `Deny` or `Override` policy, or could get onto nodes that are reserved against it.
+/// enforced `Deny` or `Override` policy, or it could get onto nodes that are reserved against it.
 pub fn guard<'p>(
     set: &'p PolicySet,
     pod: &Pod,
     cx: &Context,
 ) -> Result<Option<Refusal<'p>>, Undecidable> {
-    let budget = Budget::default();
-    Run::new(set, pod, cx, &budget).guard().err().map(Stop::refusal).transpose()
+    check(set, pod, cx, |inputs, draft| {
+        for policy in inputs.candidates.iter().filter(|policy| policy.is_required()) {
+            matching::consider(inputs, draft, policy)?;
+        }
+        required::settle_ranks(inputs, &mut draft.steps)?;
+        // A pod on a reserved node is told so, rather than what else is wrong with that node.
+        refuse_violations(inputs, &mut draft.observed)?;
+        required::require(inputs, &draft.steps)
+    })
 }
 
-/// Why a pod's placement may not change from `old`: that would newly let it onto reserved nodes.
+/// Why a stored pod may not be updated so: the update would newly let it onto reserved nodes, or
+/// would lift its last scheduling gate while it could get onto them.
 pub fn guard_update<'p>(
     set: &'p PolicySet,
-    pod: &Pod,
-    old: &Placement,
+    stored: &Pod,
+    update: &Pod,
     cx: &Context,
 ) -> Result<Option<Refusal<'p>>, Undecidable> {
-    if pod.spec.placement == *old {
+    if lifts_last_gate(stored, update) {
+        return check(set, update, cx, |inputs, draft| {
+            refuse_violations(inputs, &mut draft.observed)
+        });
+    }
+    // No change of placement moves a pod that has its node.
+    if update.spec.placement == stored.spec.placement || !update.spec.node_name.is_empty() {
         return Ok(None);
     }
-    let budget = Budget::default();
-    Run::new(set, pod, cx, &budget).guard_update(old).err().map(Stop::refusal).transpose()
+    check(set, update, cx, |inputs, draft| {
+        refuse_new_violations(inputs, &stored.spec.placement, &mut draft.observed)
+    })
 }
 
-impl<'p> Run<'p, '_> {
-    fn guard(&mut self) -> Result<(), Stop<'p>> {
-        for policy in self.set.candidates(&self.subject) {
-            if policy.is_required() {
-                self.consider(policy)?;
-            }
-        }
-        self.settle_ranks()?;
-        // A pod on a reserved node is told so, rather than what else is wrong with that node.
-        self.exposures(self.own())?.first().map_or(Ok(()), |exposure| Err(exposure.refusal()))?;
-        self.require_binding()
+/// The enforced reservations that bar a pod from one node, whether or not it could get there.
+pub fn reserved_against<'p>(
+    set: &'p PolicySet,
+    pod: &Pod,
+    cx: &Context,
+    node: &Node,
+) -> Vec<KeptOff<'p>> {
+    let budget = Budget::default();
+    let inputs = Inputs::new(set, pod, cx, &budget);
+    match violations::on_node(&inputs, node, Via::Pin(node), &mut Vec::new()) {
+        Ok(found) => found.iter().map(ReservationViolation::kept_off).collect(),
+        // The pod's own decision reports why this cannot be known.
+        Err(_) => Vec::new(),
     }
+}
 
-    fn guard_update(&mut self, old: &Placement) -> Result<(), Stop<'p>> {
-        // No change of placement moves a pod that has its node.
-        if !self.subject.pod.spec.node_name.is_empty() {
-            return Ok(());
-        }
-        let exposures = self.exposures(self.own())?;
-        if exposures.is_empty() {
-            return Ok(());
-        }
-        let before = self.exposures(old)?;
-        let mut added: Vec<&Toleration> = Vec::new();
-        let held: foldhash::HashSet<&Toleration> = old.tolerations.iter().collect();
-        for toleration in
-            self.own().tolerations.iter().filter(|toleration| !held.contains(toleration))
-        {
-            self.budget.spend(old.tolerations.len())?;
-            if !old
-                .tolerations
-                .iter()
-                .any(|own| own.covers(toleration) || own.is_same_but_for_seconds(toleration))
-            {
-                added.push(toleration);
-            }
-        }
-        for exposure in exposures {
-            self.budget.spend(added.len() + before.len())?;
-            if let Some(opener) = added
-                .iter()
-                .find(|toleration| exposure.nodes.is_opened_by(toleration, &exposure.access))
-            {
-                let route = Route::Toleration(Box::new((*opener).clone()));
-                return Err(Exposure { route, ..exposure }.refusal().into());
-            }
-            if !before.iter().any(|earlier| ptr::eq(earlier.nodes, exposure.nodes)) {
-                return Err(exposure.refusal().into());
-            }
-        }
-        Ok(())
+fn check<'p>(
+    set: &'p PolicySet,
+    pod: &Pod,
+    cx: &Context,
+    checks: impl FnOnce(&Inputs<'p, '_>, &mut Draft<'p, '_>) -> Result<(), Stop<'p>>,
+) -> Result<Option<Refusal<'p>>, Undecidable> {
+    let full = Budget::default();
+    let inputs = Inputs::new(set, pod, cx, cx.budget(&full));
+    Ok(match inputs.run(|draft| checks(&inputs, draft))?.outcome {
+        Outcome::Refused(refusal) => Some(refusal),
+        Outcome::Unchanged | Outcome::Placed(_) => None,
+    })
+}
+
+fn all_violations<'p, 'a>(
+    inputs: &Inputs<'p, 'a>,
+    placement: &Placement,
+    observed: &mut Observed<'p>,
+) -> Result<Vec<ReservationViolation<'p, 'a>>, Stop<'p>> {
+    let mut found = violations::reachable(inputs, placement, observed)?;
+    found.extend(violations::pinned_to_reserved(inputs, placement, observed)?);
+    found.extend(violations::confined_to_reserved(inputs, placement, observed)?);
+    Ok(found)
+}
+
+fn refuse_violations<'p>(
+    inputs: &Inputs<'p, '_>,
+    observed: &mut Observed<'p>,
+) -> Result<(), Stop<'p>> {
+    let found = all_violations(inputs, inputs.own(), observed)?;
+    found.first().map_or(Ok(()), |violation| Err(violation.refusal(inputs.own()).into()))
+}
+
+fn refuse_new_violations<'p>(
+    inputs: &Inputs<'p, '_>,
+    stored: &Placement,
+    observed: &mut Observed<'p>,
+) -> Result<(), Stop<'p>> {
+    let update = inputs.own();
+    let found = all_violations(inputs, update, observed)?;
+    if found.is_empty() {
+        return Ok(());
     }
+    let before = all_violations(inputs, stored, observed)?;
+    let untimed =
+        |toleration: &Toleration| Toleration { toleration_seconds: None, ..toleration.clone() };
+    let held: foldhash::HashSet<Toleration> = stored.tolerations.iter().map(untimed).collect();
+    let mut coverage = Coverage::default();
+    let added: Vec<(usize, &Toleration)> = (update.tolerations.iter().enumerate())
+        .filter(|(_, new)| !held.contains(&untimed(new)))
+        .filter(|(_, new)| coverage.find(&stored.tolerations, new).is_none())
+        .collect();
+    for violation in found {
+        inputs.budget.spend(added.len() + before.len())?;
+        let ReservationViolation { pool, access, .. } = &violation;
+        if let Some((at, _)) = added.iter().find(|(_, new)| pool.nodes.is_opened_by(new, access)) {
+            let via = Via::Toleration(*at);
+            return Err(ReservationViolation { via, ..violation }.refusal(update).into());
+        }
+        // A pod that only asked for reserved nodes could not get there, and now it might.
+        let is_as_bad = |earlier: &ReservationViolation| {
+            ptr::eq(earlier.pool, *pool)
+                && (earlier.via.leads_there() || !violation.via.leads_there())
+        };
+        if !before.iter().any(is_as_bad) {
+            return Err(violation.refusal(update).into());
+        }
+    }
+    Ok(())
 }

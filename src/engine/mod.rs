@@ -1,33 +1,39 @@
-//! A pod, its context and the policies in; a decision with its reasons, and its patch, out.
+//! A pod, its context and the policies go in. A decision with its reasons comes out.
 //!
 //! The webhook and every command decide here, so they cannot disagree.
 
-mod additions;
 mod audit;
-mod change;
-mod constraints;
-mod daemon;
+mod context;
 mod decide;
 mod decision;
-mod exposure;
+mod draft;
+mod gaps;
 mod guard;
-mod manifest;
-mod patch;
+mod node_constraints;
+mod record;
 mod refusal;
-mod reservations;
-mod restore;
-mod selecting;
+mod stages;
+mod step;
+mod template;
+mod update;
 
-pub use audit::{Audit, Would, audits};
-pub use change::{Change, NodeConstraints};
-pub use daemon::{RECORD_ANNOTATION, reset};
+pub use audit::{Audit, AuditedChange, Would, audits};
+pub use context::{Context, Undecidable};
 pub use decide::{decide, why_not};
-pub use decision::{
-    Context, Decision, KeptOff, Outcome, POLICIES_ANNOTATION, Step, Undecidable, Verdict,
+pub use decision::{Decision, Outcome, POLICIES_ANNOTATION};
+pub use gaps::{
+    PartlyMarkedPool, TenantInSystemNamespace, held_off_node, partly_marked_nodes,
+    tenant_in_system_namespace, tenants_in_system_namespaces,
 };
-pub use exposure::{Route, reserved_against};
-pub use guard::{guard, guard_update};
-pub use manifest::{PlaceError, Placed, place};
-pub use patch::Patch;
-pub use refusal::{Demand, Refusal};
-pub use restore::restore;
+pub use guard::{guard, guard_update, reserved_against};
+pub use node_constraints::NodeConstraints;
+pub use record::{
+    Annotations, REMAINING_ANNOTATION, record_in_force, record_to_undo, remaining_annotation, undo,
+    undo_template, undone,
+};
+pub use refusal::{Demand, Refusal, Route, SelectorSource};
+pub use step::{KeptOff, Step, Verdict};
+pub use template::{PlacedTemplate, place_template};
+pub use update::decide_update;
+
+pub use crate::placement::change::RECORD_ANNOTATION;

@@ -1,16 +1,19 @@
-//! Why a pod is refused. Each message says which policy, what clashed, and what to change.
+//! Why a pod is refused. Each message says which policy refused it, what clashed, and what to change.
 
 use std::fmt;
 
-use super::{NodeConstraints, Route, Step};
-use crate::placement::Text;
+use super::node_constraints::NodeConstraints;
+use super::step::Step;
 use crate::placement::logic::MAX_TERMS;
+use crate::placement::{Labels, Text, Toleration};
 use crate::policy::{FieldError, Policy, Reserved};
 
-/// A policy, and the nodes that it needs.
+/// A policy, and what it requires of a node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Demand<'p> {
+    /// The policy.
     pub policy: &'p Policy,
+    /// Its node constraints, with substitutions filled in.
     pub needs: NodeConstraints,
 }
 
@@ -20,50 +23,112 @@ impl<'p> Demand<'p> {
     }
 }
 
+/// How a pod would get onto reserved nodes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Route {
+    /// `nodeName` names one of them.
+    NodeName(Text),
+    /// `nodeName` names a node that is not known, and so may be one of them.
+    UnknownNodeName(Text),
+    /// `matchFields` or the hostname label names one of them.
+    Pin(Text),
+    /// This toleration gets the pod past their taint.
+    Toleration(Box<Toleration>),
+    /// This toleration gets the pod onto this node, which has their taint but not their label.
+    TaintAlone(Box<Toleration>, Text),
+    /// The reservation names no taint, or some node lacks it, so nothing keeps the pod away.
+    NoTaint,
+    /// The pod's node constraints allow no other nodes.
+    OnlyReserved,
+}
+
+/// What sets part of a pod's node selector inside the API server, where no webhook can undo it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SelectorSource {
+    /// The RuntimeClass with this name.
+    RuntimeClass(Text),
+    /// This annotation of the pod's namespace.
+    NamespaceAnnotation(&'static str),
+}
+
+/// Why a pod is refused.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal<'p> {
     /// No node could suit both the pod and these policies.
     Conflict {
+        /// The policies.
         demands: Vec<Demand<'p>>,
+        /// The pod's side of the conflict.
         pod: NodeConstraints,
     },
-    /// The node that `nodeName` names fails the policy.
+    /// No node could suit both these policies and a selector that the API server gives the pod.
+    FixedSelector {
+        /// The policies.
+        demands: Vec<Demand<'p>>,
+        /// Where the selector comes from.
+        source: SelectorSource,
+        /// The selector.
+        selector: Labels,
+    },
+    /// The node that the pod is pinned to fails the policy.
     WrongNode {
+        /// The policy.
         demand: Demand<'p>,
+        /// The node's name.
         node: Text,
+        /// Whether the pod names it in `nodeName`, rather than in its node constraints.
+        by_node_name: bool,
     },
     /// The pod reached `/validate` without the policy's constraints.
     Missing(Demand<'p>),
-    /// These conflict, and none ranks above the others.
+    /// These policies conflict, and none ranks above the others.
     Tie(Vec<Demand<'p>>),
     /// The policy's substitutions give an invalid result in this namespace.
     InvalidHere {
+        /// The policy.
         policy: &'p Policy,
+        /// The pod's namespace.
         namespace: Text,
+        /// What is invalid.
         error: FieldError,
     },
+    /// The pod could get onto nodes that are reserved against it, or could run nowhere else.
     Reserved {
+        /// The policy that reserves them.
         policy: &'p Policy,
+        /// The nodes.
         nodes: &'p Reserved,
+        /// How the pod would get there.
         route: Route,
-        /// The policy that gave the pod the toleration of its route, if one did.
+        /// The policy that gave the pod what leads there, if its author did not write that.
         given_by: Option<&'p Policy>,
     },
+    /// Merging these policies would give the pod too many required terms.
     TooManyTerms(Vec<&'p Policy>),
+    /// The decision would take more work than any pod is allowed.
     TooComplex,
+    /// usher's annotations do not fit beside the pod's own.
+    RecordTooLarge {
+        /// The bytes that they take.
+        needed: usize,
+        /// The bytes that the pod's own leave.
+        left: usize,
+    },
+    /// A rule about the pod's siblings needs the pod's owner, which a custom resource does not show.
+    UnknownOwner,
 }
 
 impl<'p> Refusal<'p> {
-    /// The policies that the refusal is down to.
+    /// The policies that cause the refusal.
     pub fn policies(&self) -> Vec<&'p Policy> {
         match self {
-            Self::Conflict { demands, .. } | Self::Tie(demands) => {
-                demands.iter().map(|demand| demand.policy).collect()
-            }
+            Self::Conflict { demands, .. }
+            | Self::FixedSelector { demands, .. }
+            | Self::Tie(demands) => demands.iter().map(|demand| demand.policy).collect(),
             Self::WrongNode { demand, .. } | Self::Missing(demand) => vec![demand.policy],
             Self::InvalidHere { policy, .. } | Self::Reserved { policy, .. } => vec![policy],
             Self::TooManyTerms(policies) => policies.clone(),
-            Self::TooComplex => Vec::new(),
+            Self::TooComplex | Self::RecordTooLarge { .. } | Self::UnknownOwner => Vec::new(),
         }
     }
 }
@@ -83,7 +148,26 @@ impl fmt::Display for Refusal<'_> {
                  or have the pod excluded from the policy.",
                 Listed(demands, " and ")
             ),
-            Self::WrongNode { demand, node } => {
+            Self::FixedSelector { demands, source, selector } => {
+                write!(f, "{}, but ", Listed(demands, " and "))?;
+                match source {
+                    SelectorSource::RuntimeClass(name) => write!(f, "the pod's RuntimeClass, {name},"),
+                    SelectorSource::NamespaceAnnotation(key) => {
+                        write!(f, "the annotation {key} of the pod's namespace")
+                    }
+                }?;
+                write!(
+                    f,
+                    " selects {selector}. Kubernetes enforces that selector itself, so no policy can override it. \
+                     Change one of the two, or have the pod excluded from the policy."
+                )
+            }
+            Self::WrongNode { demand, node, by_node_name: false } => write!(
+                f,
+                "{demand}, but the pod is pinned to the node {node}, which is not one. \
+                 Pin the pod to such a node, or have it excluded from the policy."
+            ),
+            Self::WrongNode { demand, node, by_node_name: true } => {
                 write!(
                     f,
                     "{demand}, but the pod's nodeName is {node}, which is not one. Remove nodeName, or name such a node."
@@ -113,6 +197,11 @@ impl fmt::Display for Refusal<'_> {
                          Narrow that toleration or that policy's match",
                         giver.id
                     ),
+                    (Route::OnlyReserved | Route::NoTaint, Some(giver)) => write!(
+                        f,
+                        "and policy {} allows this one no other nodes. Narrow that policy's match",
+                        giver.id
+                    ),
                     _ => write_route(f, nodes, route),
                 }?;
                 f.write_str(", or ask to be added to the reservation's alsoAllow.")
@@ -127,6 +216,16 @@ impl fmt::Display for Refusal<'_> {
                 "the pod and the policies that concern it take too long to work out. \
                  Use fewer tolerations, affinity terms or patterns.",
             ),
+            Self::RecordTooLarge { needed, left } => write!(
+                f,
+                "usher's record of its changes needs {needed} bytes of annotations, but Kubernetes allows only {left} more. \
+                 Shorten the other annotations, or use fewer tolerations or affinity terms."
+            ),
+            Self::UnknownOwner => f.write_str(
+                "a policy adds a rule about the pods' siblings, but the manifest does not show which pods those are. \
+                 Give the pods the label `app` or `app.kubernetes.io/instance`, give the rule a labelSelector, \
+                 or leave these pods to the webhook, which sees their owner.",
+            ),
         }
     }
 }
@@ -137,8 +236,16 @@ fn write_route(f: &mut fmt::Formatter, nodes: &Reserved, route: &Route) -> fmt::
             write!(f, "and the pod's nodeName, {node}, is one of them. Name another node")
         }
         (Route::Pin(node), _) => {
-            write!(f, "and the pod's matchFields name one of them, {node}. Name another node")
+            write!(
+                f,
+                "and the pod's matchFields or hostname label name one of them, {node}. Name another node"
+            )
         }
+        (Route::TaintAlone(toleration, node), _) => write!(
+            f,
+            "and the pod's toleration {toleration} would let it onto {node}, which has their taint but not their label. \
+             Have that node labelled, remove or narrow the toleration"
+        ),
         (Route::UnknownNodeName(node), _) => {
             write!(
                 f,
@@ -156,9 +263,10 @@ fn write_route(f: &mut fmt::Formatter, nodes: &Reserved, route: &Route) -> fmt::
             "and the pod tolerates them ({toleration}) without ruling them out. Remove that toleration and any requirement on {}",
             label.key
         ),
-        (Route::NoTaint, label) => write!(
+        (Route::NoTaint | Route::OnlyReserved, label) => write!(
             f,
-            "and the pod's nodeSelector and node affinity do not rule them out. Remove its requirements on {}",
+            "and the pod's nodeSelector and node affinity {}. Remove its requirements on {}",
+            if *route == Route::NoTaint { "do not rule them out" } else { "allow no other nodes" },
             label.as_ref().map_or("that label", |label| &label.key)
         ),
     }

@@ -4,6 +4,7 @@
 
 mod contents;
 mod custom;
+mod edit;
 mod error;
 mod layout;
 mod paths;
@@ -14,6 +15,7 @@ mod template;
 mod typos;
 
 pub use contents::{Contents, UnmappedField, contents};
+pub use edit::{PlaceError, place, undo};
 pub use error::{ManifestError, ManifestWarning};
 pub use layout::{Layout, PlacementField};
 pub use pod_spec::PodSpecPath;

@@ -19,15 +19,18 @@ pub struct InvalidField {
 
 /// Predicts the pods of one site of a manifest, of a built-in kind or a custom one.
 pub fn predict(manifest: &Value, site: &PodSpecPath) -> Result<Predicted, InvalidField> {
-    let metadata = site
-        .metadata
-        .as_ref()
-        .map(|at| read(manifest, at.as_str()))
-        .transpose()?
-        .unwrap_or_default();
-    let template = Pod { metadata, spec: read(manifest, site.spec.as_str())?, ..Pod::default() };
+    let template = read_template(manifest, site)?;
     let (group, kind) = group_and_kind(manifest).unwrap_or_default();
     Ok(Predicted::new(group, kind, &read(manifest, "/metadata")?, template))
+}
+
+/// The pod template at one path of a manifest, as it is written.
+pub(super) fn read_template(manifest: &Value, path: &PodSpecPath) -> Result<Pod, InvalidField> {
+    let metadata = match &path.metadata {
+        Some(at) => read(manifest, at.as_str())?,
+        None => Default::default(),
+    };
+    Ok(Pod { metadata, spec: read(manifest, path.spec.as_str())?, ..Pod::default() })
 }
 
 /// The value at a JSON pointer as a type, or its default if it is absent or null.

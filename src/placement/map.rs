@@ -49,6 +49,11 @@ impl<V> SortedMap<V> {
         self.0.iter().map(|(key, value)| (key, value))
     }
 
+    /// Its entries, in the order of their keys.
+    pub fn pairs(&self) -> &[(Text, V)] {
+        &self.0
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &Text> + Clone {
         self.0.iter().map(|(key, _)| key)
     }

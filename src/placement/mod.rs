@@ -4,7 +4,8 @@
 //! pods before they are validated. Policies use the same types behind a strict check of their shape.
 
 mod affinity;
-mod difference;
+pub mod change;
+mod coverage;
 mod fields;
 pub mod logic;
 mod map;
@@ -17,13 +18,15 @@ pub mod syntax;
 mod taint;
 mod term;
 pub mod wire;
+mod zero_resource;
 
 pub use affinity::{
     Affinity, InclusionPolicy, NodeAffinity, PREFERRED, PodAffinity, PodAffinityTerm,
     PreferredSchedulingTerm, REQUIRED, TopologySpreadConstraint, WeightedPodAffinityTerm,
     WhenUnsatisfiable,
 };
-pub use difference::only_in;
+pub use change::only_in;
+pub use coverage::Coverage;
 pub use fields::{DEFAULT_SCHEDULER, Placement};
 pub use map::{Labels, SortedMap};
 pub use pod::{
@@ -36,9 +39,16 @@ pub use resources::{ResourceList, Resources};
 pub use selector::LabelSelector;
 pub use taint::{Effect, Taint, Toleration, TolerationOperator};
 pub use term::{NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, write_some};
+pub use zero_resource::{ResourceListName, ZeroResource};
 
 /// A string that needs no allocation when it is short, as most names and labels are.
 pub type Text = compact_str::CompactString;
 
 /// The API server keeps this label on every namespace, equal to its name.
 pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// The label that holds a node's host name, which is usually its name too.
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+
+/// The most that the keys and values of one object's annotations may add up to.
+pub const MAX_ANNOTATION_BYTES: usize = 256 << 10;

@@ -20,6 +20,13 @@ pub struct Pod {
     pub status: PodStatus,
 }
 
+/// A pod that has nothing but this placement.
+impl From<Placement> for Pod {
+    fn from(placement: Placement) -> Self {
+        Self { spec: PodSpec { placement, ..PodSpec::default() }, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -171,6 +178,8 @@ impl From<FlatSpec> for PodSpec {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
+    #[serde(deserialize_with = "or_default")]
+    pub name: Text,
     #[serde(deserialize_with = "or_default")]
     pub image: Text,
     #[serde(deserialize_with = "or_default")]

@@ -31,6 +31,12 @@ impl LabelSelector {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
 
+    /// Removes the requirements on these keys from `matchExpressions`.
+    pub fn remove_keys<'a>(&mut self, keys: impl IntoIterator<Item = &'a Text>) {
+        let keys: foldhash::HashSet<&Text> = keys.into_iter().collect();
+        self.match_expressions.retain(|requirement| !keys.contains(&requirement.key));
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &Text> {
         self.match_labels
             .keys()

@@ -188,6 +188,7 @@ fn build(
         reserve,
         substituted_labels: labels.into(),
         builtin: false,
+        replaced_by: None,
         spec_bytes,
     }
 }

@@ -12,12 +12,18 @@ use crate::placement::{Placement, Text};
 pub struct Inject {
     written: Placement,
     substitutes: bool,
+    size: usize,
 }
 
 impl Inject {
     /// The placement as the policy spells it, with any `$(...)` still in it.
     pub fn written(&self) -> &Placement {
         &self.written
+    }
+
+    /// The length of its JSON, which is what adding it to a pod costs.
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     /// Whether it differs from one namespace to another.
@@ -70,7 +76,8 @@ impl Inject {
         if errors.0.is_empty() {
             check_consistent(&without_templates(&written), at, errors);
         }
-        Self { written, substitutes }
+        let size = serde_json::to_vec(&written).map_or(0, |json| json.len());
+        Self { written, substitutes, size }
     }
 }
 

@@ -109,7 +109,14 @@ impl Field {
             Self::Requests => return spec.requested_resources().any(|name| test(name)),
             Self::Namespaces => subject.namespace,
             Self::WorkloadKinds => subject.workload.kind,
-            Self::WorkloadNames => subject.workload.name,
+            Self::WorkloadNames => {
+                // A Job's own name may end in digits, which its workload's name leaves out.
+                let job = subject.pod.metadata.controller().filter(|owner| owner.kind == "Job");
+                if job.is_some_and(|job| job.name != subject.workload.name && test(&job.name)) {
+                    return true;
+                }
+                subject.workload.name
+            }
             Self::ServiceAccounts => &spec.service_account_name,
             Self::PriorityClasses => &spec.priority_class_name,
             Self::RuntimeClasses => &spec.runtime_class_name,

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Arc;
 
 use super::{
     Condition, Glob, Inject, Matcher, Mode, OnConflict, Reserve, Scope, Stage, Subject, Truth,
@@ -46,7 +47,10 @@ pub struct Policy {
     pub reserve: Option<Box<Reserve>>,
     /// The namespace labels that its substitutions read.
     pub substituted_labels: Box<[Text]>,
+    /// Whether it is the built-in policy.
     pub builtin: bool,
+    /// For the built-in policy: its namesake, which takes its place wherever that is enforced.
+    pub replaced_by: Option<Arc<Policy>>,
     /// What it counts for against its namespace's quota. It is 0 for a `ClusterUsherPolicy`.
     pub spec_bytes: usize,
 }
@@ -59,6 +63,8 @@ pub enum Miss<'p> {
     NodeLabelNotSelected(&'p Text, &'p Glob),
     NoNamespaceLabel(&'p Text),
     Excluded(&'p Matcher),
+    /// It is the built-in policy, and its namesake is enforced for this pod.
+    Replaced,
 }
 
 impl Policy {
@@ -94,7 +100,10 @@ impl Policy {
 
     /// Every reason that it is not about this pod, `selectsNodeLabels` aside.
     pub fn misses(&self, subject: &Subject) -> Vec<Miss<'_>> {
-        self.tests(subject).filter(|(holds, _)| *holds == Truth::No).map(|(_, miss)| miss).collect()
+        let failed = self.tests(subject).filter(|(holds, _)| *holds == Truth::No);
+        let replacement = self.replaced_by.as_ref().and_then(|policy| policy.mode_for(subject));
+        let replaced = (replacement == Some(Mode::Enforce)).then_some(Miss::Replaced);
+        failed.map(|(_, miss)| miss).chain(replaced).collect()
     }
 
     fn tests<'p>(&'p self, subject: &Subject) -> impl Iterator<Item = (Truth, Miss<'p>)> {
@@ -158,6 +167,7 @@ impl fmt::Display for Miss<'_> {
             Self::SystemNamespace => {
                 f.write_str("the pod is in a system namespace, which it does not name in full")
             }
+            Self::Replaced => f.write_str("an enforced policy of the same name replaces it"),
             Self::Unmet(condition) => write!(f, "the pod does not match {condition}"),
             Self::NodeLabelNotSelected(key, value) => {
                 write!(f, "the pod does not ask for nodes with {key}={value}")

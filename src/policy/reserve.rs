@@ -11,6 +11,8 @@ use crate::placement::{Effect, Labels, Taint, Text, Toleration};
 pub struct Reserve {
     pub nodes: Reserved,
     pub also_allow: Box<[Matcher]>,
+    /// The namespace labels that its substitutions read.
+    pub substituted_labels: Box<[Text]>,
 }
 
 /// The marks of reserved nodes. Policies that write the same ones share a pool.
@@ -33,6 +35,17 @@ pub enum ReservedValue {
     Exactly(Text),
     /// Any value, where this template gives a namespace its own.
     PerNamespace(Text),
+}
+
+/// Which of a pool's two marks a node has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Marks {
+    /// Every mark that the pool names.
+    All,
+    /// The label, although the pool names a taint too.
+    LabelAlone,
+    /// The taint, although the pool names a label too.
+    TaintAlone,
 }
 
 /// How much of a pool a pod may use.
@@ -116,17 +129,32 @@ impl Reserved {
 
     /// Whether a node has the label or the taint, with a value that the pod has no access to.
     pub fn bars(&self, labels: &Labels, taints: &[Taint], access: &Access) -> bool {
-        let labelled = |mark: &LabelOrTaint| {
-            labels.get(&mark.key).is_some_and(|value| mark.bars(value, access.own_label()))
-        };
-        let tainted = |(mark, effect): &(LabelOrTaint, Effect)| {
-            taints.iter().any(|t| {
-                t.key == mark.key && t.effect == *effect && mark.bars(&t.value, access.own_taint())
-            })
-        };
         *access != Access::All
-            && (self.label.as_ref().is_some_and(labelled)
-                || self.taint.as_ref().is_some_and(tainted))
+            && (self.is_label_among(labels, access) || self.is_taint_among(taints, access))
+    }
+
+    /// Which of the marks a node has, if it has any.
+    pub fn marks_on(&self, labels: &Labels, taints: &[Taint]) -> Option<Marks> {
+        let any = &Access::None;
+        match (self.is_label_among(labels, any), self.is_taint_among(taints, any)) {
+            (false, false) => None,
+            (true, false) if self.taint.is_some() => Some(Marks::LabelAlone),
+            (false, true) if self.label.is_some() => Some(Marks::TaintAlone),
+            _ => Some(Marks::All),
+        }
+    }
+
+    fn is_label_among(&self, labels: &Labels, access: &Access) -> bool {
+        self.label.as_ref().is_some_and(|mark| {
+            labels.get(&mark.key).is_some_and(|value| mark.bars(value, access.own_label()))
+        })
+    }
+
+    fn is_taint_among(&self, taints: &[Taint], access: &Access) -> bool {
+        self.taint.as_ref().is_some_and(|(mark, effect)| {
+            let mut same = taints.iter().filter(|it| it.key == mark.key && it.effect == *effect);
+            same.any(|taint| mark.bars(&taint.value, access.own_taint()))
+        })
     }
 
     /// Whether a toleration gets a pod past the taint, onto nodes that it has no access to.
@@ -152,6 +180,7 @@ impl Reserve {
         at: &At,
         errors: &mut Errors,
     ) -> Self {
+        let (all_labels, labels) = (labels, &mut Vec::new());
         let label =
             spec.label.map(|text| LabelOrTaint::parse(&text, labels, &at.key("label"), errors));
         let taint = spec.taint.map(|text| {
@@ -179,7 +208,10 @@ impl Reserve {
             _ => {}
         }
         let also_allow = Matcher::compile_list(spec.also_allow, &at.key("alsoAllow"), errors);
-        Self { nodes: Reserved { label, taint }, also_allow }
+        let new: Vec<Text> =
+            labels.iter().filter(|key| !all_labels.contains(key)).cloned().collect();
+        all_labels.extend(new);
+        Self { nodes: Reserved { label, taint }, also_allow, substituted_labels: labels[..].into() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::index::Index;
-use super::{Policy, PolicyId, Pools, Subject, SystemNamespaces, compile};
+use super::{Mode, Policy, PolicyId, Pools, Subject, SystemNamespaces, compile};
 use crate::placement::Placement;
 
 #[expect(clippy::expect_used, reason = "the policy is part of the program, not input")]
@@ -45,9 +45,14 @@ impl PolicySet {
         if let Some(again) = policies.iter().find(|policy| !ids.insert(&policy.id)) {
             return Err(Duplicate(again.id.clone()));
         }
-        let builtin =
-            Some(&*BUILTIN).filter(|builtin| settings.builtin && !ids.contains(&builtin.id));
-        policies.extend(builtin.cloned());
+        let namesake = policies.iter().find(|policy| policy.id == BUILTIN.id);
+        let is_always_enforced = |policy: &Policy| {
+            policy.mode == Mode::Enforce && policy.rollout.iter().all(|it| it.mode == Mode::Enforce)
+        };
+        if settings.builtin && !namesake.is_some_and(|policy| is_always_enforced(policy)) {
+            policies
+                .push(Arc::new(Policy { replaced_by: namesake.cloned(), ..(**BUILTIN).clone() }));
+        }
         policies.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let index = |selecting: bool| {
             let ranked = (0..).zip(policies.iter().map(Arc::as_ref));
@@ -76,6 +81,13 @@ impl PolicySet {
             self.ranked.iter().filter(|own| !own.builtin && !replaced.contains(&own.id)).cloned(),
         );
         Self::new(others, settings)
+    }
+
+    /// A set with the same system namespaces, and this policy's reservation and nothing else.
+    pub fn with_only_reservation_of(&self, policy: Policy) -> Self {
+        let (pools, system_namespaces) =
+            (Pools::new(&[policy.into()]), self.system_namespaces.clone());
+        Self { pools, system_namespaces, ..Self::default() }
     }
 
     /// All of them by rank, the built-in one included.

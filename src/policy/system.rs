@@ -4,11 +4,21 @@ use std::fmt;
 
 use super::Glob;
 
+/// The system namespaces, as names and globs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SystemNamespaces(Vec<Glob>);
+pub struct SystemNamespaces {
+    listed: Vec<Glob>,
+    extra: Vec<Glob>,
+}
+
+fn globs(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Glob> {
+    let globs = texts.into_iter().map(|text| Glob::new(text.as_ref().trim()));
+    globs.filter(|glob| !glob.as_str().is_empty()).collect()
+}
 
 impl SystemNamespaces {
-    /// usher's own, and the usual homes of network, storage and GPU plugins and of node autoscalers.
+    /// usher's own, and the usual homes of network, mesh, storage and GPU agents and of node
+    /// autoscalers.
     pub const DEFAULT: &[&str] = &[
         "kube-system",
         "usher-system",
@@ -18,10 +28,22 @@ impl SystemNamespaces {
         "kube-flannel",
         "metallb-system",
         "tigera-operator",
+        "aks-istio-system",
+        "istio-cni",
+        "istio-system",
+        "kmesh-system",
+        "kuma-system",
+        "linkerd-cni",
+        "local-path-storage",
         "longhorn-system",
+        "mount-s3",
         "openebs",
+        "piraeus-datastore",
+        "portworx",
         "rook-ceph",
+        "topolvm-system",
         "trident",
+        "vmware-system-csi",
         "gpu-operator",
         "kube-amd-gpu",
         "node-feature-discovery",
@@ -34,13 +56,28 @@ impl SystemNamespaces {
         "openshift-*",
     ];
 
-    pub fn new(globs: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let globs = globs.into_iter().map(|glob| Glob::new(glob.as_ref().trim()));
-        Self(globs.filter(|glob| !glob.as_str().is_empty()).collect())
+    /// These, in place of the default list.
+    pub fn new(listed: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { listed: globs(listed), extra: Vec::new() }
     }
 
+    /// The same with more, which an administrator has said are system namespaces.
+    pub fn with_extra(self, extra: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { extra: globs(extra), ..self }
+    }
+
+    /// Whether this is a system namespace.
     pub fn contains(&self, namespace: &str) -> bool {
-        self.0.iter().any(|glob| glob.matches(namespace))
+        self.listed.iter().chain(&self.extra).any(|glob| glob.matches(namespace))
+    }
+
+    /// Whether this is a system namespace only because its name is on usher's default list, which
+    /// no administrator chose, and so a tenant might have taken.
+    pub fn contains_only_by_default(&self, namespace: &str) -> bool {
+        let mut matching = self.listed.iter().filter(|glob| glob.matches(namespace)).peekable();
+        matching.peek().is_some()
+            && matching.all(|glob| Self::DEFAULT.contains(&glob.as_str()))
+            && !self.extra.iter().any(|glob| glob.matches(namespace))
     }
 }
 
@@ -52,6 +89,7 @@ impl Default for SystemNamespaces {
 
 impl fmt::Display for SystemNamespaces {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Glob::as_str).collect::<Vec<_>>().join(","))
+        let all: Vec<&str> = self.listed.iter().chain(&self.extra).map(Glob::as_str).collect();
+        f.write_str(&all.join(","))
     }
 }

@@ -1,26 +1,17 @@
 //! Takes back what policies have added, for what is stored only as they left it.
 
-use serde::Deserialize;
-use serde_json::json;
+use std::borrow::Cow;
 
 use super::explain::annotated;
-use crate::engine::{Context, reset};
+use crate::engine::{self, Context};
 use crate::placement::{Operator, Placement, Pod, PodAffinity, Requirement};
 use crate::policy::{LabelOrTaint, Policy, PolicySet};
 use crate::state::snapshot::{Controller, SnapshotPod};
 
 /// Exactly, by the record that usher keeps on the template.
 pub fn daemon_set(stored: &Controller) -> Controller {
-    let mut controller = stored.clone();
-    let Pod { metadata, spec, .. } = &mut controller.template;
-    let template =
-        json!({"metadata": {"annotations": metadata.annotations}, "spec": spec.placement});
-    let mut manifest = json!({"spec": {"template": template}});
-    reset(&mut manifest);
-    if let Some(Ok(freed)) = manifest.pointer("/spec/template").map(Pod::deserialize) {
-        (metadata.annotations, spec.placement) = (freed.metadata.annotations, freed.spec.placement);
-    }
-    controller
+    let template = engine::undo_template(&stored.metadata.annotations, &stored.template);
+    Controller { template, ..stored.clone() }
 }
 
 /// The pod before it was given a node, by the scheduler or by the DaemonSet controller.
@@ -33,10 +24,14 @@ pub fn unbound(stored: &SnapshotPod) -> Pod {
     pod
 }
 
-/// As near as can be told: a pod names the policies that changed it, but not what they did. So it
-/// loses whatever those add today, even if its author had written the same.
+/// The pod as its author wrote it, by its record. A pod that usher 0.1.0 placed has none, and only
+/// names the policies that changed it. It loses whatever those add today, even if its author had
+/// written the same.
 pub fn pod(stored: &SnapshotPod, today: &PolicySet, cx: &Context) -> Pod {
     let mut pod = unbound(stored);
+    if let Cow::Owned(authored) = engine::undo(&pod) {
+        return authored;
+    }
     let mut placement = pod.spec.placement.clone();
     let subject = cx.subject(today, &pod);
     let is_named =
@@ -47,7 +42,7 @@ pub fn pod(stored: &SnapshotPod, today: &PolicySet, cx: &Context) -> Pod {
             subtract(&mut placement, &inject);
         }
     }
-    for pool in today.pools().near(&pod.spec.placement.tolerations) {
+    for pool in today.pools().near(&pod.spec.placement.tolerations, [].into_iter()) {
         if let Some(LabelOrTaint { key, .. }) = &pool.nodes.label
             && pool.members.iter().any(|policy| is_named(&policy.as_ref()))
         {

@@ -77,7 +77,7 @@ impl<'s> ReportPod<'s> {
         let mut pod = self.pod().clone();
         match &decision.outcome {
             Outcome::Refused(refusal) => return Err(refusal),
-            Outcome::Placed(placement) => pod.spec.placement = placement.clone(),
+            Outcome::Placed(placed) => pod.clone_from(placed),
             Outcome::Unchanged => {}
         }
         Ok(pod)

@@ -6,7 +6,7 @@ use super::log;
 use super::metrics::Metrics;
 use super::rejection::Rejection;
 use super::source::View;
-use crate::admission::{self, Answer, Hook, Missing, NotAReview, Review, Subject};
+use crate::admission::{self, Answer, Hook, Missing, NotAReview, RequestKind, Review};
 
 const PANICKED: &str = "an internal error, which usher's log describes";
 
@@ -49,17 +49,17 @@ pub fn decide(
     };
     let attempt = with_review(
         body,
-        admission::parse,
+        |body| admission::parse(hook, body),
         |review| {
             let missing = (on_miss == OnMiss::Report).then(|| review.missing(&view.state));
             match missing.filter(|missing| !missing.is_empty()) {
                 Some(missing) => Attempt::Lacks(missing),
                 // No budget of work covers compiling a policy, and nobody writes them by the thousand.
-                None if effort == Effort::Quick && review.subject == Subject::Policy => {
+                None if effort == Effort::Quick && review.subject == RequestKind::Policy => {
                     Attempt::TooCostly
                 }
                 None if effort == Effort::Quick => {
-                    Some(admission::answer(hook, review, &view.set, &view.state))
+                    admission::answer_quickly(hook, review, &view.set, &view.state)
                         .map_or(Attempt::TooCostly, |answer| finish(review, answer))
                 }
                 None => finish(review, admission::answer(hook, review, &view.set, &view.state)),
@@ -101,7 +101,12 @@ mod tests {
         let request: Value = serde_json::from_slice(REVIEW).unwrap();
         for answer in [
             with_review(REVIEW, |_| panic!("in parsing"), |r| answer(r).body, |r| fail(r).body),
-            with_review(REVIEW, admission::parse, |_| panic!("in deciding"), |r| fail(r).body),
+            with_review(
+                REVIEW,
+                |body| admission::parse(Hook::Mutate, body),
+                |_| panic!("in deciding"),
+                |r| fail(r).body,
+            ),
         ] {
             let answer: Value = serde_json::from_slice(&answer.unwrap()).unwrap();
             assert_eq!(answer["response"]["allowed"], false);

@@ -3,7 +3,7 @@
 use tracing::{debug, error, info, warn};
 
 use super::rejection::Rejection;
-use crate::admission::{Answer, Hook, Outcome, Review};
+use crate::admission::{Answer, Hook, Review, ReviewOutcome};
 
 /// The longest name that Kubernetes allows, with its kind.
 const MAX_NAME_BYTES: usize = 320;
@@ -27,9 +27,11 @@ pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
     let outcome = answer.outcome.as_str();
     let reason = answer.message.as_deref().map(|reason| clip(reason, MAX_DETAIL_BYTES));
     match answer.outcome {
-        Outcome::Allowed | Outcome::Patched => about!(debug, hook, review, outcome, "admitted"),
-        Outcome::Refused => about!(info, hook, review, reason, "refused"),
-        Outcome::FailedClosed | Outcome::FailedOpen => {
+        ReviewOutcome::Allowed | ReviewOutcome::Patched => {
+            about!(debug, hook, review, outcome, "admitted")
+        }
+        ReviewOutcome::Refused => about!(info, hook, review, reason, "refused"),
+        ReviewOutcome::FailedClosed | ReviewOutcome::FailedOpen => {
             about!(error, hook, review, outcome, reason, "cannot decide");
         }
     }

@@ -11,7 +11,7 @@ use prometheus_client::metrics::{
 
 use super::Listener;
 use super::rejection::Rejection;
-use crate::admission::{Answer, Effect, Hook, Outcome, Subject};
+use crate::admission::{Answer, Hook, PolicyEffect, RequestKind, ReviewOutcome};
 use crate::placement::Text;
 use crate::policy::{Policy, PolicySet};
 
@@ -22,7 +22,7 @@ const NAMESPACED: &str = "(namespaced)";
 const BOUNDS: [f64; 11] = [25e-6, 50e-6, 100e-6, 250e-6, 1e-3, 2.5e-3, 0.01, 0.05, 0.25, 1.0, 5.0];
 
 type Labels<const COUNT: usize> = [(&'static str, &'static str); COUNT];
-type ByEffect = [AtomicU64; Effect::ALL.len()];
+type ByEffect = [AtomicU64; PolicyEffect::ALL.len()];
 
 /// The server's counters. Every series with fixed labels is there from the start, so that
 /// `increase` sees its first event.
@@ -34,7 +34,7 @@ pub struct Metrics {
     pub look_ups: Counter,
     pub open_connections: Gauge,
     pub failed_handshakes: Counter,
-    review_series: HashMap<(Hook, Subject, Outcome), Counter>,
+    review_series: HashMap<(Hook, RequestKind, ReviewOutcome), Counter>,
     duration_series: HashMap<Hook, Histogram>,
     /// Not a `Family`, which cannot list its series, and so could not drop a deleted policy's. A
     /// review takes the read lock; only a policy's first effect and a scrape take the write lock.
@@ -58,8 +58,9 @@ impl Metrics {
         for hook in Hook::ALL {
             let of_hook = ("hook", hook.as_str());
             this.duration_series.insert(hook, this.durations.get_or_create_owned(&[of_hook]));
-            for (subject, outcome) in
-                Subject::ALL.into_iter().flat_map(|it| Outcome::ALL.map(|outcome| (it, outcome)))
+            for (subject, outcome) in RequestKind::ALL
+                .into_iter()
+                .flat_map(|it| ReviewOutcome::ALL.map(|outcome| (it, outcome)))
             {
                 let labels =
                     [of_hook, ("subject", subject.as_str()), ("outcome", outcome.as_str())];
@@ -74,14 +75,14 @@ impl Metrics {
     }
 
     /// Counts one answer, and what each policy did to it.
-    pub fn count(&self, hook: Hook, subject: Subject, answer: &Answer, set: &PolicySet) {
+    pub fn count(&self, hook: Hook, subject: RequestKind, answer: &Answer, set: &PolicySet) {
         self.review_series.get(&(hook, subject, answer.outcome)).map(Counter::inc);
         for &(policy, effect) in &answer.effects {
             self.count_effect(label(policy), effect, set);
         }
     }
 
-    fn count_effect(&self, label: &str, effect: Effect, set: &PolicySet) {
+    fn count_effect(&self, label: &str, effect: PolicyEffect, set: &PolicySet) {
         let known = self.by_policy.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(counts) = known.get(label) {
             bump(counts.get(effect as usize));
@@ -109,12 +110,13 @@ impl Metrics {
     }
 
     /// Each effect that a policy still in `set` has had, by name.
-    pub fn effects(&self, set: &PolicySet) -> Vec<(Text, Effect, u64)> {
+    pub fn effects(&self, set: &PolicySet) -> Vec<(Text, PolicyEffect, u64)> {
         let mut known = self.by_policy.write().unwrap_or_else(PoisonError::into_inner);
         forget_deleted(&mut known, set);
         let known = std::sync::RwLockWriteGuard::downgrade(known);
         let of_policy = |(label, counts): (&Text, &ByEffect)| {
-            Effect::ALL.map(|effect| (label.clone(), effect, read(counts.get(effect as usize))))
+            PolicyEffect::ALL
+                .map(|effect| (label.clone(), effect, read(counts.get(effect as usize))))
         };
         let mut all: Vec<_> = known.iter().flat_map(of_policy).filter(|(.., n)| *n > 0).collect();
         drop(known);

@@ -1,5 +1,6 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
+mod nodes;
 mod objects;
 mod runtime_class;
 mod shell;
@@ -8,17 +9,19 @@ pub mod snapshot;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-pub use objects::{Namespace, Node};
+pub use objects::{Namespace, Node, NodeSelectorAnnotation};
 pub use runtime_class::RuntimeClass;
 pub use snapshot::Snapshot;
 
+use self::nodes::Nodes;
 use crate::placement::Text;
+use crate::policy::{PartlyMarked, Pools};
 
 /// Namespaces and nodes by name. A clone shares both maps until one of them is changed.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     namespaces: Arc<HashMap<Text, Arc<Namespace>>>,
-    nodes: Arc<HashMap<Text, Arc<Node>>>,
+    nodes: Arc<Nodes>,
     runtime_classes: Arc<HashMap<Text, Arc<RuntimeClass>>>,
 }
 
@@ -28,7 +31,7 @@ impl State {
     }
 
     pub fn node(&self, name: &str) -> Option<&Node> {
-        self.nodes.get(name).map(Arc::as_ref)
+        self.nodes.by_name.get(name).map(Arc::as_ref)
     }
 
     pub fn shared_namespace(&self, name: &str) -> Option<&Arc<Namespace>> {
@@ -36,7 +39,7 @@ impl State {
     }
 
     pub fn shared_node(&self, name: &str) -> Option<&Arc<Node>> {
-        self.nodes.get(name)
+        self.nodes.by_name.get(name)
     }
 
     /// In no fixed order.
@@ -46,7 +49,7 @@ impl State {
 
     /// In no fixed order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = &Arc<Node>> {
-        self.nodes.values()
+        self.nodes.by_name.values()
     }
 
     pub fn insert_namespace(&mut self, namespace: impl Into<Arc<Namespace>>) {
@@ -55,8 +58,7 @@ impl State {
     }
 
     pub fn insert_node(&mut self, node: impl Into<Arc<Node>>) {
-        let node = node.into();
-        Arc::make_mut(&mut self.nodes).insert(node.name.clone(), node);
+        Arc::make_mut(&mut self.nodes).insert(node.into());
     }
 
     pub fn remove_namespace(&mut self, name: &str) {
@@ -74,7 +76,20 @@ impl State {
     }
 
     pub fn replace_nodes(&mut self, all: impl IntoIterator<Item = Arc<Node>>) {
-        self.nodes = Arc::new(all.into_iter().map(|node| (node.name.clone(), node)).collect());
+        let mut nodes = Nodes::default();
+        all.into_iter().for_each(|node| nodes.insert(node));
+        self.nodes = Arc::new(nodes);
+    }
+
+    /// The nodes whose hostname label has this value. There is usually one.
+    pub fn nodes_with_hostname<'s>(&'s self, hostname: &str) -> impl Iterator<Item = &'s Node> {
+        self.nodes.with_hostname(hostname)
+    }
+
+    /// The nodes that have only the label, or only the taint, of one of these pools.
+    pub fn partly_marked(&self, pools: &Pools) -> Arc<PartlyMarked> {
+        let nodes = self.nodes().map(|node| (&node.name, &node.labels, node.taints.as_slice()));
+        pools.partly_marked(self.nodes.version, nodes)
     }
 
     /// The RuntimeClass with this name, if it is known.

@@ -11,13 +11,46 @@ use crate::placement::{Labels, NAMESPACE_NAME_LABEL, ResourceList, Taint, Text};
 pub struct Namespace {
     pub name: Text,
     pub labels: Labels,
+    /// The selector that an admission plugin gives its pods, if the plugin is on.
+    pub node_selector: Option<Box<NodeSelectorAnnotation>>,
+}
+
+/// A namespace's annotation for the PodNodeSelector plugin, or for OpenShift's like of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeSelectorAnnotation {
+    /// The annotation's key.
+    pub key: &'static str,
+    /// Its `key=value` items.
+    pub selector: Labels,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SelectorAnnotations {
+    #[serde(rename = "scheduler.alpha.kubernetes.io/node-selector")]
+    kubernetes: Option<Text>,
+    #[serde(rename = "openshift.io/node-selector")]
+    open_shift: Option<Text>,
+}
+
+impl SelectorAnnotations {
+    /// OpenShift ignores its own annotation where the other is there, even empty.
+    fn in_force(self) -> Option<Box<NodeSelectorAnnotation>> {
+        let kubernetes =
+            self.kubernetes.map(|it| ("scheduler.alpha.kubernetes.io/node-selector", it));
+        let (key, text) =
+            kubernetes.or(self.open_shift.map(|it| ("openshift.io/node-selector", it)))?;
+        let items =
+            text.split(',').map(|item| item.split_once('=').map(|(k, v)| (k.trim(), v.trim())));
+        Some(Box::new(NodeSelectorAnnotation { key, selector: items.collect::<Option<_>>()? }))
+    }
 }
 
 impl Namespace {
     pub fn new(name: impl Into<Text>, mut labels: Labels) -> Self {
         let name = name.into();
         labels.insert(Text::const_new(NAMESPACE_NAME_LABEL), name.clone());
-        Self { name, labels }
+        Self { name, labels, node_selector: None }
     }
 }
 
@@ -41,6 +74,8 @@ struct Metadata {
     #[serde(deserialize_with = "or_default")]
     name: Text,
     labels: Labels,
+    #[serde(deserialize_with = "or_default")]
+    annotations: SelectorAnnotations,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,7 +95,8 @@ struct Status {
 
 impl From<Object> for Namespace {
     fn from(object: Object) -> Self {
-        Self::new(object.metadata.name, object.metadata.labels)
+        let Metadata { name, labels, annotations } = object.metadata;
+        Self { node_selector: annotations.in_force(), ..Self::new(name, labels) }
     }
 }
 

@@ -15,6 +15,11 @@ pub struct RuntimeClass {
 }
 
 impl RuntimeClass {
+    /// The node selector that its pods get.
+    pub fn node_selector(&self) -> &Labels {
+        &self.scheduling.node_selector
+    }
+
     /// Adds what the API server adds to a pod of this class, before any webhook sees it.
     pub fn apply(&self, spec: &mut PodSpec) {
         let placement = &mut spec.placement;

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::placement::{Labels, Metadata};
+use super::kind::Kind;
+use crate::placement::change::Digest;
+use crate::placement::{Labels, Metadata, OwnerReference};
 
 pub(super) const DEPLOYMENT_HASH: &str = "pod-template-hash";
 const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
@@ -74,12 +76,38 @@ impl fmt::Display for Workload<'_> {
     }
 }
 
-/// The labels that select the pod's siblings. A bare pod has none, nor has one with only its controller's labels.
+/// The label that usher gives an operator's pod when nothing else selects its siblings.
+pub const WORKLOAD_LABEL: &str = "placement.usher/workload";
+
+/// The labels that select the pod's siblings. A bare pod has none, and nor has a built-in workload's
+/// pod that has only its controller's labels. They may include [`WORKLOAD_LABEL`], which the pod
+/// must then be given.
 pub fn sibling_labels(pod: &Metadata) -> Option<Labels> {
-    pod.controller()?;
+    const APPLICATION: [&str; 2] = ["app", "app.kubernetes.io/instance"];
+    const PART: [&str; 2] = ["app.kubernetes.io/name", "app.kubernetes.io/component"];
+    let owner = pod.controller()?;
     let mut labels = pod.labels.clone();
-    labels.retain(|key, _| !CONTROLLER_LABELS.contains(&key.as_str()));
+    if has_one_template(owner) {
+        labels.retain(|key, _| !CONTROLLER_LABELS.contains(&key.as_str()));
+    } else if APPLICATION.iter().any(|key| labels.contains_key(key)) {
+        // Operators give each pod labels of its own, and some give each its own owner.
+        labels.retain(|key, _| APPLICATION.iter().chain(&PART).any(|known| known == key));
+    } else {
+        let hash = || Digest::of(&(&owner.kind, &owner.name)).text();
+        let value = labels.get(WORKLOAD_LABEL).cloned().unwrap_or_else(hash);
+        labels = Labels::from_iter([(WORKLOAD_LABEL, value)]);
+    }
     (!labels.is_empty()).then_some(labels)
+}
+
+/// Whether this controller is known to give all its pods the labels of one template.
+fn has_one_template(owner: &OwnerReference) -> bool {
+    let group = owner.api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    // The API server refuses an owner with no apiVersion, so only a hand-written pod has one.
+    let groups: &[&str] =
+        if owner.api_version.is_empty() { &["", "apps", "batch"] } else { &[group] };
+    groups.iter().any(|group| Kind::named(group, &owner.kind).is_some_and(|it| it != Kind::Pod))
+        || (group, owner.kind.as_str()) == ("argoproj.io", "Rollout")
 }
 
 #[cfg(test)]

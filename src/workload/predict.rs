@@ -31,7 +31,7 @@ impl Predicted {
     pub fn new(group: &str, kind: &str, owner: &Metadata, mut pod: Pod) -> Self {
         let built_in = Kind::named(group, kind);
         if built_in != Some(Kind::Pod) {
-            adopt(&mut pod.metadata, built_in, kind, owner);
+            adopt(&mut pod.metadata, built_in, group, kind, owner);
         }
         if pod.spec.service_account_name.is_empty() {
             pod.spec.service_account_name = Text::const_new("default");
@@ -54,24 +54,27 @@ impl Predicted {
         Self { pod, written, daemon_template }
     }
 
-    /// The placement that the template has now.
-    pub fn written(&self) -> Placement {
-        Placement { tolerations: self.written.clone(), ..self.pod.spec.placement.clone() }
-    }
-
     /// What the template must say for its pods to come out as `placed`.
     ///
     /// The tolerations that are added later anyway stay out of it, unless their seconds changed or
     /// a new toleration would hide them: the first match decides eviction.
     pub fn to_write(&self, placed: &Placement) -> Placement {
         let predicted = &self.pod.spec.placement.tolerations;
-        let (kept, added) =
-            placed.tolerations.split_at_checked(predicted.len()).unwrap_or_default();
+        // A decision appends tolerations, changes their seconds, and may remove one.
+        let (mut kept, mut added) = (Vec::new(), placed.tolerations.as_slice());
+        for (at, before) in predicted.iter().enumerate() {
+            if let [now, rest @ ..] = added
+                && now.is_same_but_for_seconds(before)
+            {
+                kept.push((at, now, before));
+                added = rest;
+            }
+        }
         let hidden = |t: &Toleration| {
             t.effect == Effect::NoExecute && added.iter().any(|a| a.concerns(&t.key, &t.effect))
         };
         let mut tolerations = Vec::new();
-        for (at, (now, before)) in kept.iter().zip(predicted).enumerate() {
+        for (at, now, before) in kept {
             match self.written.get(at) {
                 Some(written) => {
                     tolerations.push(if now == before { written } else { now }.clone())
@@ -86,7 +89,7 @@ impl Predicted {
 }
 
 /// Gives a template the name, owner and labels that its controller would.
-fn adopt(pod: &mut Metadata, built_in: Option<Kind>, kind: &str, owner: &Metadata) {
+fn adopt(pod: &mut Metadata, built_in: Option<Kind>, group: &str, kind: &str, owner: &Metadata) {
     let name = if owner.name.is_empty() { &owner.generate_name } else { &owner.name };
     let (kind, name) = match built_in {
         Some(Kind::Deployment) => ("ReplicaSet", Text::from(format!("{name}-{GENERATED}"))),
@@ -124,10 +127,10 @@ fn adopt(pod: &mut Metadata, built_in: Option<Kind>, kind: &str, owner: &Metadat
     } else {
         pod.generate_name = format!("{name}-").into();
         pod.owner_references.push(OwnerReference {
+            api_version: format!("{group}/v1").trim_start_matches('/').into(),
             kind: kind.into(),
             name,
             controller: true,
-            ..Default::default()
         });
     }
 }

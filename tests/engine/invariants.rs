@@ -246,8 +246,10 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
         let site = PodSpecPath::built_in(&deployment).unwrap();
         let cx =
             Context::new(case.pod["metadata"]["namespace"].as_str().unwrap(), &case.world.state);
-        let outcome =
-            engine::place(&case.world.set, &mut deployment, &site, &cx).unwrap().decision.outcome;
+        let outcome = usher::manifest::place(&case.world.set, &mut deployment, &site, &cx)
+            .unwrap()
+            .decision
+            .outcome;
         let response = case.world.mutate(&case.pod);
         assert_eq!(matches!(outcome, Outcome::Refused(_)), !response.is_allowed());
         assert_eq!(

@@ -55,9 +55,9 @@ fn what_is_no_review_has_no_answer() {
     for body in
         ["", "{}", "[]", "null", "{\"request\":", &with_uid("null"), &with_uid("''"), &other_kind]
     {
-        assert!(parse(body.as_bytes()).is_err(), "{body}");
+        assert!(parse(Hook::Mutate, body.as_bytes()).is_err(), "{body}");
     }
-    assert!(parse(b"\xff").is_err());
+    assert!(parse(Hook::Mutate, b"\xff").is_err());
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn a_namespace_holds_a_hundred_policies() {
 #[test]
 fn a_review_says_what_to_look_up() {
     let pod = pod(&requires("@ In known | @ In new"));
-    let missing = parse(review(&pod, None).to_string().as_bytes())
+    let missing = parse(Hook::Mutate, review(&pod, None).to_string().as_bytes())
         .unwrap()
         .missing(&pinning().node("known", "", "").state);
     assert_eq!((missing.namespace.as_deref(), missing.nodes), (Some("shop"), vec!["new".into()]));

@@ -166,7 +166,7 @@ impl World {
     }
 
     pub fn send(&self, hook: Hook, review: &Value) -> Response {
-        let parsed = parse(review.to_string().as_bytes()).unwrap();
+        let parsed = parse(hook, review.to_string().as_bytes()).unwrap();
         let body: Value =
             serde_json::from_slice(&answer(hook, &parsed, &self.set, &self.state).body).unwrap();
         assert_eq!((&body["apiVersion"], &body["kind"]), (&review["apiVersion"], &review["kind"]));

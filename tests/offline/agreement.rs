@@ -173,7 +173,7 @@ fn webhook(set: &PolicySet, state: &State, mut object: Value) -> Option<Value> {
         "namespace": object["metadata"]["namespace"], "object": object});
     let review =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request});
-    let review = parse(review.to_string().as_bytes()).unwrap();
+    let review = parse(Hook::Mutate, review.to_string().as_bytes()).unwrap();
     let body: Value =
         serde_json::from_slice(&answer(Hook::Mutate, &review, set, state).body).unwrap();
     if let Some(patch) = body["response"]["patch"].as_str() {

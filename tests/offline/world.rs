@@ -1,8 +1,9 @@
 //! Small clusters for `plan` and `drift` to read.
 
 use serde_json::{Value, json};
-use usher::engine::{Context, place};
+use usher::engine::Context;
 use usher::manifest::PodSpecPath;
+use usher::manifest::place;
 use usher::policy::{PolicySet, Settings, compile};
 use usher::state::State;
 

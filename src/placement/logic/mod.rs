@@ -8,30 +8,8 @@ mod conjunction;
 mod demand;
 mod narrow;
 
-use std::cell::Cell;
+mod budget;
 
+pub use budget::{Budget, TooComplex};
 pub use conjunction::Conjunction;
 pub use narrow::{MAX_TERMS, Narrowing, Rule, Stuck, satisfiable};
-
-/// Caps the work done for one pod: whether alternatives can all hold takes exponential time at worst.
-#[derive(Debug)]
-pub struct Budget(Cell<usize>);
-
-/// The [`Budget`] is spent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TooComplex;
-
-impl Default for Budget {
-    /// In comparisons of two short strings: some tens of milliseconds.
-    fn default() -> Self {
-        Self(Cell::new(10_000_000))
-    }
-}
-
-impl Budget {
-    pub fn spend(&self, comparisons: usize) -> Result<(), TooComplex> {
-        let left = self.0.get().checked_sub(comparisons);
-        self.0.set(left.unwrap_or(0));
-        left.map(drop).ok_or(TooComplex)
-    }
-}

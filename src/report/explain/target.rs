@@ -85,9 +85,7 @@ impl<'s> Target<'s> {
         site: &PodSpecPath,
     ) -> Result<Self, InvalidField> {
         let mut manifest = manifest.clone();
-        if Kind::of(&manifest) == Some(Kind::DaemonSet) {
-            crate::engine::reset(&mut manifest);
-        }
+        crate::manifest::undo(&mut manifest, site)?;
         let (manifest, predicted) = (&manifest, predict(&manifest, site)?);
         let text = |at| manifest.pointer(at).and_then(Value::as_str);
         let name = text("/metadata/name").or(text("/metadata/generateName")).unwrap_or("");

@@ -9,7 +9,7 @@ use super::disruption::StrategyFields;
 use super::lenient::lenient;
 use super::{Installation, UpdateStrategy};
 use crate::placement::wire::or_default;
-use crate::placement::{Labels, Metadata, Named, Pod, Text};
+use crate::placement::{Metadata, Named, Pod, Text};
 use crate::workload::{Kind, Predicted};
 
 /// A Deployment, Job or other built-in object that holds a pod template.
@@ -17,7 +17,7 @@ use crate::workload::{Kind, Predicted};
 pub struct Controller {
     /// Its kind.
     pub kind: Kind,
-    /// Without annotations.
+    /// Its metadata, with only usher's own annotations.
     pub metadata: Metadata,
     /// As it is stored: a DaemonSet's holds what today's policies added.
     pub template: Pod,
@@ -36,7 +36,7 @@ pub struct Controller {
 impl Controller {
     pub(super) fn new(kind: Kind, object: Object) -> Self {
         let Object { mut metadata, mut spec, template, status, .. } = object;
-        metadata.annotations = Labels::new();
+        metadata.annotations.retain(|key, _| key.starts_with(crate::policy::ANNOTATION_PREFIX));
         metadata.namespace = super::builder::or_default_namespace(metadata.namespace);
         if let Some(job) = spec.job_template.take() {
             spec = job.spec;

@@ -1,0 +1,11 @@
+//! The stages of a decision. Each is a function over the draft, and `decide` gives their order.
+
+pub mod additions;
+pub mod defaults;
+pub mod exclusion;
+pub mod matching;
+pub mod pins;
+pub mod required;
+pub mod soundness;
+pub mod tolerations;
+pub mod violations;

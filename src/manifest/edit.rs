@@ -1,0 +1,180 @@
+//! Placing the pods of a manifest, by changing its template.
+
+use json_patch::jsonptr::Pointer;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::pod_spec::PodSpecPath;
+use super::predict::{InvalidField, predict, read, read_template};
+use crate::engine::{
+    self, Annotations, Context, Outcome, PlacedTemplate, RECORD_ANNOTATION, REMAINING_ANNOTATION,
+    Refusal, Undecidable,
+};
+use crate::placement::change::{Patch, patch_fields, same_fields};
+use crate::placement::logic::{Budget, Narrowing, Rule};
+use crate::placement::{Metadata, NodeSelectorTerm, Operator, Placement, Pod, Requirement};
+use crate::policy::PolicySet;
+use crate::workload::Kind;
+
+/// Why a manifest's pods could not be decided on.
+#[derive(Debug, thiserror::Error)]
+pub enum PlaceError {
+    /// The manifest cannot be read.
+    #[error(transparent)]
+    InvalidField(#[from] InvalidField),
+    /// A policy needs labels of the namespace, which are not known.
+    #[error(transparent)]
+    Undecidable(#[from] Undecidable),
+}
+
+/// Changes one pod spec of a manifest so that its pods come out as the webhook would place them.
+///
+/// A record that the manifest carries is undone first, even if the pods are then refused. No record
+/// is written, since what is placed offline becomes the author's own.
+pub fn place<'p>(
+    set: &'p PolicySet,
+    manifest: &mut Value,
+    path: &PodSpecPath,
+    cx: &Context,
+) -> Result<PlacedTemplate<'p>, PlaceError> {
+    let had_record = undo(manifest, path)?;
+    let mut placed = engine::place_template(set, predict(manifest, path)?, cx)?;
+    if !had_record && !matches!(placed.decision.outcome, Outcome::Placed(_)) {
+        return Ok(placed);
+    }
+    let before = read_template(manifest, path)?;
+    let mut after = placed.template(&before).unwrap_or_else(|| before.clone());
+    let placement = within_means(path, &before.spec.placement, after.spec.placement);
+    match placement.ok_or(Refusal::TooComplex) {
+        // The label is a hash of the pod's owner, which only the operator knows.
+        _ if after.metadata.labels != before.metadata.labels && Kind::of(manifest).is_none() => {
+            placed.decision.outcome = Outcome::Refused(Refusal::UnknownOwner);
+        }
+        Err(refusal) => placed.decision.outcome = Outcome::Refused(refusal),
+        Ok(placement) => {
+            after.spec.placement = placement;
+            if had_record || !same_fields(&before, &after) {
+                let names = placed.decision.annotation(&placed.predicted.pod);
+                let policies =
+                    Some(names.into()).filter(|names: &std::borrow::Cow<str>| !names.is_empty());
+                let annotations = Annotations { policies, record: None };
+                if let Err(refusal) = write(manifest, path, &before, &after, &annotations)? {
+                    placed.decision.outcome = Outcome::Refused(refusal);
+                }
+            }
+        }
+    }
+    Ok(placed)
+}
+
+/// Takes what the webhook added out of one pod spec of a manifest, by its record. Says whether it
+/// had one.
+pub fn undo(manifest: &mut Value, path: &PodSpecPath) -> Result<bool, InvalidField> {
+    let has = |metadata: Option<&Value>, key| {
+        metadata.and_then(|metadata| metadata.get("annotations")?.get(key)).is_some()
+    };
+    let metadata = path.metadata.as_ref().and_then(|at| manifest.pointer(at.as_str()));
+    let is_daemon_set = Kind::of(manifest) == Some(Kind::DaemonSet);
+    let has_remaining = is_daemon_set && has(manifest.get("metadata"), REMAINING_ANNOTATION);
+    if !has(metadata, RECORD_ANNOTATION) && !has_remaining {
+        return Ok(false);
+    }
+    let (template, owner) =
+        (read_template(manifest, path)?, read::<Metadata>(manifest, "/metadata")?);
+    let authored = match is_daemon_set {
+        true => engine::undo_template(&owner.annotations, &template),
+        false => engine::undo(&template).into_owned(),
+    };
+    // Annotations that only shrink always fit.
+    let _ = write(manifest, path, &template, &authored, &Annotations::of(&authored))?;
+    if has_remaining {
+        let mut patch = Patch::default();
+        patch.annotate("/metadata", &owner.annotations, &[(REMAINING_ANNOTATION, None)]);
+        apply(manifest, patch, &path.spec)?;
+    }
+    Ok(true)
+}
+
+/// The placement in the fields that this kind has. `None` if it cannot be expressed in them.
+fn within_means(path: &PodSpecPath, before: &Placement, mut after: Placement) -> Option<Placement> {
+    let lacks = |field: &str| path.lacks.iter().any(|lacking| lacking == field);
+    if lacks("nodeSelector") {
+        // A selector that is written there all the same says nothing about the pods.
+        let selector = std::mem::take(&mut after.node_selector);
+        let added = selector.iter().filter(|(key, it)| before.node_selector.get(key) != Some(it));
+        let term = [NodeSelectorTerm::of(
+            added.map(|(key, value)| Requirement::new(key.clone(), Operator::In, [value.clone()])),
+        )];
+        let (rules, budget) = ([Rule::any_of(&term)], Budget::default());
+        Narrowing { lenient: true, ..Narrowing::new(&rules, &budget) }.apply(&mut after).ok()?;
+    }
+    if path.lacks.is_empty() {
+        return Some(after);
+    }
+    let [Ok(Value::Object(before)), Ok(Value::Object(mut after))] =
+        [before, &after].map(serde_json::to_value)
+    else {
+        return None;
+    };
+    after.retain(|field, _| !lacks(field));
+    after.extend(before.into_iter().filter(|(field, _)| lacks(field)));
+    Placement::deserialize(Value::Object(after)).ok()
+}
+
+/// The inner error is for annotations that do not fit, and then nothing is written.
+fn write(
+    manifest: &mut Value,
+    path: &PodSpecPath,
+    before: &Pod,
+    after: &Pod,
+    annotations: &Annotations,
+) -> Result<Result<(), Refusal<'static>>, InvalidField> {
+    let metadata = path.metadata.as_ref().map(|at| at.as_str());
+    let mut patch = Patch::default();
+    patch_fields(&mut patch, metadata, path.spec.as_str(), before, after);
+    if let Some(metadata) = metadata
+        && let Err(refusal) = annotations.write(&mut patch, metadata, &before.metadata.annotations)
+    {
+        return Ok(Err(refusal));
+    }
+    object_at(manifest, &path.spec)?;
+    apply(manifest, patch, &path.spec).map(Ok)
+}
+
+fn apply(manifest: &mut Value, patch: Patch, spec: &Pointer) -> Result<(), InvalidField> {
+    let operations: json_patch::Patch = serde_json::from_slice(&patch.into_json())
+        .map_err(|cause| InvalidField { pointer: spec.to_string(), message: cause.to_string() })?;
+    // serde reads an empty list as an empty struct, so only the patch finds that it is no map.
+    json_patch::patch(manifest, &operations)
+        .map_err(|failed| not_a_map(failed.path.parent().unwrap_or(spec)))
+}
+
+/// The object at a pointer, made along with its parents where they are absent or null.
+fn object_at<'v>(
+    mut value: &'v mut Value,
+    at: &Pointer,
+) -> Result<&'v mut Map<String, Value>, InvalidField> {
+    for token in at {
+        value = match value {
+            Value::Array(items) => {
+                token.decoded().parse().ok().and_then(|at: usize| items.get_mut(at))
+            }
+            other => {
+                as_object(other).map(|fields| fields.entry(token.decoded()).or_insert(Value::Null))
+            }
+        }
+        .ok_or_else(|| not_a_map(at))?;
+    }
+    as_object(value).ok_or_else(|| not_a_map(at))
+}
+
+fn not_a_map(at: &Pointer) -> InvalidField {
+    InvalidField { pointer: at.to_string(), message: "expected a map".into() }
+}
+
+fn as_object(value: &mut Value) -> Option<&mut Map<String, Value>> {
+    if value.is_null() {
+        *value = Map::new().into();
+    }
+    value.as_object_mut()
+}

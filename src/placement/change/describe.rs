@@ -1,0 +1,15 @@
+//! What one pod has that another lacks, with a line for each rule.
+
+use super::table::TABLE;
+use crate::placement::{Placement, Pod};
+
+/// The entries of the fields that usher can change which `pod` has and `other` lacks.
+pub fn rules_only_in(pod: &Pod, other: &Pod) -> Vec<String> {
+    let differing = TABLE.iter().filter(|row| row.differs(pod, other));
+    differing.flat_map(|row| row.only_in(pod, other)).collect()
+}
+
+/// The rules that `placement` has and `other` lacks.
+pub fn only_in(placement: &Placement, other: &Placement) -> Vec<String> {
+    rules_only_in(&placement.clone().into(), &other.clone().into())
+}

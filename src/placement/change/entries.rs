@@ -1,0 +1,218 @@
+//! Recording, undoing and restoring a change to a field, entry by entry.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::align::{Edit, align};
+use super::digest::{Digest, Digests};
+use super::entry::Entry;
+use super::managed_fields::ManagedFields;
+use crate::placement::Pod;
+
+/// What an undo must leave alone.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct UndoLimits<'a> {
+    /// Entries that the owner has made their own. They stay, although usher first added them.
+    pub owned: &'a [Pod],
+    /// The fields that the owner has just sent whole, in which nothing needs putting back.
+    pub resent: Resent<'a>,
+    /// For a record that may be forged: only the fields that these list are undone.
+    pub only_listed: Option<&'a ManagedFields<'a>>,
+}
+
+/// Which fields a write sets to all that their owner wants.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Resent<'a> {
+    /// None, as in a patch.
+    #[default]
+    Nothing,
+    /// Those that a server-side apply lists.
+    Listed(&'a ManagedFields<'a>),
+    /// All, as in a client-side apply.
+    Everything,
+}
+
+/// How a field's change is stored in a record, and what is done with it.
+pub(super) trait FieldChange<E: Entry>: Serialize + DeserializeOwned {
+    /// The change from one value of the field to another. `for_pod` is false for a template.
+    fn between(before: &[E], after: &[E], for_pod: bool) -> Self;
+
+    /// The field without the change, if any of the change is still there.
+    fn undo(&self, current: &[E], owned: &[E], put_back: bool) -> Option<Vec<E>>;
+
+    /// The field for an update of a stored pod. `authored` is what the stored pod had before usher
+    /// changed it, if it has a record. A `frozen` field is one that no update may take from.
+    fn restore(stored: &[E], authored: Option<&[E]>, update: &[E], frozen: bool) -> Vec<E>;
+}
+
+/// The entries that usher added to a field, and those of the author's that may be missing from it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(bound = "E: Entry")]
+pub(super) struct EntryChange<E> {
+    #[serde(default, skip_serializing_if = "Digests::is_empty")]
+    added: Digests,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    removed: Vec<Removed<E>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Removed<E> {
+    /// Its position among the author's entries.
+    at: usize,
+    entry: E,
+    /// The added entry that took its place. Whoever removes that one means the place to be empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaced_by: Option<Digest>,
+    /// The added toleration that covers it. usher left it in, but the API server may drop it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    covered_by: Option<Digest>,
+}
+
+pub(super) fn digest<E: Entry>(entry: &E) -> Digest {
+    Digest::of(&entry.as_admitted())
+}
+
+impl<E> Default for EntryChange<E> {
+    fn default() -> Self {
+        Self { added: Digests::default(), removed: Vec::new() }
+    }
+}
+
+impl<E: Entry> EntryChange<E> {
+    pub fn is_empty(&self) -> bool {
+        self.added.is_empty() && self.removed.is_empty()
+    }
+
+    pub fn removes(&self) -> bool {
+        !self.removed.is_empty()
+    }
+
+    /// How often each digest was added.
+    pub fn added(&self) -> HashMap<Digest, usize> {
+        let mut counts = HashMap::default();
+        self.added.0.iter().for_each(|digest| *counts.entry(*digest).or_default() += 1);
+        counts
+    }
+
+    /// Puts the author's entries back among `entries`, which has lost the `taken` ones.
+    pub fn put_back(&self, entries: Vec<E>, taken: &HashMap<Digest, usize>) -> Vec<E> {
+        if self.removed.is_empty() {
+            return entries;
+        }
+        let slots: HashSet<Cow<E>> = entries.iter().map(E::slot).collect();
+        let held: HashSet<&E> = entries.iter().collect();
+        let is_missing = |removed: &&Removed<E>| match (removed.replaced_by, removed.covered_by) {
+            (Some(by), _) => taken.contains_key(&by),
+            (_, Some(by)) => taken.contains_key(&by) && !held.contains(&removed.entry),
+            _ => !slots.contains(&removed.entry.slot()),
+        };
+        let missing: Vec<_> = self.removed.iter().filter(is_missing).collect();
+        drop((slots, held));
+        let (mut rest, mut whole) = (entries.into_iter(), Vec::new());
+        for Removed { at, entry, .. } in missing {
+            whole.extend(rest.by_ref().take(at.saturating_sub(whole.len())));
+            whole.push(entry.clone());
+        }
+        whole.extend(rest);
+        whole
+    }
+}
+
+/// Takes the `added` entries out of `current`. Of equal entries the last goes, since usher appends.
+/// Returns what is left, and how often each digest was taken.
+pub(super) fn take_out<E: Entry>(
+    current: &[E],
+    added: &HashMap<Digest, usize>,
+    owned: &[E],
+) -> (Vec<E>, HashMap<Digest, usize>) {
+    let owned: HashSet<&E> = owned.iter().collect();
+    let mut taken = HashMap::default();
+    let mut stays = |entry: &&E| {
+        if added.is_empty() || owned.contains(entry) {
+            return true;
+        }
+        let digest = digest(*entry);
+        let Some(count) = added.get(&digest) else { return true };
+        let so_far = taken.entry(digest).or_insert(0);
+        *so_far += 1;
+        *so_far > *count
+    };
+    let mut left: Vec<E> = current.iter().rev().filter(&mut stays).cloned().collect();
+    left.reverse();
+    (left, taken)
+}
+
+impl<E: Entry> FieldChange<E> for EntryChange<E> {
+    fn between(before: &[E], after: &[E], for_pod: bool) -> Self {
+        let mut change = Self::default();
+        let removal = |at: usize, replaced_by, covered_by| {
+            let entry = before.get(at)?.clone();
+            Some(Removed { at, entry, replaced_by, covered_by })
+        };
+        align(before, after, E::can_become, |edit| {
+            let (old, new) = match edit {
+                Edit::Remove { before, .. } => (Some(before), None),
+                Edit::Insert { after } => (None, Some(after)),
+                Edit::Replace { before, after } => (Some(before), Some(after)),
+            };
+            let added = new.and_then(|at| after.get(at)).map(digest);
+            change.added.0.extend(added);
+            change.removed.extend(old.and_then(|at| removal(at, added, None)));
+        });
+        if for_pod {
+            // An entry that was changed in place covers no more than it did before.
+            let replaced = change.removed.iter().filter(|old| old.replaced_by.is_some()).count();
+            let appended = change.added.0.len() - replaced;
+            let appended = after.get(after.len() - appended..).unwrap_or(&[]);
+            let gone: HashSet<usize> = change.removed.iter().map(|removed| removed.at).collect();
+            E::covered(before, appended, |at, by| {
+                let covered = removal(at, None, appended.get(by).map(digest));
+                change.removed.extend(covered.filter(|_| !gone.contains(&at)));
+            });
+            change.removed.sort_by_key(|removed| removed.at);
+        }
+        change
+    }
+
+    fn undo(&self, current: &[E], owned: &[E], put_back: bool) -> Option<Vec<E>> {
+        let (left, taken) = take_out(current, &self.added(), owned);
+        Some(if put_back { self.put_back(left, &taken) } else { left })
+            .filter(|undone| undone != current)
+    }
+
+    fn restore(stored: &[E], authored: Option<&[E]>, update: &[E], frozen: bool) -> Vec<E> {
+        let is_stored: HashSet<&E> = stored.iter().collect();
+        let is_authored: HashSet<&E> = authored.into_iter().flatten().collect();
+        let by_slot: HashMap<Cow<E>, &E> = stored.iter().rev().map(|e| (e.slot(), e)).collect();
+        // What usher replaced or removed gives way again. With no record, that can only be a default.
+        let as_stored = |entry| match (is_stored.contains(entry), by_slot.get(&E::slot(entry))) {
+            (false, stand_in) if is_authored.contains(entry) => stand_in.copied(),
+            (false, Some(stand_in)) if authored.is_none() && entry.is_default() => Some(*stand_in),
+            _ => Some(entry),
+        };
+        let mut restored: Vec<&E> = update.iter().filter_map(as_stored).collect();
+        if frozen && restored.iter().all(|entry| is_stored.contains(entry)) {
+            let is_reordering = restored.len() == stored.len() && authored != Some(update);
+            return if is_reordering {
+                restored.into_iter().cloned().collect()
+            } else {
+                stored.into()
+            };
+        }
+        let slots: HashSet<Cow<E>> = restored.iter().map(|entry| entry.slot()).collect();
+        let is_ushers = |entry: &E| authored.map_or(frozen, |_| !is_authored.contains(entry));
+        restored.extend(stored.iter().filter(|e| is_ushers(e) && !slots.contains(&e.slot())));
+        restored.into_iter().cloned().collect()
+    }
+}
+
+/// The position of an item in a list that grows as new ones are seen.
+pub(super) fn intern<T: Eq + Hash>(known: &mut HashMap<T, usize>, item: T) -> usize {
+    let next = known.len();
+    *known.entry(item).or_insert(next)
+}
