@@ -1,8 +1,8 @@
 //! `usher crds`, from which `manifests/generate` makes the manifests.
 
 use super::{Verdict, terminal};
-use crate::files::yaml;
 use crate::policy::{Scope, crd};
+use crate::yaml;
 
 /// Print the two CustomResourceDefinitions
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use super::options::SettingsOptions;
 use super::source::{Reading, Survey, fail_if_incomplete, installed};
 use super::{Verdict, terminal};
-use crate::cluster::client::{Connection, UsedContext};
+use crate::cluster::client::{KubeconfigChoice, UsedContext};
 use crate::render::drift::{DriftView, KubectlContext, KubectlTarget};
 use crate::render::style::safe;
 use crate::render::survey::Limitations;
@@ -62,7 +62,10 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
 }
 
 /// The live cluster that was read or, for a snapshot, whatever the flags name.
-fn kubectl_target(live: Option<UsedContext>, flags: &Connection) -> anyhow::Result<KubectlTarget> {
+fn kubectl_target(
+    live: Option<UsedContext>,
+    flags: &KubeconfigChoice,
+) -> anyhow::Result<KubectlTarget> {
     let (files, name, otherwise) = match live {
         Some(used) => (used.kubeconfigs, used.name, KubectlContext::InCluster),
         None => (

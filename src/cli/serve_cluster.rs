@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::cluster::client::Connection;
+use crate::cluster::client::KubeconfigChoice;
 use crate::cluster::{Watched, rotate_certificate};
 use crate::policy::Settings;
 use crate::tls::Resolver;
@@ -22,7 +22,7 @@ pub struct ClusterOptions {
     pub cluster: bool,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: KubeconfigChoice,
 
     /// With --cluster, the namespace of usher's Service and Secret
     #[arg(short, long, env = "USHER_NAMESPACE", default_value = "usher-system")]

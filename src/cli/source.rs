@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::options::{SettingsOptions, parse_namespace};
 use super::terminal;
-use crate::cluster::client::{ClusterClient, Connection, UsedContext};
+use crate::cluster::client::{ClusterClient, KubeconfigChoice, UsedContext};
 use crate::cluster::read::{self, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;
@@ -29,7 +29,7 @@ pub struct Source {
     snapshot: Vec<PathBuf>,
 
     #[command(flatten)]
-    pub connection: Connection,
+    pub connection: KubeconfigChoice,
 
     /// The namespace to look at
     #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]

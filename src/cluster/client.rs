@@ -20,7 +20,7 @@ const AGENT: &str = concat!("usher/", env!("CARGO_PKG_VERSION"));
 
 /// Which cluster to talk to.
 #[derive(Clone, Debug, Default, clap::Args)]
-pub struct Connection {
+pub struct KubeconfigChoice {
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, env = "USHER_KUBECONFIG", value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -48,7 +48,7 @@ pub struct UsedContext {
     pub name: Option<String>,
 }
 
-impl Connection {
+impl KubeconfigChoice {
     /// The client of [`Self::connect`].
     pub async fn client(&self) -> anyhow::Result<Client> {
         Ok(self.connect().await?.client)

@@ -23,8 +23,6 @@ pub use origin::Origin;
 pub use problem::{Errors, Problem};
 pub use stream::stream_objects;
 
-pub use crate::yaml;
-
 /// Every object in these files and folders, in order, with Lists taken apart.
 pub fn read_objects(paths: &[impl AsRef<Path>]) -> Result<Vec<Document>, Errors> {
     let mut objects = Vec::new();

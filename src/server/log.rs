@@ -25,7 +25,8 @@ macro_rules! about {
 
 pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
     let outcome = answer.outcome.as_str();
-    let reason = answer.message.as_deref().map(|reason| clip(reason, MAX_DETAIL_BYTES));
+    let reason = answer.message.as_ref().map(crate::redact::without_value);
+    let reason = reason.as_deref().map(|reason| clip(reason, MAX_DETAIL_BYTES));
     match answer.outcome {
         ReviewOutcome::Allowed | ReviewOutcome::Patched => {
             about!(debug, hook, review, outcome, "admitted")
@@ -50,7 +51,11 @@ pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
 }
 
 pub fn rejection(rejection: &Rejection, total: u64) {
-    thinned("request rejected", clip(&rejection.to_string(), MAX_DETAIL_BYTES), total);
+    thinned(
+        "request rejected",
+        clip(&crate::redact::without_value(rejection), MAX_DETAIL_BYTES),
+        total,
+    );
 }
 
 /// For an error that anyone can cause at will: the 1st, 2nd, 4th, 8th and so on are warnings.

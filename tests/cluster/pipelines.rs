@@ -47,7 +47,7 @@ fn policy() -> Value {
 /// A Deployment in YAML, which names no namespace.
 fn deployment(node_selector: Value) -> String {
     let deployment = workload("Deployment", "", "web", json!({"nodeSelector": node_selector}));
-    usher::files::yaml::document(&merged(deployment, json!({"metadata": {"namespace": null}})))
+    usher::yaml::document(&merged(deployment, json!({"metadata": {"namespace": null}})))
 }
 
 #[track_caller]

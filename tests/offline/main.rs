@@ -11,6 +11,7 @@ mod drift;
 mod explain;
 mod intake;
 mod interactions;
+mod layers;
 mod lists;
 mod mutate;
 mod operators;

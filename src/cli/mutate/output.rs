@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::cli::diff;
 use crate::cli::terminal::{self, STRONG, paint};
-use crate::files::{Document, File, Origin, yaml};
+use crate::files::{Document, File, Origin};
+use crate::yaml;
 
 /// What `mutate` prints.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -6,10 +6,11 @@ use super::format::{Expected, Outcome};
 use crate::cli::diff;
 use crate::cli::intake::dotted;
 use crate::cli::placing::{PlacedSite, Placing};
-use crate::files::{Document, yaml};
+use crate::files::Document;
 use crate::placement::PodSpec;
 use crate::scheduler::may_use;
 use crate::state::State;
+use crate::yaml;
 
 pub struct Mismatch {
     pub summary: String,
