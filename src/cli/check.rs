@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::options::SettingsOptions;
-use super::{Verdict, terminal};
+use super::{CommandStatus, terminal};
 use crate::files;
 use crate::render::check::{summary, warning};
 use crate::report::lint::lint;
@@ -15,7 +15,7 @@ use crate::report::lint::lint;
 #[command(after_help = "Examples:
   usher check policies/
   kubectl get usher -A -o yaml | usher check --strict -")]
-pub struct Args {
+pub struct CheckArgs {
     /// Files or folders of policies, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -28,7 +28,7 @@ pub struct Args {
     general: SettingsOptions,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: CheckArgs) -> anyhow::Result<CommandStatus> {
     let loaded = files::load_policies(&args.paths, &args.general.settings())?;
     ensure!(
         !(loaded.sources.is_empty() && loaded.layouts.is_empty()),
@@ -44,5 +44,5 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{warning:#}")));
     let summary = summary(loaded.sources.len(), loaded.layouts.len(), warnings.len());
     terminal::plain(|out| writeln!(out, "{summary}"))?;
-    Ok(Verdict::finding_if(args.strict && !warnings.is_empty()))
+    Ok(CommandStatus::finding_if(args.strict && !warnings.is_empty()))
 }

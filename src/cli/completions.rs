@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::{Generator, Shell};
 
-use super::{Cli, Verdict, terminal};
+use super::{Cli, CommandStatus, terminal};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -16,9 +16,9 @@ pub struct CompletionsArgs {
 }
 
 /// Prints the completion script.
-pub fn run(args: CompletionsArgs) -> anyhow::Result<Verdict> {
+pub fn run(args: CompletionsArgs) -> anyhow::Result<CommandStatus> {
     let mut command = Cli::command().bin_name("usher");
     command.build();
     terminal::plain(|out| args.shell.try_generate(&command, out))?;
-    Ok(Verdict::Success)
+    Ok(CommandStatus::Success)
 }

@@ -1,6 +1,6 @@
 //! `usher crds`, from which `manifests/generate` makes the manifests.
 
-use super::{Verdict, terminal};
+use super::{CommandStatus, terminal};
 use crate::policy::{Scope, crd};
 use crate::yaml;
 
@@ -14,12 +14,12 @@ pub struct CrdsArgs {
 }
 
 /// Prints the definitions, or the schema.
-pub fn run(args: CrdsArgs) -> anyhow::Result<Verdict> {
+pub fn run(args: CrdsArgs) -> anyhow::Result<CommandStatus> {
     let text = if args.spec_schema {
         format!("{}\n", crd::strict_spec_schema())
     } else {
         Scope::ALL.map(|scope| format!("---\n{}", yaml::document(&crd::definition(scope)))).concat()
     };
     terminal::plain(|out| out.write_all(text.as_bytes()))?;
-    Ok(Verdict::Success)
+    Ok(CommandStatus::Success)
 }

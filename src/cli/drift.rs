@@ -2,7 +2,7 @@
 
 use super::options::SettingsOptions;
 use super::source::{Reading, Survey, fail_if_incomplete, installed};
-use super::{Verdict, terminal};
+use super::{CommandStatus, terminal};
 use crate::cluster::client::{KubeconfigChoice, UsedContext};
 use crate::render::drift::{DriftView, KubectlContext, KubectlTarget};
 use crate::render::style::safe;
@@ -16,7 +16,7 @@ use crate::report::drift::drift;
   usher drift
   usher drift -n shop -o script > move.sh
   usher drift --snapshot cluster.json -o json")]
-pub struct Args {
+pub struct DriftArgs {
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -38,7 +38,7 @@ enum Format {
 }
 
 /// Runs the command.
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: DriftArgs) -> anyhow::Result<CommandStatus> {
     let Reading { snapshot, connection, .. } = args.survey.read()?;
     let namespace = args.survey.namespace();
     let (set, _) = installed(&snapshot, &args.general)?;
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         Format::Json => terminal::json(&view.json()),
     }?;
     fail_if_incomplete(&limitations.errors)?;
-    Ok(Verdict::finding_if(!drift.workloads.is_empty()))
+    Ok(CommandStatus::finding_if(!drift.workloads.is_empty()))
 }
 
 /// The live cluster that was read or, for a snapshot, whatever the flags name.

@@ -14,7 +14,7 @@ const WAITING_LINES: usize = 4096;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
 #[group(id = "logging")]
-pub struct Args {
+pub struct LoggingArgs {
     /// How to write each record
     #[arg(long, env = "USHER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: Format,
@@ -31,7 +31,7 @@ enum Format {
     Json,
 }
 
-impl Args {
+impl LoggingArgs {
     /// Starts the log on a thread of its own, so that no request waits for it. Dropping the guard
     /// writes what is left, and the counter says how many lines were dropped.
     pub fn start(&self) -> anyhow::Result<(WorkerGuard, ErrorCounter)> {

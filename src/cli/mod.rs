@@ -1,4 +1,4 @@
-//! The command line: a file per command, each with its `Args` and a `run` that gives a [`Verdict`].
+//! The command line: a file per command, each with its flags and a `run` that gives a [`CommandStatus`].
 
 mod check;
 mod completions;
@@ -38,24 +38,24 @@ struct Cli {
     command: Command,
 }
 
-// A command's summary and examples are on its own `Args`.
+// A command's summary and examples are on the struct of its flags.
 #[derive(Subcommand)]
 enum Command {
-    Serve(Box<serve::Args>),
-    Mutate(mutate::Args),
-    Check(check::Args),
-    Test(test::Args),
-    Schema(schema::Args),
+    Serve(Box<serve::ServeArgs>),
+    Mutate(mutate::MutateArgs),
+    Check(check::CheckArgs),
+    Test(test::TestArgs),
+    Schema(schema::SchemaArgs),
     Reference(reference::ReferenceArgs),
-    Explain(Box<explain::Args>),
-    Plan(plan::Args),
-    Drift(drift::Args),
+    Explain(Box<explain::ExplainArgs>),
+    Plan(plan::PlanArgs),
+    Drift(drift::DriftArgs),
     Completions(completions::CompletionsArgs),
     Crds(crds::CrdsArgs),
 }
 
 impl Command {
-    fn run(self) -> anyhow::Result<Verdict> {
+    fn run(self) -> anyhow::Result<CommandStatus> {
         match self {
             Self::Serve(args) => serve::run(*args),
             Self::Mutate(args) => mutate::run(args),
@@ -74,14 +74,14 @@ impl Command {
 
 /// How a command that could do its work ended. One that could not returns an error, and exits 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum CommandStatus {
     /// Exit 0.
     Success,
     /// Exit 1: something was refused, failed, drifted or fits nowhere.
     Finding,
 }
 
-impl Verdict {
+impl CommandStatus {
     /// A finding if `found` is true, and otherwise success.
     pub fn finding_if(found: bool) -> Self {
         if found { Self::Finding } else { Self::Success }
@@ -93,8 +93,8 @@ pub fn main() -> ExitCode {
     let matches = Cli::command().bin_name(invoked_as()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match cli.command.run() {
-        Ok(Verdict::Success) => ExitCode::SUCCESS,
-        Ok(Verdict::Finding) => ExitCode::from(1),
+        Ok(CommandStatus::Success) => ExitCode::SUCCESS,
+        Ok(CommandStatus::Finding) => ExitCode::from(1),
         Err(error) => {
             match error.downcast_ref::<Errors>() {
                 Some(Errors(all)) => {

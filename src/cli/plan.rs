@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::options::SettingsOptions;
 use super::source::{Survey, fail_if_incomplete, installed};
-use super::{Verdict, terminal};
+use super::{CommandStatus, terminal};
 use crate::files;
 use crate::render::plan::PlanView;
 use crate::render::style::safe;
@@ -19,7 +19,7 @@ use crate::report::plan::{Proposal, plan};
   usher plan -p policies/
   usher plan -p spot.yaml -n shop -o markdown
   usher plan -p policies/ --snapshot cluster.json -o html > plan.html")]
-pub struct Args {
+pub struct PlanArgs {
     /// A file or folder of policies to add to the installed ones, replacing any with the same name.
     /// Namespaces, Nodes and RuntimeClasses in it count as applied. May be repeated
     #[arg(
@@ -53,7 +53,7 @@ enum Format {
 }
 
 /// Runs the command.
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     // A mistake in the files should not wait for a large cluster to be read.
     let loaded = files::load_policies(&args.policies, &args.general.settings())?;
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
@@ -83,5 +83,5 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         Format::Html => terminal::plain(|out| writeln!(out, "{}", view.html())),
     }?;
     fail_if_incomplete(&limitations.errors)?;
-    Ok(Verdict::finding_if(plan.fails()))
+    Ok(CommandStatus::finding_if(plan.fails()))
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::{Arg, Command, CommandFactory};
 
-use super::{Cli, Verdict, terminal};
+use super::{Cli, CommandStatus, terminal};
 
 /// Print the command reference as Markdown
 #[derive(clap::Args)]
@@ -12,7 +12,7 @@ use super::{Cli, Verdict, terminal};
 pub struct ReferenceArgs;
 
 /// Prints the reference.
-pub fn run(_: ReferenceArgs) -> anyhow::Result<Verdict> {
+pub fn run(_: ReferenceArgs) -> anyhow::Result<CommandStatus> {
     let mut usher = Cli::command().disable_help_subcommand(true);
     usher.build();
     terminal::plain(|out| {
@@ -25,7 +25,7 @@ pub fn run(_: ReferenceArgs) -> anyhow::Result<Verdict> {
         let mut shown = usher.get_subcommands_mut().filter(|command| !command.is_hide_set());
         shown.try_for_each(|command| section(out, command))
     })?;
-    Ok(Verdict::Success)
+    Ok(CommandStatus::Success)
 }
 
 fn section(out: &mut dyn Write, command: &mut Command) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Verdict, terminal, test};
+use super::{CommandStatus, terminal, test};
 use crate::files::{layout_schema, schema_of_kind};
 use crate::policy::Scope;
 
@@ -10,7 +10,7 @@ use crate::policy::Scope;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher schema policy > policy.schema.json")]
-pub struct Args {
+pub struct SchemaArgs {
     /// The format to describe
     format: Format,
 }
@@ -23,7 +23,7 @@ enum Format {
 }
 
 /// Runs `usher schema`.
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: SchemaArgs) -> anyhow::Result<CommandStatus> {
     let mut schema = match args.format {
         Format::Policy => json!({
             "$schema": "http://json-schema.org/draft-07/schema#",
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     };
     close(&mut schema);
     terminal::json(&schema)?;
-    Ok(Verdict::Success)
+    Ok(CommandStatus::Success)
 }
 
 fn policy_schema(scope: Scope) -> Value {

@@ -10,7 +10,7 @@ use tracing_appender::non_blocking::ErrorCounter;
 
 use super::options::PolicyOptions;
 use super::serve_cluster::ClusterOptions;
-use super::{Verdict, logging, terminal};
+use super::{CommandStatus, logging, terminal};
 use crate::files::STDIN;
 use crate::server::{self, Listener, Shutdown, Source};
 use crate::tls::Identity;
@@ -27,7 +27,7 @@ const CERTS: &str = "certs";
   usher serve
   usher serve -p policies/ --tls-cert tls.crt --tls-key tls.key
   usher serve --cluster --listen '[::]:10250' --admin-listen '[::]:8080'")]
-pub struct Args {
+pub struct ServeArgs {
     #[command(flatten)]
     policies: PolicyOptions,
 
@@ -57,19 +57,19 @@ pub struct Args {
     cluster: ClusterOptions,
 
     #[command(flatten)]
-    logging: logging::Args,
+    logging: logging::LoggingArgs,
 }
 
-pub fn run(args: Args) -> Result<Verdict> {
+pub fn run(args: ServeArgs) -> Result<CommandStatus> {
     let (_flush_at_exit, dropped_log_lines) = args.logging.start()?;
     let runtime = server::runtime()?;
     let result = runtime.block_on(serve(args, dropped_log_lines));
     // A watch or a look-up may still be waiting, and nothing needs its answer.
     runtime.shutdown_background();
-    result.map(|()| Verdict::Success)
+    result.map(|()| CommandStatus::Success)
 }
 
-async fn serve(args: Args, dropped_log_lines: ErrorCounter) -> Result<()> {
+async fn serve(args: ServeArgs, dropped_log_lines: ErrorCounter) -> Result<()> {
     let shutdown = Shutdown::default();
     let second_signal = shutdown.on_signals(Duration::from_secs(args.shutdown_delay.into()))?;
 
@@ -96,7 +96,7 @@ async fn serve(args: Args, dropped_log_lines: ErrorCounter) -> Result<()> {
     Ok(())
 }
 
-impl Args {
+impl ServeArgs {
     async fn inputs(&self) -> Result<(Source, Identity)> {
         let (paths, settings) = (self.policies.policies.clone(), self.policies.settings());
         let given = self.tls_cert.clone().zip(self.tls_key.clone());

@@ -22,7 +22,7 @@ use crate::state::snapshot::{Builder, Resource};
 /// The flags that say which cluster or snapshot to read.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
-pub struct Source {
+pub struct ClusterSource {
     /// Read this file of JSON or YAML from `kubectl get` instead of a live cluster. May be repeated,
     /// and - is standard input
     #[arg(long, value_name = "FILE")]
@@ -40,7 +40,7 @@ pub struct Source {
 #[derive(clap::Args)]
 pub struct Survey {
     #[command(flatten)]
-    pub source: Source,
+    pub source: ClusterSource,
 
     /// Look at every namespace, which is the default
     #[arg(short = 'A', long)]
@@ -96,7 +96,7 @@ pub struct Reading {
     pub connection: Option<UsedContext>,
 }
 
-impl Source {
+impl ClusterSource {
     /// Reads the snapshot if one was given, and otherwise the live cluster.
     pub fn read(&self, focus: Focus) -> anyhow::Result<Reading> {
         let namespace = focus.namespace.or(self.namespace.as_deref());

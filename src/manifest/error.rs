@@ -32,7 +32,7 @@ pub enum ManifestWarning {
     #[error("{0}: this field has no effect here; move it into the pod spec, beside `containers`")]
     OutsidePodSpec(FieldPath),
     /// The API server would refuse a request, a limit or an overhead.
-    #[error("{path}: `{text}` is {cause}")]
+    #[error("{path}: the value is {cause}")]
     InvalidQuantity { path: FieldPath, text: String, cause: String },
     /// A path in a user's layout finds nothing.
     #[error("the layout's `{0}` leads to no map in this manifest, so it has no effect")]

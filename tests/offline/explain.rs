@@ -417,7 +417,7 @@ fn an_invalid_quantity_is_an_error_at_its_line() {
                 format!("apiVersion: v1\nkind: Pod\nspec:\n  {start}:\n      memory: {amount}\n");
             let args = ["explain", "--snapshot", EXAMPLE, "-f", "-"];
             run(usher().args(args).write_stdin(manifest))
-                .stopped(2, &[&format!("<stdin>:7: spec.{field}.memory: `{amount}` is ")]);
+                .stopped(2, &[&format!("<stdin>:7: spec.{field}.memory: the value is ")]);
         }
     }
 }

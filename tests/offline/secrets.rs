@@ -86,7 +86,7 @@ fn a_policys_own_line_is_still_quoted() {
 
 #[test]
 fn a_value_of_the_wrong_type_is_not_quoted() {
-    let container = json!({"name": "a", "env": [{"name": "A", "value": CANARY}]});
+    let container = json!({"name": "a", "resources": {"limits": {"cpu": "1"}}, "env": [{"name": "A", "value": CANARY}]});
     let pod = json!({
         "apiVersion": "v1", "kind": "Pod",
         "metadata": {"name": "p", "annotations": {"a": "b"}},
@@ -99,6 +99,7 @@ fn a_value_of_the_wrong_type_is_not_quoted() {
         ("/metadata/annotations/a", &number),
         ("/spec", &text),
         ("/spec/containers/0", &text),
+        ("/spec/containers/0/resources/limits/cpu", &text),
         ("/spec/hostNetwork", &text),
         ("/spec/tolerations/0/tolerationSeconds", &text),
     ] {

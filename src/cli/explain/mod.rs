@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::options::{NamespaceLabels, PolicyOptions};
-use super::source::{self, Focus, Reading, Source};
-use super::{Verdict, terminal};
+use super::source::{self, ClusterSource, Focus, Reading};
+use super::{CommandStatus, terminal};
 use crate::files::{self, Loaded};
 use crate::policy::PolicySet;
 use crate::render::explain::{self as render, OutputPosition};
@@ -27,7 +27,7 @@ Examples:
 
 Exit status: 0 if the pod fits a node or already has one; 1 if it fits no node, has a scheduling gate
 or is refused by a policy; 2 if the input is invalid or the nodes cannot be read.")]
-pub struct Args {
+pub struct ExplainArgs {
     /// A pod's name, or a workload as KIND/NAME
     #[arg(value_name = "POD|KIND/NAME", num_args = 1..=2, required_unless_present = "filename", conflicts_with = "filename")]
     target: Vec<String>,
@@ -52,7 +52,7 @@ pub struct Args {
     namespace_labels: NamespaceLabels,
 
     #[command(flatten)]
-    source: Source,
+    source: ClusterSource,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -61,7 +61,7 @@ enum Format {
     Json,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     // Errors in the files are reported before the cluster is read, which can take long.
     let loaded = args.policies.load()?;
     let mut manifests = files::read_objects(&args.filename)?;
@@ -115,11 +115,15 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
         "the nodes could not be read, so usher cannot tell where the pod fits"
     );
     let is_fine = |outcome| matches!(outcome, ExplainOutcome::Bound | ExplainOutcome::Fits);
-    Ok(Verdict::finding_if(!outcomes.into_iter().all(is_fine)))
+    Ok(CommandStatus::finding_if(!outcomes.into_iter().all(is_fine)))
 }
 
 /// The installed policies, with those of `-p` beside them or in place of their namesakes.
-fn policy_set(args: &Args, loaded: &Loaded, snapshot: &Snapshot) -> anyhow::Result<PolicySet> {
+fn policy_set(
+    args: &ExplainArgs,
+    loaded: &Loaded,
+    snapshot: &Snapshot,
+) -> anyhow::Result<PolicySet> {
     let (installed, settings) = source::installed(snapshot, &args.policies.general)?;
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     Ok(installed.with(given.cloned().collect(), &settings)?)
@@ -129,7 +133,7 @@ fn policy_set(args: &Args, loaded: &Loaded, snapshot: &Snapshot) -> anyhow::Resu
 /// the reader has closed the pipe, because the exit status depends on every outcome.
 fn explain_each(
     out: &mut dyn Write,
-    args: &Args,
+    args: &ExplainArgs,
     snapshot: &Snapshot,
     targets: &[AdmittedTarget],
     outcomes: &mut Vec<ExplainOutcome>,

@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::output::{Format, Output};
 use super::intake::{self, Intake, Purpose};
 use super::options::{NamespaceLabels, PolicyOptions, parse_namespace};
-use super::{Verdict, placing, terminal};
+use super::{CommandStatus, placing, terminal};
 use crate::files::{self, Document, Errors, File, Loaded, Problem, STDIN};
 use crate::placement::Text;
 use crate::policy;
@@ -24,7 +24,7 @@ use crate::policy;
 #[command(after_help = "Examples:
   usher mutate -p policies/ -f deploy.yaml -o diff
   helm template shop ./chart | usher mutate -p policies/ -n shop | kubectl apply -n shop -f -")]
-pub struct Args {
+pub struct MutateArgs {
     /// A file or folder of manifests, or - for standard input. Repeat it, or separate paths with commas
     #[arg(short, long, value_name = "PATH", value_delimiter = ',', default_value = STDIN)]
     filename: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub struct Args {
 }
 
 /// Runs `usher mutate`.
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: MutateArgs) -> anyhow::Result<CommandStatus> {
     let files = open(&args)?;
     let (loaded, parents) = surroundings::load(&args.policies, &files)?;
     let mut run = Run {
@@ -83,10 +83,10 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     if !(run.is_refused && run.args.output.can_be_applied()) {
         run.output.print()?;
     }
-    Ok(Verdict::finding_if(run.is_refused))
+    Ok(CommandStatus::finding_if(run.is_refused))
 }
 
-fn open(args: &Args) -> anyhow::Result<Vec<Arc<File>>> {
+fn open(args: &MutateArgs) -> anyhow::Result<Vec<Arc<File>>> {
     let has_stdin = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == STDIN);
     if has_stdin(&args.filename) {
         ensure!(!stdin().is_terminal(), "name the manifests with -f, or pipe them in");
@@ -98,7 +98,7 @@ fn open(args: &Args) -> anyhow::Result<Vec<Arc<File>>> {
 }
 
 struct Run {
-    args: Args,
+    args: MutateArgs,
     loaded: Loaded,
     intake: Intake,
     output: Output,

@@ -13,7 +13,7 @@ use maud::{Markup, html};
 use self::suite::{Ran, RanCase};
 use super::options::SettingsOptions;
 use super::terminal::{self, BAD, GOOD, STRONG, paint, safe, safe_lines};
-use super::{Verdict, diff};
+use super::{CommandStatus, diff};
 use crate::files::{self, Document, Errors, TEST_KIND};
 use crate::policy::shape;
 
@@ -22,7 +22,7 @@ use crate::policy::shape;
 #[command(after_help = "Examples:
   usher test policies/
   usher test policies/tests/gpu.yaml --junit report.xml")]
-pub struct Args {
+pub struct TestArgs {
     /// Files or folders that hold UsherTest documents
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 /// Runs `usher test`.
-pub fn run(args: Args) -> anyhow::Result<Verdict> {
+pub fn run(args: TestArgs) -> anyhow::Result<CommandStatus> {
     let suites = run_suites(&args);
     // Written on an error too, or CI would show the last run's results as this one's.
     let written = args.junit.as_ref().map(|path| {
@@ -47,10 +47,10 @@ pub fn run(args: Args) -> anyhow::Result<Verdict> {
     let suites = suites?;
     written.transpose()?;
     terminal::styled(|out| show(out, &suites))?;
-    Ok(Verdict::finding_if(suites.iter().any(|suite| suite.failures() > 0)))
+    Ok(CommandStatus::finding_if(suites.iter().any(|suite| suite.failures() > 0)))
 }
 
-fn run_suites(args: &Args) -> anyhow::Result<Vec<Ran>> {
+fn run_suites(args: &TestArgs) -> anyhow::Result<Vec<Ran>> {
     let settings = args.general.settings();
     let (mut suites, mut errors) = (Vec::new(), Vec::new());
     for document in files::read_objects(&args.paths)?.iter().filter(|d| is_meant_as_test(d)) {
