@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::error::{At, Errors, FieldErrorKind, Quoted};
+use super::error::{At, FieldErrorKind, FieldErrors, Quoted};
 use super::spec::{MatcherSpec, PolicySpec, SCHEMA};
 use super::{
     API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
@@ -26,7 +26,7 @@ pub fn is_policy(manifest: &Value) -> bool {
 
 /// Checks a whole policy, and reports every error at once.
 pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
-    let mut errors = Errors::default();
+    let mut errors = FieldErrors::default();
     let id = identify(manifest, &mut errors);
     let at = At::Top.key("spec");
     let Some(spec) = manifest.get("spec") else {
@@ -41,7 +41,7 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
         }
     };
     let mut spec = spec.clone();
-    let mut misshapen = Errors::default();
+    let mut misshapen = FieldErrors::default();
     shape::check_at(&mut spec, &SCHEMA, &at, &mut misshapen);
 
     let matcher = at.key("match").pointer();
@@ -55,7 +55,7 @@ pub fn compile(manifest: &Value) -> Result<Policy, Vec<FieldError>> {
             format!("{cause}; say which pods, or write {{allPods: true}} for all of them");
     }
 
-    let mut invalid = Errors::default();
+    let mut invalid = FieldErrors::default();
     let policy = match PolicySpec::deserialize(&spec) {
         Ok(spec) => Some(build(id, spec, spec_bytes, &at, &mut invalid)),
         Err(cause) => {
@@ -80,7 +80,7 @@ fn follows_from(error: &FieldError, cause: &FieldError) -> bool {
     neighbour || missed || error_path.starts_with(cause_path) || cause_path.starts_with(error_path)
 }
 
-fn identify(manifest: &Value, errors: &mut Errors) -> PolicyId {
+fn identify(manifest: &Value, errors: &mut FieldErrors) -> PolicyId {
     const FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
     let top = At::Top;
     let metadata = top.key("metadata");
@@ -135,7 +135,7 @@ fn build(
     mut spec: PolicySpec,
     spec_bytes: usize,
     at: &At,
-    errors: &mut Errors,
+    errors: &mut FieldErrors,
 ) -> Policy {
     if id.namespace.is_some() {
         check_namespaced(&spec, at, errors);
@@ -194,7 +194,7 @@ fn build(
 }
 
 /// An `UsherPolicy` can do nothing that a pod's author could not do by hand.
-fn check_namespaced(spec: &PolicySpec, at: &At, errors: &mut Errors) {
+fn check_namespaced(spec: &PolicySpec, at: &At, errors: &mut FieldErrors) {
     const CLUSTER_ONLY: &str = "is allowed only in a ClusterUsherPolicy";
     let mut check_matcher = |matcher: &MatcherSpec, at: &At| {
         let fields = [
@@ -223,7 +223,11 @@ fn check_namespaced(spec: &PolicySpec, at: &At, errors: &mut Errors) {
 }
 
 /// Such a policy reads the node constraints that others add, so it may add none itself.
-fn selects_node_labels(spec: &PolicySpec, at: &At, errors: &mut Errors) -> Box<[(Text, Glob)]> {
+fn selects_node_labels(
+    spec: &PolicySpec,
+    at: &At,
+    errors: &mut FieldErrors,
+) -> Box<[(Text, Glob)]> {
     let labels = &spec.matcher.selects_node_labels;
     let only_tolerates = |inject: &Placement| {
         *inject == Placement { tolerations: inject.tolerations.clone(), ..Placement::default() }

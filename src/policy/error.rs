@@ -86,9 +86,9 @@ impl At<'_> {
 
 /// Gathers every error in a document, up to more than anyone would read.
 #[derive(Default)]
-pub(super) struct Errors(pub Vec<FieldError>);
+pub(super) struct FieldErrors(pub Vec<FieldError>);
 
-impl Errors {
+impl FieldErrors {
     const MAX: usize = 100;
 
     pub fn is_full(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::error::{At, Errors, FieldErrorKind};
+use super::error::{At, FieldErrorKind, FieldErrors};
 use super::{FieldError, Subject, substitute, validate};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Placement, Text};
@@ -39,7 +39,7 @@ impl Inject {
         }
         let mut filled = self.written.clone();
         templates(&mut filled, |value| *value = substitute::fill(value, subject));
-        let mut errors = Errors::default();
+        let mut errors = FieldErrors::default();
         let spec = At::Top.key("spec");
         validate::placement(&filled, &spec.key("inject"), &mut errors);
         check_consistent(&filled, &spec.key("inject"), &mut errors);
@@ -51,7 +51,7 @@ impl Inject {
         written: Placement,
         labels: &mut Vec<Text>,
         at: &At,
-        errors: &mut Errors,
+        errors: &mut FieldErrors,
     ) -> Self {
         let mut sample = written.clone();
         let mut substitutes = false;
@@ -81,7 +81,7 @@ impl Inject {
     }
 }
 
-fn check_consistent(placement: &Placement, at: &At, errors: &mut Errors) {
+fn check_consistent(placement: &Placement, at: &At, errors: &mut FieldErrors) {
     if placement.required().is_some()
         && satisfiable(Rule::of(placement), &[], &Budget::default()) != Ok(true)
     {

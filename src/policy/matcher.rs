@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::error::{At, Errors, Quoted};
+use super::error::{At, FieldErrors, Quoted};
 use super::spec::MatcherSpec;
 use super::{ANNOTATION_PREFIX, Glob, image, validate};
 use crate::placement::{LabelSelector, Labels, NAMESPACE_NAME_LABEL, Pod, Text};
@@ -222,7 +222,7 @@ impl Matcher {
     }
 
     /// All but `selectsNodeLabels`, which is about the pod as other policies leave it.
-    pub(super) fn compile(spec: MatcherSpec, at: &At, errors: &mut Errors) -> Self {
+    pub(super) fn compile(spec: MatcherSpec, at: &At, errors: &mut FieldErrors) -> Self {
         if spec.all_pods == Some(false) {
             errors.add(
                 &at.key("allPods"),
@@ -286,7 +286,7 @@ impl Matcher {
     pub(super) fn compile_list(
         specs: Vec<MatcherSpec>,
         at: &At,
-        errors: &mut Errors,
+        errors: &mut FieldErrors,
     ) -> Box<[Self]> {
         let compile = |(at, spec): (At, MatcherSpec)| {
             if !spec.selects_node_labels.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::error::{At, Errors, Quoted};
+use super::error::{At, FieldErrors, Quoted};
 use super::spec::ReserveSpec;
 use super::{Matcher, Subject, substitute, validate};
 use crate::placement::{Effect, Labels, Taint, Text, Toleration};
@@ -91,7 +91,7 @@ impl LabelOrTaint {
         matches!(self.value, ReservedValue::PerNamespace(_))
     }
 
-    fn parse(text: &str, labels: &mut Vec<Text>, at: &At, errors: &mut Errors) -> Self {
+    fn parse(text: &str, labels: &mut Vec<Text>, at: &At, errors: &mut FieldErrors) -> Self {
         let (key, value) = text.split_once('=').unwrap_or((text, ""));
         if key.contains(':') {
             errors.add(at, format_args!("{} must be written as key=value", Quoted(text)));
@@ -120,7 +120,7 @@ impl Reserved {
             return Ok(Access::All);
         }
         let (label, taint) = (label.unwrap_or_default(), taint.unwrap_or_default());
-        let mut errors = Errors::default();
+        let mut errors = FieldErrors::default();
         for (field, value) in [("label", &label), ("taint", &taint)] {
             validate::value(value, &At::Top.key("spec").key("reserve").key(field), &mut errors);
         }
@@ -178,7 +178,7 @@ impl Reserve {
         spec: ReserveSpec,
         labels: &mut Vec<Text>,
         at: &At,
-        errors: &mut Errors,
+        errors: &mut FieldErrors,
     ) -> Self {
         let (all_labels, labels) = (labels, &mut Vec::new());
         let label =

@@ -2,7 +2,7 @@
 
 use aws_lc_rs::digest::{SHA256, digest};
 
-use super::error::{At, Errors};
+use super::error::{At, FieldErrors};
 use super::spec::{MatcherSpec, StageSpec};
 use super::{Matcher, Mode, Subject, Truth};
 use crate::workload::Workload;
@@ -23,7 +23,7 @@ impl Stage {
         }
     }
 
-    pub(super) fn compile(spec: StageSpec, at: &At, errors: &mut Errors) -> Self {
+    pub(super) fn compile(spec: StageSpec, at: &At, errors: &mut FieldErrors) -> Self {
         let StageSpec { namespaces, namespace_selector, workload_percent, mode } = spec;
         let namespaces = MatcherSpec { namespaces, namespace_selector, ..MatcherSpec::default() };
         let namespaces = Matcher::compile(namespaces, at, errors);

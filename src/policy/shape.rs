@@ -8,7 +8,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Map, Value};
 
-use super::error::{At, Errors, FieldError, FieldErrorKind, Quoted};
+use super::error::{At, FieldError, FieldErrorKind, FieldErrors, Quoted};
 
 /// The schema of `T`, with nothing behind a reference and no field that may be null.
 pub fn schema_of<T: JsonSchema>() -> Value {
@@ -43,12 +43,12 @@ pub fn schema_of<T: JsonSchema>() -> Value {
 /// Reports all that does not fit `schema`, and takes it out of `value` so that the rest can be read.
 /// A part of the schema with no `type` takes anything.
 pub fn check(value: &mut Value, schema: &Value) -> Vec<FieldError> {
-    let mut errors = Errors::default();
+    let mut errors = FieldErrors::default();
     check_at(value, schema, &At::Top, &mut errors);
     errors.0
 }
 
-pub(super) fn check_at(value: &mut Value, schema: &Value, at: &At, errors: &mut Errors) {
+pub(super) fn check_at(value: &mut Value, schema: &Value, at: &At, errors: &mut FieldErrors) {
     if !fits(value, schema, at, errors) {
         *value = blank(schema);
     }
@@ -89,7 +89,7 @@ fn blank(schema: &Value) -> Value {
     }
 }
 
-fn fits(value: &mut Value, schema: &Value, at: &At, errors: &mut Errors) -> bool {
+fn fits(value: &mut Value, schema: &Value, at: &At, errors: &mut FieldErrors) -> bool {
     let Some(expected) = type_of(schema) else { return true };
     let mut kind = FieldErrorKind::Invalid;
     let message = match (expected, &mut *value) {
@@ -143,7 +143,7 @@ fn object_fits(
     fields: &mut Map<String, Value>,
     schema: &Value,
     at: &At,
-    errors: &mut Errors,
+    errors: &mut FieldErrors,
 ) -> bool {
     let properties = schema.get("properties").and_then(Value::as_object);
     let mut meant = Vec::new();

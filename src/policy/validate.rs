@@ -1,14 +1,14 @@
 //! Checks placement fields as strictly as Kubernetes checks a pod's, since the API server's
 //! refusal of a patched pod does not name the webhook that broke it.
 
-use super::error::{At, Errors, FieldErrorKind, Quoted};
+use super::error::{At, FieldErrorKind, FieldErrors, Quoted};
 use crate::placement::{
     Effect, LabelSelector, Labels, NODE_NAME_FIELD, NodeSelectorTerm, Operator, PREFERRED,
     Placement, PodAffinity, PodAffinityTerm, REQUIRED, Requirement, Text, Toleration,
     TolerationOperator, TopologySpreadConstraint, WhenUnsatisfiable, syntax,
 };
 
-pub(super) fn placement(placement: &Placement, at: &At, errors: &mut Errors) {
+pub(super) fn placement(placement: &Placement, at: &At, errors: &mut FieldErrors) {
     for (at, each) in at.key("tolerations").each(&placement.tolerations) {
         toleration(each, &at, errors);
     }
@@ -48,7 +48,7 @@ pub(super) fn placement(placement: &Placement, at: &At, errors: &mut Errors) {
     }
 }
 
-pub(super) fn key(key: &str, at: &At, errors: &mut Errors) {
+pub(super) fn key(key: &str, at: &At, errors: &mut FieldErrors) {
     match syntax::key_error(key) {
         Some(_) if key.is_empty() => errors.add_required(at, ""),
         Some(cause) => errors.add(at, format_args!("{} is not a valid key: {cause}", Quoted(key))),
@@ -56,7 +56,7 @@ pub(super) fn key(key: &str, at: &At, errors: &mut Errors) {
     }
 }
 
-pub(super) fn value(value: &str, at: &At, errors: &mut Errors) {
+pub(super) fn value(value: &str, at: &At, errors: &mut FieldErrors) {
     if let Some(cause) = syntax::value_error(value) {
         let cause = if value.contains("${") {
             "a substitution has round brackets, as in $(namespace.name)"
@@ -71,7 +71,7 @@ pub(super) fn value(value: &str, at: &At, errors: &mut Errors) {
     }
 }
 
-pub(super) fn label_selector(selector: &LabelSelector, at: &At, errors: &mut Errors) {
+pub(super) fn label_selector(selector: &LabelSelector, at: &At, errors: &mut FieldErrors) {
     labels(&selector.match_labels, &at.key("matchLabels"), errors);
     for (at, each) in at.key("matchExpressions").each(&selector.match_expressions) {
         match each.operator {
@@ -83,20 +83,20 @@ pub(super) fn label_selector(selector: &LabelSelector, at: &At, errors: &mut Err
     }
 }
 
-fn labels(labels: &Labels, at: &At, errors: &mut Errors) {
+fn labels(labels: &Labels, at: &At, errors: &mut FieldErrors) {
     for (name, text) in labels.iter() {
         key(name, &at.key(name), errors);
         value(text, &at.key(name), errors);
     }
 }
 
-fn in_range(number: i64, most: i64, at: &At, errors: &mut Errors) {
+fn in_range(number: i64, most: i64, at: &At, errors: &mut FieldErrors) {
     if !(1..=most).contains(&number) {
         errors.add(at, format_args!("must be from 1 to {most}"));
     }
 }
 
-fn toleration(toleration: &Toleration, at: &At, errors: &mut Errors) {
+fn toleration(toleration: &Toleration, at: &At, errors: &mut FieldErrors) {
     let exists = toleration.operator == TolerationOperator::Exists;
     if !toleration.key.is_empty() {
         key(&toleration.key, &at.key("key"), errors);
@@ -113,7 +113,7 @@ fn toleration(toleration: &Toleration, at: &At, errors: &mut Errors) {
     }
 }
 
-fn expression(requirement: &Requirement, at: &At, errors: &mut Errors) {
+fn expression(requirement: &Requirement, at: &At, errors: &mut FieldErrors) {
     key(&requirement.key, &at.key("key"), errors);
     if requirement.operator.is_unset() {
         errors.add_required(&at.key("operator"), "");
@@ -135,7 +135,7 @@ fn expression(requirement: &Requirement, at: &At, errors: &mut Errors) {
     }
 }
 
-fn node_term(term: &NodeSelectorTerm, at: &At, errors: &mut Errors) {
+fn node_term(term: &NodeSelectorTerm, at: &At, errors: &mut FieldErrors) {
     for (at, each) in at.key("matchExpressions").each(&term.match_expressions) {
         expression(each, &at, errors);
     }
@@ -151,7 +151,7 @@ fn node_term(term: &NodeSelectorTerm, at: &At, errors: &mut Errors) {
     }
 }
 
-fn pod_affinity(affinity: &PodAffinity, at: &At, errors: &mut Errors) {
+fn pod_affinity(affinity: &PodAffinity, at: &At, errors: &mut FieldErrors) {
     for (at, term) in at.key(REQUIRED).each(&affinity.required) {
         pod_term(term, &at, errors);
     }
@@ -161,7 +161,7 @@ fn pod_affinity(affinity: &PodAffinity, at: &At, errors: &mut Errors) {
     }
 }
 
-fn pod_term(term: &PodAffinityTerm, at: &At, errors: &mut Errors) {
+fn pod_term(term: &PodAffinityTerm, at: &At, errors: &mut FieldErrors) {
     key(&term.topology_key, &at.key("topologyKey"), errors);
     for (name, selector) in
         [("labelSelector", &term.label_selector), ("namespaceSelector", &term.namespace_selector)]
@@ -183,7 +183,7 @@ fn label_keys<'a>(
     keys: &'a [Text],
     used: &mut foldhash::HashSet<&'a Text>,
     at: &At,
-    errors: &mut Errors,
+    errors: &mut FieldErrors,
 ) {
     for (at, name) in at.each(keys) {
         key(name, &at, errors);
@@ -196,7 +196,7 @@ fn label_keys<'a>(
     }
 }
 
-fn spread(constraint: &TopologySpreadConstraint, at: &At, errors: &mut Errors) {
+fn spread(constraint: &TopologySpreadConstraint, at: &At, errors: &mut FieldErrors) {
     in_range(constraint.max_skew, i32::MAX.into(), &at.key("maxSkew"), errors);
     key(&constraint.topology_key, &at.key("topologyKey"), errors);
     if constraint.when_unsatisfiable.is_unset() {

@@ -1,7 +1,7 @@
 //! What is valid in one policy, but probably not what was meant. `usher check` and `/validate`
 //! give these as warnings.
 
-use super::error::{At, Errors};
+use super::error::{At, FieldErrors};
 use super::{Condition, Field, FieldError, Glob, LabelOrTaint, Matcher, Policy, ReservedValue};
 use crate::placement::{Taint, Text};
 
@@ -19,7 +19,7 @@ const KINDS: [&str; 8] = [
 impl Policy {
     /// The parts of this policy that are valid, but probably mistakes.
     pub fn warnings(&self) -> Vec<FieldError> {
-        let (at, mut warnings) = (At::Top.key("spec"), Errors::default());
+        let (at, mut warnings) = (At::Top.key("spec"), FieldErrors::default());
         self.matcher.find_dead_entries(&at.key("match"), &mut warnings);
         if !self.rollout.is_empty() && self.rollout.iter().all(|stage| stage.mode == self.mode) {
             let mode = self.mode;
@@ -71,7 +71,7 @@ fn exact(mark: &LabelOrTaint) -> Option<(&Text, &Text)> {
 impl Matcher {
     /// Entries that can match no pod. Where a matcher holds a policy back they would widen it, so
     /// there they are errors.
-    pub(super) fn find_dead_entries(&self, at: &At, found: &mut Errors) {
+    pub(super) fn find_dead_entries(&self, at: &At, found: &mut FieldErrors) {
         for condition in &self.0 {
             let Condition::Globs(field, globs) = condition else { continue };
             for (at, glob) in at.key(field.name()).each(globs) {
