@@ -1,5 +1,6 @@
 //! The flags of `usher serve --cluster`, and what they start.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
@@ -40,7 +41,7 @@ impl ClusterOptions {
         &self,
         settings: Settings,
         keep: Option<Resolver>,
-    ) -> anyhow::Result<Watched> {
+    ) -> anyhow::Result<Arc<Watched>> {
         let client = self.connection.client().await?;
         // The watches get a thread of their own, so that no review waits while a large object is
         // read. It lasts as long as the process.

@@ -7,6 +7,7 @@ mod exec_plugin;
 mod fair_queue;
 mod kubeconfig;
 mod lookup;
+mod node_warnings;
 mod objects;
 mod page;
 mod policies;

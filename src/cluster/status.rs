@@ -50,7 +50,6 @@ impl StatusWriter {
 
     /// Queues the policies whose warning has changed. Another replica's write queues nothing, so two
     /// replicas that see different nodes do not take turns to overwrite each other.
-    #[expect(dead_code)]
     pub fn set_node_warnings(&self, new: NodeWarnings) {
         let mut current = lock(&self.node_warnings);
         let mut ids = match &*current {

@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use super::lookup::{Fetched, Lookup};
+use super::node_warnings;
 use super::objects::{Cached, Objects};
 use super::policies::Policies;
 use super::status::{StatusWriter, collection};
@@ -42,7 +43,7 @@ pub struct Health {
 
 impl Watched {
     /// Starts the watches and the writing of status, as tasks that last as long as the runtime.
-    pub fn start(client: &Client, settings: Settings) -> Self {
+    pub fn start(client: &Client, settings: Settings) -> Arc<Self> {
         let (policies, state) = Default::default();
         let lookup = Lookup::new(client.clone());
         let mut this = Self { policies, state, last_syncs: Vec::new(), lookup };
@@ -52,12 +53,21 @@ impl Watched {
 
         let changed = Arc::new(Notify::new());
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
-        for (scope, kind) in Scope::ALL.into_iter().zip(kinds.clone()) {
+        let mut start = |scope, kind: &Arc<Policies>| {
             this.watch(client, crd::plural(scope), collection(scope, None), kind.clone());
-            let writer = Arc::new(StatusWriter::new(client.clone(), kind));
-            tokio::spawn(writer.run());
-        }
+            let writer = Arc::new(StatusWriter::new(client.clone(), kind.clone()));
+            tokio::spawn(writer.clone().run());
+            writer
+        };
+        let [cluster_wide, namespaced] = &kinds;
+        let writer = start(Scope::Cluster, cluster_wide);
+        start(Scope::Namespaced, namespaced);
         tokio::spawn(rebuild(kinds, changed, Arc::new(settings), this.policies.clone()));
+
+        let this = Arc::new(this);
+        let watched = this.clone();
+        let current = move || Some((watched.policies()?, watched.state()));
+        tokio::spawn(node_warnings::keep_current(writer, current));
         this
     }
 

@@ -130,7 +130,7 @@ fn status_schema() -> Value {
                     "type": "object",
                     "properties": {
                         "type": text("Always Accepted."),
-                        "status": text("True when the spec is valid."),
+                        "status": text("For Accepted, True when the spec is in force."),
                         "reason": text(reason),
                         "message": text("The errors in the spec, if it has any."),
                         "observedGeneration": {"type": "integer", "description": generation},

@@ -17,7 +17,7 @@ pub enum Source {
     /// Files and folders. The gauge is 1 while they have changed and cannot be loaded.
     Files { current: Arc<ArcSwapOption<View>>, reload_failing: Gauge },
     /// A cluster's API server.
-    Cluster(Watched),
+    Cluster(Arc<Watched>),
 }
 
 /// All that one review is decided on. It does not change while it is held.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Api, ControlPlane, Run, Usher, cluster_policy, eventually, merged, path_of, pod, repository,
-    text,
+    Api, ControlPlane, Run, Usher, cluster_policy, eventually, merged, node, path_of, pod,
+    repository, text,
 };
 
 const VALIDATING: &str =
@@ -297,4 +297,36 @@ fn usher_follows_etcd_back_to_a_backup() {
 
     plane.restore_etcd();
     selects(json!({"before": "old"}));
+}
+
+#[test]
+fn a_reservations_status_names_partly_marked_nodes_until_they_are_mended() {
+    let plane = ControlPlane::builder().api_only().audit().start();
+    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
+    usher.scale(2);
+    let (label, taint) = ("pool=gpu", "pool=gpu:NoSchedule");
+    api.create(&node("whole", &[label], &[taint]));
+    api.create(&node("tainted", &[], &[taint]));
+    (0..7).for_each(|at| drop(api.create(&node(&format!("labelled-{at}"), &[label], &[]))));
+    let spec =
+        json!({"match": {"namespaces": ["ml"]}, "reserve": {"label": label, "taint": taint}});
+    let policy = api.create(&cluster_policy("gpu", spec));
+    let warning = || api.get(&path_of(&policy))["status"]["conditions"][1].clone();
+
+    eventually("the nodes are named", || warning()["type"] == "NodesMarked");
+    let message = warning()["message"].to_string();
+    for part in ["7 nodes have the reserved label", "labelled-4 and 2 more", "label: tainted."] {
+        assert!(message.contains(part), "{message}");
+    }
+    assert_eq!(accepted(api, &policy)["status"], "True");
+
+    usher.scale(0);
+    api.delete("/api/v1/nodes");
+    usher.scale(2);
+    eventually("new replicas clear the warning", || warning().is_null());
+    let is_write = |event: &&Value| {
+        text(&event["requestURI"]).contains("/gpu/status") && event["responseStatus"]["code"] == 200
+    };
+    let writes = plane.audit_events().iter().filter(is_write).count();
+    assert!(writes <= 4, "two replicas made {writes} writes");
 }

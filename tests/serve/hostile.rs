@@ -156,3 +156,26 @@ fn an_alias_bomb_among_the_policies_is_a_bad_edit_like_any_other() {
     assert_eq!(server.pool(), "blue");
     server.assert_peak_memory_fits();
 }
+
+#[test]
+fn a_small_review_that_is_costly_to_decide_leaves_the_worker_threads() {
+    let tenants_policy = |number: usize| {
+        let tolerations: Vec<_> =
+            (0..1_500).map(|at| json!({"key": format!("{number}.{at}")})).collect();
+        let spec = json!({"match": {"allPods": true}, "inject": {"tolerations": tolerations}});
+        let mut policy = policy(&format!("p{number}"), spec);
+        policy["kind"] = json!("UsherPolicy");
+        policy["metadata"]["namespace"] = json!("tenant");
+        policy
+    };
+    let folder = Folder::new();
+    let policies: Vec<_> = (0..8).map(tenants_policy).chain([to_pool("blue")]).collect();
+    let server = folder.serve_policies(&policies);
+    assert_eq!(server.pool(), "blue");
+    assert_eq!(server.metric("usher_costly_reviews_total"), Some(0.0));
+
+    let mut review = captured("deployment-pod");
+    review["request"]["namespace"] = json!("tenant");
+    is_placed_or_refused(&server, &review.to_string());
+    assert_eq!(server.metric("usher_costly_reviews_total"), Some(1.0));
+}
