@@ -78,6 +78,7 @@ impl Loader {
         let added = match group_and_kind(&object.value) {
             Some((policy::GROUP, TEST_KIND)) => Ok(()),
             Some((policy::GROUP, LAYOUT_KIND)) => self.add_layout(object),
+            _ if is_meant_as_layout(&object) => self.add_layout(object),
             _ if is_meant_as_policy(&object) => self.add_policy(object),
             _ if object.value.is_object() => self.add_cluster_object(object),
             _ => Err(object.origin.problem("not a Kubernetes object").into()),
@@ -176,6 +177,13 @@ pub fn schema_of_kind(kind: &str, mut schema: Value) -> Value {
     });
     json_patch::merge(&mut schema, &header);
     schema
+}
+
+/// A layout whose kind or apiVersion is mistyped must be an error, or its resources would go unplaced.
+fn is_meant_as_layout(object: &Document) -> bool {
+    let is_ours = object.text_at("/apiVersion").starts_with(policy::GROUP);
+    let has_layout_fields = object.value.pointer("/spec/sites/0/path").is_some();
+    object.text_at("/kind").eq_ignore_ascii_case(LAYOUT_KIND) || (is_ours && has_layout_fields)
 }
 
 /// With its kind or its apiVersion wrong or missing, a policy must still be an error.

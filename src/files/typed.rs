@@ -1,6 +1,6 @@
 //! Documents as Rust types, with each error at its field's line.
 
-use json_patch::jsonptr::{Pointer, PointerBuf};
+use json_patch::jsonptr::PointerBuf;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -61,8 +61,7 @@ impl Document {
 impl Origin {
     /// An error in a field of the manifest that is here, at that field's line.
     pub fn invalid_field(&self, error: &InvalidField) -> Problem {
-        let at = Pointer::parse(&error.pointer).unwrap_or(Pointer::root());
-        self.at(at).problem(error)
+        self.at(&error.pointer()).problem(error)
     }
 
     /// An error in a field below this one, at that field's line.

@@ -15,7 +15,7 @@ use super::predict::InvalidField;
 use super::surroundings::Parents;
 use super::template::PodTemplate;
 use super::typos::{likely_typos, typos, typos_above};
-use crate::placement::Placement;
+use crate::placement::{Placement, syntax};
 use crate::policy::FieldPath;
 use crate::workload::{Kind, group_and_kind};
 
@@ -52,6 +52,20 @@ pub struct UnmappedField {
 
 /// Finds the pods of a manifest. The user's `layouts` come before the built-in ones.
 pub fn contents(
+    manifest: &Value,
+    layouts: &[Layout],
+    parents: &Parents,
+) -> Result<Contents, ManifestError> {
+    let mut contents = find_templates(manifest, layouts, parents)?;
+    let namespace = Pointer::from_static("/metadata/namespace");
+    let name = filled(manifest, namespace).and_then(Value::as_str);
+    if !contents.templates.is_empty() && name.is_some_and(|name| !syntax::is_dns_label(name)) {
+        contents.warnings.push(ManifestWarning::InvalidNamespace(FieldPath(namespace.to_buf())));
+    }
+    Ok(contents)
+}
+
+fn find_templates(
     manifest: &Value,
     layouts: &[Layout],
     parents: &Parents,

@@ -34,6 +34,11 @@ pub enum ManifestWarning {
     /// The API server would refuse a request, a limit or an overhead.
     #[error("{path}: the value is {cause}")]
     InvalidQuantity { path: FieldPath, text: String, cause: String },
+    /// The API server would refuse the namespace, and no policy can name it.
+    #[error(
+        "{0}: this is not a valid namespace name, so policies for the intended namespace do not match"
+    )]
+    InvalidNamespace(FieldPath),
     /// A path in a user's layout finds nothing.
     #[error("the layout's `{0}` leads to no map in this manifest, so it has no effect")]
     LayoutPathNotFound(String),
@@ -51,6 +56,7 @@ impl ManifestWarning {
         match self {
             Self::UnknownField { path, .. }
             | Self::OutsidePodSpec(path)
+            | Self::InvalidNamespace(path)
             | Self::InvalidQuantity { path, .. } => &path.0,
             Self::LayoutPathNotFound(_) | Self::ParentNotGiven { .. } => Pointer::root(),
         }

@@ -264,6 +264,7 @@
 - group: sparkoperator.k8s.io
   kind: SparkApplication
   root: spec
+  ignore: [restartPolicy]
   labels: {sparkoperator.k8s.io/app-name: $(name), sparkoperator.k8s.io/launched-by-spark-operator: "true"}
   # The operator refuses a nodeSelector on the driver or the executors when the application has one.
   sites: &spark
@@ -296,6 +297,7 @@
 - group: sparkoperator.k8s.io
   kind: ScheduledSparkApplication
   root: spec.template
+  ignore: [restartPolicy]
   labels: {sparkoperator.k8s.io/launched-by-spark-operator: "true"}
   sites: *spark
 - group: sparkoperator.k8s.io

@@ -1,20 +1,29 @@
 //! Reads the pod that one pod spec of a manifest will make.
 
+use json_patch::jsonptr::PointerBuf;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::pod_spec::PodSpecPath;
 use crate::placement::Pod;
+use crate::policy::FieldPath;
 use crate::workload::{Predicted, group_and_kind};
 
 /// A field of a manifest that holds the wrong type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}: {message}", pointer.trim_start_matches('/').replace('/', "."))]
+#[error("{}: {message}", FieldPath(self.pointer()))]
 pub struct InvalidField {
     /// A JSON pointer into the manifest.
     pub pointer: String,
     /// What is wrong with it.
     pub message: String,
+}
+
+impl InvalidField {
+    /// The field.
+    pub fn pointer(&self) -> PointerBuf {
+        self.pointer.parse().unwrap_or(PointerBuf::new())
+    }
 }
 
 /// Predicts the pods of one site of a manifest, of a built-in kind or a custom one.
@@ -49,7 +58,7 @@ pub(super) fn read<T: DeserializeOwned + Default>(
                 serde_path_to_error::Segment::Map { key } => Some(key.clone()),
                 _ => None,
             });
-            let pointer = format!("{at}{}", json_patch::jsonptr::PointerBuf::from_tokens(steps));
+            let pointer = format!("{at}{}", PointerBuf::from_tokens(steps));
             InvalidField { pointer, message: error.inner().to_string() }
         })
     })

@@ -26,6 +26,7 @@ mod install;
 mod jobs;
 mod monitoring;
 mod offline;
+mod operators;
 mod outage;
 mod pipelines;
 mod plan;

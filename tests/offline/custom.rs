@@ -181,6 +181,8 @@ fn a_layout_that_cannot_be_meant_is_an_error() {
         ("spark.io", "spark.io/v1", "p.yaml:9: a group has no version"),
         ("sites", "labels: {a: $(nmae)}, sites", "p.yaml:9: the only placeholder"),
         ("'}", "', inherits: [spec]}", "inherits: unknown field"),
+        ("UsherLayout", "Layout", "p.yaml:8: kind"),
+        ("placement.usher/v1alpha1", "usher/v1", "p.yaml:7: apiVersion"),
         ("App", "apps.spark.io", "p.yaml:9: a kind is one word"),
         ("spark.io, kind: App", "batch, kind: Job", "p.yaml:9: a built-in kind"),
     ] {

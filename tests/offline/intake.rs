@@ -74,6 +74,13 @@ fn every_command_reports_the_same_mistakes() {
         (custom("tolerations: 3"), bad, "spec.t.spec.tolerations"),
         ("{metadata: {name: x}}".into(), bad, "not a Kubernetes object"),
         ("{apiVersion: v1, kind: Namespace, metadata: {labels: 3}}".into(), bad, "metadata.labels"),
+        (pod("").replace("name: p", "namespace: Shop"), [0; 4], "not a valid namespace name"),
+        (pod("").replace("name: p", "namespace: 1"), bad, "metadata.namespace"),
+        (
+            pod("tolerations: [{tolerationSeconds: a}]"),
+            bad,
+            "spec.tolerations[0].tolerationSeconds",
+        ),
         (pod("hostname: a, hostname: b"), [0, 0, 0, 2], "the key `hostname` is given twice"),
         ("{apiVersion: a.example/v1, kind: Thing}".into(), [0; 4], "Thing (a.example/v1)"),
     ] {
@@ -102,5 +109,17 @@ fn a_namespace_counts_wherever_it_stands_among_the_manifests() {
     let pod = pod("").replace("name: p", "name: p, namespace: new");
     for run in each_command(&by_label, &format!("{pod}, {namespace}")) {
         assert!(run.stdout.contains("pool: a") || run.stdout.contains("pool=a"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_runtime_class_counts_among_the_policies_and_among_the_manifests() {
+    let class = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandbox}, \
+        handler: h, scheduling: {nodeSelector: {pool: b}}}";
+    let pod = pod("runtimeClassName: sandbox");
+    let among_policies = each_command(&format!("{}---\n{class}", pin()), &pod);
+    for run in among_policies.iter().chain(&each_command(&pin(), &format!("{pod}, {class}"))) {
+        let said = format!("{}{}", run.stdout, run.stderr);
+        assert!(run.code == 1 && said.contains("refused") && said.contains("pool=b"), "{run:?}");
     }
 }

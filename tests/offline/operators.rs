@@ -161,6 +161,16 @@ fn cloudnativepg_gets_each_field_under_its_own_name() {
 }
 
 #[test]
+fn anti_affinity_between_pods_with_an_unknown_owner_is_not_guessed() {
+    let policies = inject(&format!("affinity: {{{ONE_PER_NODE}}}"));
+    mutate(&policies, &resources(&["SparkApplication"])).stopped(1, &["at spec.executor"]);
+    let rollout = "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: \
+        {template: {metadata: {labels: {tier: web}}, spec: {containers: [{name: a}]}}}}";
+    let affinity = spec(&policies, rollout)["template"]["spec"]["affinity"].to_string();
+    assert!(affinity.contains(r#"{"matchLabels":{"tier":"web"}}"#), "{affinity}");
+}
+
+#[test]
 fn spark_never_gets_a_node_selector_at_two_levels() {
     let placed = spec(&pin(), &resources(&["ScheduledSparkApplication"]))["template"].take();
     assert_eq!(placed["nodeSelector"], json!({"disk": "ssd"}));
