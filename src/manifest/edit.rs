@@ -38,12 +38,26 @@ pub fn place<'p>(
     cx: &Context,
 ) -> Result<PlacedTemplate<'p>, PlaceError> {
     let had_record = undo(manifest, path)?;
-    let mut placed = engine::place_template(set, predict(manifest, path)?, cx)?;
+    let mut predicted = predict(manifest, path)?;
+    // The API server adds this to a pod before any webhook sees it, but never to a DaemonSet.
+    let class = cx.state.runtime_class(&predicted.pod.spec.runtime_class_name);
+    let class = class.filter(|_| !predicted.daemon_template);
+    class.iter().for_each(|class| class.apply(&mut predicted.pod.spec));
+    let mut placed = engine::place_template(set, predicted, cx)?;
     if !had_record && !matches!(placed.decision.outcome, Outcome::Placed(_)) {
         return Ok(placed);
     }
     let before = read_template(manifest, path)?;
     let mut after = placed.template(&before).unwrap_or_else(|| before.clone());
+    if let Some(class) = class {
+        // The class's selector stays out of the manifest, which keeps whatever it had for those keys.
+        let (own, selector) = (&before.spec.placement.node_selector, class.node_selector());
+        let written = &mut after.spec.placement.node_selector;
+        written.retain(|key, _| !selector.contains_key(key) || own.contains_key(key));
+        for (key, value) in own.iter().filter(|(key, _)| selector.contains_key(key)) {
+            written.insert(key.clone(), value.clone());
+        }
+    }
     let placement = within_means(path, &before.spec.placement, after.spec.placement);
     match placement.ok_or(Refusal::TooComplex) {
         // The label is a hash of the pod's owner, which only the operator knows.

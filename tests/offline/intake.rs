@@ -123,3 +123,15 @@ fn a_runtime_class_counts_among_the_policies_and_among_the_manifests() {
         assert!(run.code == 1 && said.contains("refused") && said.contains("pool=b"), "{run:?}");
     }
 }
+
+#[test]
+fn policies_see_what_a_runtime_class_adds_and_the_manifest_does_not_get_it() {
+    let class = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: arm}, handler: h, \
+        scheduling: {nodeSelector: {kubernetes.io/arch: arm64}, tolerations: [{key: own, operator: Exists}]}}";
+    let files = [("p.yaml", class), ("m.yaml", &pod("runtimeClassName: arm"))];
+    let spec =
+        run_in(&files, "mutate -p p.yaml -f m.yaml -o json").items().remove(0)["spec"].take();
+    assert_eq!(spec.get("nodeSelector"), None);
+    let keys: Vec<_> = spec["tolerations"].as_array().unwrap().iter().map(|t| &t["key"]).collect();
+    assert_eq!(keys, ["kubernetes.io/arch"]);
+}
