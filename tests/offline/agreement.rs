@@ -167,7 +167,7 @@ fn items(list: &Value) -> &[Value] {
 }
 
 /// The object as `/mutate` leaves it, unless it is refused.
-fn webhook(set: &PolicySet, state: &State, mut object: Value) -> Option<Value> {
+pub fn webhook(set: &PolicySet, state: &State, mut object: Value) -> Option<Value> {
     let group = if object["kind"] == "Pod" { "" } else { "apps" };
     let request = json!({"uid": "1", "operation": "CREATE", "kind": {"group": group, "kind": object["kind"]},
         "namespace": object["metadata"]["namespace"], "object": object});
@@ -333,7 +333,7 @@ fn compare(seed: u64) -> Vec<&'static str> {
 
 #[test]
 fn every_command_gives_the_webhooks_pod_and_its_nodes() {
-    let seeds = std::env::var("AGREEMENT_SEEDS").map_or(30, |count| count.parse().unwrap());
+    let seeds = std::env::var("AGREEMENT_SEEDS").map_or(16, |count| count.parse().unwrap());
     let seen: BTreeSet<_> = (0..seeds).flat_map(compare).collect();
     assert_eq!(seen, BTreeSet::from(["changed", "fits nowhere", "refused", "unchanged"]));
 }

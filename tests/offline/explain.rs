@@ -4,6 +4,10 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
+use usher::policy::{PolicySet, Settings, compile};
+use usher::state::State;
+
+use crate::agreement::webhook;
 use crate::support::{Run, run, usher};
 
 const EXAMPLE: &str = "docs/examples/explain/cluster.yaml";
@@ -91,12 +95,16 @@ fn a_rule_is_blamed_on_a_policy_only_if_that_added_it() {
 
 #[test]
 fn an_outsider_is_not_told_that_a_toleration_would_do() {
-    let (_, report) = report(pod("shop/p", json!({"nodeSelector": {"pool": "batch"}})), &[]);
+    let taints = json!([{"key": "pool", "value": "batch", "effect": "NoSchedule"}]);
+    let rest = json!({"metadata": {"labels": {"pool": "batch", "disk": "ssd"}},
+        "spec": {"taints": taints}, "status": {"allocatable": {"pods": 9}}});
+    let reserved = object("v1", "Node", "batch-4", rest);
+    let (_, report) = report(pod("shop/p", json!({"nodeSelector": {"disk": "ssd"}})), &[reserved]);
     let entry = json!([
         "add the pod to match or reserve.alsoAllow in policy batch",
         "add a toleration for pool=batch:NoSchedule"
     ]);
-    assert_eq!(changes(&report), [&json!(["change nodeSelector pool from batch to main"]), &entry]);
+    assert_eq!(changes(&report), [&json!(["remove nodeSelector disk=ssd"]), &entry]);
     assert_eq!(named(&report["policies"], "batch")["bearing"], "Close");
 }
 
@@ -438,4 +446,90 @@ fn one_of_many_replicas_is_judged_and_a_node_may_be_too_small() {
     let note = "only one of its 20 replicas was tried, so there may not be room for them all";
     assert_eq!(report["notes"], json!([note]));
     assert!(report["answer"].as_str().unwrap().contains("being too small for 600 CPU"), "{report}");
+}
+
+/// The policy `zonal`, which sends the pods of `shop` to a zone and lets them onto spot nodes.
+fn zonal(zone: &str) -> Value {
+    let toleration = json!({"key": "spot", "operator": "Exists"});
+    let inject =
+        json!({"nodeSelector": {"zone": zone, "pool": "main"}, "tolerations": [toleration]});
+    policy("zonal", json!({"match": {"namespaces": ["shop"]}, "inject": inject}))
+}
+
+/// The pod `shop/p` as the webhook admitted it under `zonal("moon")`. Its author chose the pool.
+fn admitted_pod() -> Value {
+    let set = PolicySet::new(vec![compile(&zonal("moon")).unwrap().into()], &Settings::default());
+    let authored = pod("shop/p", json!({"nodeSelector": {"pool": "main"}}));
+    webhook(&set.unwrap(), &State::default(), authored).unwrap()
+}
+
+fn live_report(name: &str, more: &[Value]) -> Value {
+    let run = explain(&format!("{name} -n shop -o json"), more, &[]);
+    serde_json::from_str(&run.stdout).expect(&run.stderr)
+}
+
+#[test]
+fn the_record_tells_ushers_rules_from_the_authors_whatever_became_of_the_policy() {
+    let rules = json!({
+        "own": ["nodeSelector pool=main"], "added": ["toleration spot=*", "nodeSelector zone=moon"], "removed": [],
+    });
+    for (today, bearing) in [(Some("moon"), "Applied"), (Some("mars"), "Missed"), (None, "Applied")]
+    {
+        let cluster = Vec::from_iter(today.map(zonal).into_iter().chain([admitted_pod()]));
+        let report = live_report("p", &cluster);
+        assert_eq!(report["rules"], rules);
+        assert_eq!(named(&report["policies"], "zonal")["bearing"], bearing, "{today:?}");
+        let reasons = named(&report["nodes"], "batch-1")["reasons"].as_array().unwrap();
+        let is_from_policy = |rule| {
+            let reason = reasons.iter().map(|r| r.as_str().unwrap()).find(|r| r.contains(rule));
+            reason.unwrap().ends_with("(from policy zonal)")
+        };
+        assert_eq!(["pool=main", "zone=moon"].map(is_from_policy), [false, true], "{today:?}");
+        assert_eq!(report["notes"], json!([]), "a new pod would not be refused");
+    }
+    let text = explain("p -n shop", &[admitted_pod()], &[]).stdout;
+    for line in [
+        "added by usher    nodeSelector zone=moon",
+        "not from usher    nodeSelector pool=main",
+        "replace the pod with a new one",
+    ] {
+        assert!(text.contains(line), "{line}: {text}");
+    }
+}
+
+#[test]
+fn a_pod_without_a_record_is_explained_by_the_policies_that_it_names() {
+    let mut pod = admitted_pod();
+    pod["metadata"]["annotations"] = json!({"placement.usher/policies": "zonal"});
+    let report = live_report("p", &[zonal("moon"), pod]);
+    assert_eq!(
+        (report.get("rules"), &named(&report["policies"], "zonal")["bearing"]),
+        (None, &json!("Applied"))
+    );
+    assert!(
+        report["answer"].as_str().unwrap().ends_with("zone=moon (from policy zonal)."),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_daemon_sets_pod_that_is_kept_off_its_reserved_node_gets_the_restart() {
+    let field =
+        |operator| json!({"key": "metadata.name", "operator": operator, "values": ["batch-1"]});
+    let terms = json!({"nodeSelectorTerms": [{"matchFields": [field("In"), field("NotIn")]}]});
+    let affinity =
+        json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}});
+    let mut held =
+        pod("shop/agent-x", json!({"affinity": affinity, "tolerations": [{"operator": "Exists"}]}));
+    held["metadata"]["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": true}]);
+    let run = explain("ds/agent -n shop", &[held], &[]);
+    assert_eq!(run.code, 1);
+    for part in [
+        "made it for node batch-1",
+        "by policy batch",
+        "`kubectl rollout restart daemonset/agent -n shop`",
+    ] {
+        assert!(run.stdout.contains(part), "{part}: {run:?}");
+    }
+    assert!(!run.stdout.contains("would be refused"), "{run:?}");
 }

@@ -133,7 +133,7 @@ pub(super) struct RulesByAuthor {
 }
 
 pub(super) fn rules(of: &Explanation) -> Option<RulesByAuthor> {
-    let (authored, now) = (of.admitted.authored()?, &of.admitted.pod.spec.placement);
+    let (authored, now) = (of.admitted.authored.as_ref()?, &of.admitted.pod.spec.placement);
     let (added, mut own) = (only_in(now, authored), only_in(authored, &Placement::default()));
     let removed = only_in(authored, now);
     let gone: foldhash::HashSet<_> = removed.iter().collect();

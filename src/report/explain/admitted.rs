@@ -4,11 +4,15 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::Target;
-use crate::engine::{self, Context, Decision, Outcome, Refusal, Undecidable};
-use crate::placement::{Placement, Pod};
+use crate::engine::{
+    self, Context, Decision, Outcome, POLICIES_ANNOTATION, RECORD_ANNOTATION, Refusal, Undecidable,
+};
+use crate::placement::change::{Record, UndoLimits};
+use crate::placement::{Placement, Pod, Text};
 use crate::policy::PolicySet;
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
+use crate::workload::{Kind, Workload};
 
 static NO_POLICIES: LazyLock<PolicySet> = LazyLock::new(PolicySet::default);
 
@@ -22,6 +26,9 @@ pub struct AdmittedTarget<'a> {
     pub decision: Result<Decision<'a>, Undecidable>,
     /// Whether the pod is in usher's own namespace, where no policy applies.
     pub is_exempt: bool,
+    /// The pod's rules before usher changed any. They are not known for a pod that usher changed
+    /// without keeping a record, as version 0.1.0 did.
+    pub authored: Option<Placement>,
     pub(super) set: &'a PolicySet,
     /// The pod without the changes that usher has recorded on it.
     pub(super) undone: Cow<'a, Pod>,
@@ -38,25 +45,38 @@ impl<'a> AdmittedTarget<'a> {
         let is_exempt = snapshot.installation.iter().any(|usher| usher.namespace == namespace);
         let set = if is_exempt { &NO_POLICIES } else { set };
         let pod = target.subject.pod();
-        let undone = Cow::Borrowed(target.undone_template.as_ref().unwrap_or(pod));
-        let decision = engine::decide(set, &undone, &target.subject.context());
-        let mut admitted =
-            Self { snapshot, target, pod: Cow::Borrowed(pod), decision, is_exempt, set, undone };
+        let undone =
+            target.undone_template.as_ref().map_or_else(|| engine::undo(pod), Cow::Borrowed);
+        let authored =
+            (!target.admitted || !has_no_record(pod)).then(|| match target.subject.live {
+                Some(live) if live.workload().is_daemon_set() => {
+                    before_template_was_placed(snapshot, &undone)
+                }
+                _ => undone.spec.placement.clone(),
+            });
+        let decision = engine::decide(set, &undone, &context_of(target));
+        let mut admitted = Self {
+            snapshot,
+            target,
+            pod: Cow::Borrowed(pod),
+            decision,
+            is_exempt,
+            set,
+            undone,
+            authored,
+        };
         if !target.admitted {
             admitted.decision.as_ref().map_err(Undecidable::clone)?;
             if let Some(pod) = admitted.new_pod() {
-                admitted.pod = Cow::Owned(pod);
+                admitted.pod = Cow::Owned(pod.clone());
             }
         }
         Ok(admitted)
     }
 
     /// A new pod like this one, as today's policies would admit it, if they would.
-    pub(super) fn new_pod(&self) -> Option<Pod> {
-        let placement = self.decision.as_ref().ok()?.placement(&self.undone)?.clone();
-        let mut pod = Pod::clone(&self.undone);
-        pod.spec.placement = placement;
-        Some(pod)
+    pub(super) fn new_pod(&self) -> Option<&Pod> {
+        self.decision.as_ref().ok()?.pod(&self.undone)
     }
 
     /// Why today's policies would refuse a new pod like this one.
@@ -73,16 +93,7 @@ impl<'a> AdmittedTarget<'a> {
     }
 
     pub(super) fn context(&self) -> Context<'a> {
-        self.target.subject.context()
-    }
-
-    /// The pod's rules before usher changed any. They are not known for a pod that usher changed
-    /// without keeping a record, as version 0.1.0 did.
-    pub fn authored(&self) -> Option<&Placement> {
-        let is_unrecorded = self.target.admitted
-            && !self.pod.metadata.annotations.contains_key(engine::RECORD_ANNOTATION)
-            && self.recorded_policies().next().is_some();
-        (!is_unrecorded).then_some(&self.undone.spec.placement)
+        context_of(self.target)
     }
 
     /// Whether the answer rests on policies, though the cluster shows no usher to apply them.
@@ -94,12 +105,34 @@ impl<'a> AdmittedTarget<'a> {
     }
 
     /// The reserved node that this pod of a DaemonSet was made for, if usher keeps the pod off it.
-    pub fn held_off_node(&self) -> Option<&crate::placement::Text> {
-        None
+    pub fn held_off_node(&self) -> Option<&Text> {
+        engine::held_off_node(&self.pod)
     }
 
     /// The names of the policies that changed the pod when it was admitted.
     pub(super) fn recorded_policies(&self) -> impl Iterator<Item = &str> {
         super::policies::annotated(&self.pod.metadata.annotations).filter(|_| self.target.admitted)
     }
+}
+
+fn has_no_record(pod: &Pod) -> bool {
+    let annotations = &pod.metadata.annotations;
+    annotations.contains_key(POLICIES_ANNOTATION) && !annotations.contains_key(RECORD_ANNOTATION)
+}
+
+fn context_of<'a>(target: &'a Target) -> Context<'a> {
+    let from_daemon_set_controller =
+        target.subject.live.is_some_and(|pod| pod.workload().is_daemon_set());
+    Context { from_daemon_set_controller, ..target.subject.context() }
+}
+
+/// A DaemonSet's pod inherits what usher gave its template, along with the template's record. If the
+/// pod got a record of its own in place of that one, the DaemonSet still has it.
+fn before_template_was_placed(snapshot: &Snapshot, pod: &Pod) -> Placement {
+    let record = Record::of_pod(pod).or_else(|| {
+        let name = Workload::of(&pod.metadata).name;
+        let owner = snapshot.controller(&pod.metadata.namespace, Kind::DaemonSet, name)?;
+        engine::record_in_force(&owner.metadata.annotations, &owner.template)
+    });
+    engine::undone(pod, record, UndoLimits::default()).spec.placement
 }

@@ -74,7 +74,7 @@ impl AdmittedTarget<'_> {
     /// The policies that gave the pod a rule, unless its author wrote it.
     fn adding(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
         let injecting = self.injecting(&has_rule);
-        if !injecting.is_empty() || self.authored().is_none_or(has_rule) {
+        if !injecting.is_empty() || self.authored.as_ref().is_none_or(has_rule) {
             return injecting;
         }
         // The record shows that usher added the rule, so its policy was edited or deleted since.
@@ -83,7 +83,7 @@ impl AdmittedTarget<'_> {
 
     /// The policies that changed the pod and inject a rule today, unless its author wrote it.
     fn injecting(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
-        if self.authored().is_some_and(&has_rule) {
+        if self.authored.as_ref().is_some_and(&has_rule) {
             return BTreeSet::new();
         }
         let changed = |step: &&Step| match self.target.admitted {

@@ -5,10 +5,8 @@ use std::ptr;
 use serde::Serialize;
 
 use super::AdmittedTarget;
-use crate::engine::{
-    self, Audit, Decision, POLICIES_ANNOTATION, RECORD_ANNOTATION, Step, Verdict, Would,
-};
-use crate::placement::{Labels, Pod};
+use crate::engine::{self, Audit, Decision, POLICIES_ANNOTATION, Step, Verdict, Would};
+use crate::placement::Labels;
 use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
 
 /// One policy's part in where the pod can run.
@@ -82,14 +80,11 @@ impl<'a> AdmittedTarget<'a> {
     pub(super) fn policy_verdicts(&self) -> Vec<PolicyVerdict<'_>> {
         let Ok(decision) = &self.decision else { return Vec::new() };
         // What the policies would still do to an admitted pod, with usher's changes left on it.
-        let outstanding = self.target.admitted.then(|| {
-            let mut pod = Pod::clone(&self.pod);
-            pod.metadata.annotations.retain(|key, _| key != RECORD_ANNOTATION);
-            engine::decide(self.set, &pod, &self.context()).ok()
-        });
         let is_current =
             self.new_pod().is_some_and(|new| new.spec.placement == self.pod.spec.placement);
-        let outstanding = outstanding.flatten().filter(|_| !is_current);
+        let outstanding = (self.target.admitted && !is_current)
+            .then(|| engine::decide(self.set, &self.pod, &self.context()).ok())
+            .flatten();
         let audits = engine::audits(self.set, &self.undone, &self.context(), decision);
         let policies = || self.policies_in(self.target.namespace());
         let present = policies().map(|policy| {

@@ -60,9 +60,9 @@ impl RemedySearch<'_> {
         if self.candidate.blockers().next().is_some() {
             return self.for_existing_nodes();
         }
-        let is_outdated = |new: &Pod| new.spec.placement != pod.spec.placement;
+        let is_outdated = |new: &&Pod| new.spec.placement != pod.spec.placement;
         let recreated = self.admitted.new_pod().filter(is_outdated);
-        let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, &new));
+        let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, new));
         // By default, topology spread waits for domains that the pod's tolerations never let it fill.
         let honoring = pod.spec.placement.topology_spread_constraints.first().and_then(|_| {
             let mut pod = pod.clone();
