@@ -60,8 +60,16 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let policies: Vec<_> = given.map(|policy| Arc::new(policy.enforced())).collect();
     anyhow::ensure!(!policies.is_empty(), "the files that -p names hold no policy");
 
-    let (snapshot, namespace) = (args.survey.read()?.snapshot, args.survey.namespace());
-    let state_today = snapshot.state.clone();
+    let (mut snapshot, namespace) = (args.survey.read()?.snapshot, args.survey.namespace());
+    let mut state_today = snapshot.state.clone();
+    snapshot.apply(&loaded.state);
+    // Nothing else is known of a namespace that only the files describe.
+    state_today.replace_namespaces(Vec::from_iter(
+        snapshot
+            .state
+            .namespaces()
+            .map(|new| state_today.shared_namespace(&new.name).unwrap_or(new).clone()),
+    ));
     let (today, settings) = installed(&snapshot, &args.general)?;
     let planned = today.with(policies.clone(), &settings)?;
     let proposal = Proposal {

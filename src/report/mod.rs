@@ -8,7 +8,6 @@ mod overlap;
 pub mod plan;
 mod pod;
 pub mod survey;
-pub mod wording;
 mod workloads;
 
 pub use pod::ReportPod;

@@ -201,7 +201,7 @@ fn a_comment_gives_its_reason_and_deletes_one_pod_a_line() {
     assert_eq!(
         run.stdout,
         format!(
-            "set -e\n# Database/x in shop is left alone, because {reason}.\n{delete} pod/x-0\n{delete} pod/x-1\n"
+            "set -e\n# Database/x in shop is left alone: {reason}.\n{delete} pod/x-0\n{delete} pod/x-1\n"
         )
     );
 }

@@ -9,7 +9,7 @@ use crate::world::{
 
 /// The plan's entry for one workload, and the exit status.
 #[track_caller]
-fn fate(world: &World, policy: Value, name: &str) -> (Value, i32) {
+fn entry(world: &World, policy: Value, name: &str) -> (Value, i32) {
     let run = world.plan(&[policy], "json");
     (named(&parsed(&run)["workloads"], name).clone(), run.code)
 }
@@ -76,7 +76,7 @@ fn a_mistyped_pool_and_a_forgotten_toleration_fit_nowhere() {
             "each of the 2 nodes that it selects is ruled out: the pod does not tolerate the NoSchedule taint with the key pool",
         ),
     ] {
-        let (web, code) = fate(&world, policy, "web");
+        let (web, code) = entry(&world, policy, "web");
         assert_has(&web, json!({"outcome": "FitsNowhere", "reason": reason, "pending": 1}));
         assert_eq!(code, 1);
     }
@@ -90,7 +90,7 @@ fn workloads_compete_for_room() {
         json!({}),
         &["a2"; 5],
     );
-    let (second, code) = fate(&world, pin("b"), "second");
+    let (second, code) = entry(&world, pin("b"), "second");
     assert_has(&second, json!({"outcome": "Changed", "pending": 2}));
     assert_eq!(code, 1);
 }
@@ -118,7 +118,7 @@ fn anti_affinity_strands_the_replicas_that_outnumber_the_nodes() {
     let world = World::new().workload("Deployment", "web", json!({}), &["a1"; 3]);
     let moves = json!([{"from": "other nodes", "to": null, "pods": 1}, {"from": "other nodes", "to": "other nodes", "pods": 1}]);
     assert_has(
-        &fate(&world, policy("apart", spec), "web").0,
+        &entry(&world, policy("apart", spec), "web").0,
         json!({"pending": 1, "moves": moves}),
     );
 }
@@ -131,7 +131,7 @@ fn spread_over_nodes_that_the_pods_cannot_use_caps_them() {
             "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": taints}]);
         let spec =
             json!({"match": {"allPods": true}, "inject": {"topologySpreadConstraints": spread}});
-        assert_eq!(fate(&world, policy("spread", spec), "web").0["pending"], pending);
+        assert_eq!(entry(&world, policy("spread", spec), "web").0["pending"], pending);
     }
 }
 
@@ -158,11 +158,11 @@ fn what_todays_policy_added_is_not_taken_for_the_authors() {
     );
     let removed = json!(["nodeSelector pool=b", "toleration pool=b:NoSchedule"]);
     assert_has(
-        &fate(&world, pin("a"), "cas").0,
+        &entry(&world, pin("a"), "cas").0,
         json!({"outcome": "Changed", "removed": removed, "judgedByPod": true}),
     );
     assert_has(
-        &fate(&world, pin("a"), "agent").0,
+        &entry(&world, pin("a"), "agent").0,
         json!({"outcome": "Changed", "removed": removed, "leaves": ["b1", "b2"]}),
     );
 }
@@ -210,6 +210,57 @@ fn what_a_snapshot_lacks_is_named_and_the_rest_is_answered() {
         add the output of `kubectl get -A -o json namespaces` to the snapshot\n";
     assert!(run.stderr.ends_with(error), "{run:?}");
     assert_eq!(run.code, 2);
+}
+
+#[test]
+fn namespaces_beside_the_policies_count_as_applied() {
+    let matcher = json!({"namespaceSelector": {"matchLabels": {"env": "prod", "team": "a"}}});
+    let by_label = policy("by-label", json!({"match": matcher, "inject": pinned("b")}));
+    let shop = |labels| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": labels}});
+    let world = || World::new().workload("Deployment", "web", json!({}), &["a1"]);
+    let assert_moves = |world: World, given| {
+        let run = world.plan(&[by_label.clone(), shop(given)], "json");
+        assert_eq!((run.code, run.stderr.as_str()), (0, ""));
+        assert_has(&parsed(&run)["summary"], json!({"changed": 1, "podsMoving": 1}));
+    };
+    assert_moves(world().without("Namespace"), json!({"env": "prod", "team": "a"}));
+    // The policy is installed already, and the new label is the whole change.
+    let installed = world().with(by_label.clone()).with(shop(json!({"env": "dev", "team": "a"})));
+    assert_moves(installed, json!({"env": "prod"}));
+}
+
+#[test]
+fn nodes_and_runtime_classes_beside_the_policies_count_as_applied() {
+    let node = |name, more| {
+        let metadata = json!({"name": name, "labels": {"pool": "c"}});
+        merged(json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata}), more)
+    };
+    let world = World::new().workload("Deployment", "web", json!({}), &["a1"]);
+    let added = node("c1", json!({"status": {"allocatable": {"cpu": "2", "pods": "10"}}}));
+    for given in [added, node("a2", json!({}))] {
+        let plan = parsed(&world.plan(&[pin("c"), given], "json"));
+        assert_eq!(
+            plan["workloads"][0]["moves"],
+            json!([{"from": "pool=a", "to": "pool=c", "pods": 1}])
+        );
+    }
+
+    let class = json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "sandbox"},
+        "handler": "runsc", "scheduling": {"nodeSelector": {"pool": "a"}}});
+    let world =
+        World::new().workload("Deployment", "web", json!({"runtimeClassName": "sandbox"}), &["a1"]);
+    assert_eq!(
+        parsed(&world.plan(&[pin("b"), class], "json"))["workloads"][0]["outcome"],
+        "Refused"
+    );
+}
+
+#[test]
+fn a_refusal_is_unchanged_only_while_its_policy_asks_the_same() {
+    let world = World::new().with(pin("b")).workload("Deployment", "web", pinned("a"), &[]);
+    let reranked = merged(pin("b"), json!({"spec": {"priority": 5}}));
+    assert_eq!(entry(&world, reranked, "web").0["outcome"], "Unchanged");
+    assert_eq!(entry(&world, pin("c"), "web").0["outcome"], "Refused");
 }
 
 #[test]

@@ -74,12 +74,7 @@ impl DriftView<'_> {
         for drifted in &self.drift.workloads {
             let (Some(hazard), workload) = (&drifted.hazard, drifted.workload) else { continue };
             let title = format!("{}/{} in {}", workload.kind, workload.name, workload.namespace);
-            writeln!(
-                f,
-                "# {} is left alone, because {}.",
-                safe(title),
-                safe(wording::summary(hazard))
-            )?;
+            writeln!(f, "# {} is left alone: {}.", safe(title), safe(wording::summary(hazard)))?;
             self.commands(drifted).iter().try_for_each(|line| writeln!(f, "# {}", safe(line)))?;
         }
         Ok(())

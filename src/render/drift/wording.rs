@@ -41,7 +41,7 @@ pub fn danger(hazard: &Hazard) -> String {
     }
 }
 
-/// A hazard in a few words that can follow "because".
+/// A hazard in one clause, for a comment in the script.
 pub fn summary(hazard: &Hazard) -> String {
     let could_stop = |pods| format!("a restart could stop {} at a time", count(pods, "pod"));
     match hazard {

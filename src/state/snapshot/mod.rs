@@ -1,5 +1,6 @@
 //! A cluster at one moment, cut down to what `explain`, `plan` and `drift` read.
 
+mod apply;
 mod builder;
 mod caveats;
 mod controller;

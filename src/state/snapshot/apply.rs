@@ -1,0 +1,51 @@
+//! Changes a snapshot as if some objects had been applied to the cluster.
+
+use std::sync::Arc;
+
+use super::{Gap, Resource, Snapshot};
+use crate::placement::Labels;
+use crate::state::{Node, State};
+
+impl Snapshot {
+    /// Adds the namespaces, nodes and RuntimeClasses of `given`. As with `kubectl apply`, a namespace
+    /// or node that exists keeps whatever the given one does not set.
+    pub fn apply(&mut self, given: &State) {
+        for new in given.namespaces() {
+            let mut namespace = self.state.namespace(&new.name).unwrap_or(new).clone();
+            overwrite(&mut namespace.labels, &new.labels);
+            self.state.insert_namespace(namespace);
+        }
+        for new in given.nodes() {
+            let node = self.state.node(&new.name).map(|old| Arc::new(merged(old, new)));
+            self.state.insert_node(node.unwrap_or_else(|| new.clone()));
+        }
+        self.nodes = self.state.nodes().cloned().collect();
+        self.nodes.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        given.runtime_classes().for_each(|class| self.state.insert_runtime_class(class.clone()));
+
+        let counts = [
+            (Resource::Namespace, given.namespaces().count()),
+            (Resource::Node, given.nodes().count()),
+            (Resource::RuntimeClass, given.runtime_classes().count()),
+        ];
+        let is_given = |resource| counts.iter().any(|&(kind, count)| kind == resource && count > 0);
+        self.gaps.retain(|&resource, gap| !(*gap == Gap::NotInFile && is_given(resource)));
+    }
+}
+
+fn merged(old: &Node, new: &Node) -> Node {
+    let mut node = old.clone();
+    overwrite(&mut node.labels, &new.labels);
+    node.cordoned |= new.cordoned;
+    if !new.taints.is_empty() {
+        node.taints.clone_from(&new.taints);
+    }
+    if !new.allocatable.is_empty() {
+        node.allocatable.clone_from(&new.allocatable);
+    }
+    node
+}
+
+fn overwrite(labels: &mut Labels, with: &Labels) {
+    with.iter().for_each(|(key, value)| labels.insert(key.clone(), value.clone()));
+}
