@@ -4,7 +4,7 @@ use super::options::SettingsOptions;
 use super::source::{Reading, Survey, fail_if_incomplete, installed};
 use super::{CommandStatus, terminal};
 use crate::cluster::client::{KubeconfigChoice, UsedContext};
-use crate::render::drift::{DriftView, KubectlContext, KubectlTarget};
+use crate::render::drift::{DriftView, KubectlContext, KubectlTarget, partly_marked};
 use crate::render::style::safe;
 use crate::render::survey::Limitations;
 use crate::report::ClusterWorkload;
@@ -45,7 +45,8 @@ pub fn run(args: DriftArgs) -> anyhow::Result<CommandStatus> {
     let workloads = ClusterWorkload::all(&snapshot, namespace, &[&set]);
     let drift = drift(&snapshot, &set, &workloads, namespace);
 
-    let limitations = Limitations::new(&snapshot, namespace, &drift.undecided);
+    let mut limitations = Limitations::new(&snapshot, &set, namespace, &drift.undecided);
+    limitations.warnings.extend(partly_marked(&drift.partly_marked));
     limitations.warnings.iter().for_each(|warning| terminal::warn(safe(warning)));
     if snapshot.policies.is_empty() {
         terminal::note("no installed policy was found");

@@ -81,7 +81,7 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let workloads = ClusterWorkload::all(&snapshot, namespace, &[&today, &planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
-    let limitations = Limitations::new(&snapshot, namespace, &plan.undecided);
+    let limitations = Limitations::new(&snapshot, &planned, namespace, &plan.undecided);
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {

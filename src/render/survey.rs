@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::wording::{count, listed, plural};
-use crate::engine::Undecidable;
+use crate::engine::{TenantInSystemNamespace, Undecidable, tenants_in_system_namespaces};
+use crate::policy::PolicySet;
 use crate::report::survey::VITAL;
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
@@ -21,8 +22,14 @@ pub struct Limitations<'a> {
 }
 
 impl<'a> Limitations<'a> {
-    /// Words what the snapshot lacks. `undecided` has an entry for each workload that is left out.
-    pub fn new(snapshot: &Snapshot, namespace: Option<&'a str>, undecided: &[Undecidable]) -> Self {
+    /// Words what the snapshot lacks, and which tenants escape `set`. `undecided` has an entry for
+    /// each workload that is left out.
+    pub fn new(
+        snapshot: &Snapshot,
+        set: &PolicySet,
+        namespace: Option<&'a str>,
+        undecided: &[Undecidable],
+    ) -> Self {
         let named = |one, many, name: fn(&Undecidable) -> String| {
             let names: BTreeSet<String> = undecided.iter().map(name).collect();
             format!("{} {}", plural(names.len(), one, many), listed(names, NAMES_SHOWN))
@@ -37,7 +44,19 @@ impl<'a> Limitations<'a> {
             )
         });
         let errors = snapshot.blind_spot(namespace, &VITAL).into_iter().chain(left_out).collect();
-        Self { namespace, warnings: snapshot.caveats(namespace), errors }
+        let tenants = tenants_in_system_namespaces(set, &snapshot.state).into_iter();
+        let tenants =
+            tenants.filter(|tenant| namespace.is_none_or(|only| tenant.namespace == only));
+        let tenants = tenants.map(|TenantInSystemNamespace { namespace, label, policy }| {
+            format!(
+                "namespace {namespace} has the label {label}, which policy {} uses for tenants, but its name makes \
+                 it a system namespace, so its pods are not placed and may use reserved nodes; remove the \
+                 label, or list the namespace in extraSystemNamespaces if it really is one",
+                policy.id
+            )
+        });
+        let warnings = snapshot.caveats(namespace).into_iter().chain(tenants).collect();
+        Self { namespace, warnings, errors }
     }
 
     /// Whether there are no errors.

@@ -144,6 +144,16 @@ fn a_default_does_not_count_against_a_pod_that_may_have_named_its_node() {
     assert_no_drift(&default().workload("Backup", "x", json!({}), &["a1"]));
     assert_no_drift(&default().workload("Pod", "x", json!({}), &["a1"]));
     assert_no_drift(&default().workload("Deployment", "x", json!({"nodeName": "a1"}), &["a1"]));
+    let by_name =
+        json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["a1"]}]});
+    let required =
+        json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [by_name]}});
+    for pin in [
+        json!({"affinity": {"nodeAffinity": required}}),
+        json!({"nodeSelector": {"kubernetes.io/hostname": "a1"}}),
+    ] {
+        assert_no_drift(&default().workload("Deployment", "x", pin, &["a1"]));
+    }
     let unpinned = default().workload("Deployment", "x", json!({}), &["a1"]);
     assert_restarts(&unpinned, &["deployment/x"]);
     assert_held_back(&unpinned.without("Deployment"), "usher read only its pods");
@@ -364,6 +374,59 @@ fn a_snapshot_without_nodes_is_not_called_clean() {
         .drift(&[]);
     assert!(run.code == 2 && run.stderr.contains("it was made without nodes"), "{run:?}");
     assert_eq!(run.stdout, "This check is incomplete, so more may have drifted than it shows.\n");
+}
+
+#[test]
+fn a_daemon_sets_pod_that_is_held_off_its_node_gets_a_restart() {
+    let name = |operator| json!({"key": "metadata.name", "operator": operator, "values": ["b1"]});
+    let terms = json!({"nodeSelectorTerms": [{"matchFields": [name("In"), name("NotIn")]}]});
+    let affinity =
+        json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}});
+    let world = with_stale_agent(with_budgets_read(), &["a1", "a2", ""]);
+    let world = world.patch("agent-2", json!({"spec": {"affinity": affinity}}));
+    let found = json!({"name": "agent-2", "node": "b1", "problem": "HeldOff"});
+    assert_has(&parsed(&world.drift(&["-o", "json"]))["pods"][0], found);
+    assert!(world.drift(&[]).stdout.starts_with("1 of 3 pods is misplaced"));
+    assert_restarts(&world, &["daemonset/agent"]);
+    // With the reservation gone, the template is right, and the pod still needs replacing.
+    assert_restarts(&world.without("ClusterUsherPolicy"), &["daemonset/agent"]);
+}
+
+#[test]
+fn partly_marked_nodes_are_named() {
+    let world =
+        (World::new().with(reservation()).workload("Deployment", "web", json!({}), &["a1"]))
+            .patch("b1", json!({"spec": {"taints": null}}))
+            .patch("b2", json!({"metadata": {"labels": {"pool": null}}}));
+    let run = world.drift(&[]);
+    for warning in [
+        "node b1 has the label of the reservation in policy keep, but not its taint",
+        "node b2 has the taint of the reservation in policy keep, but not its label",
+    ] {
+        assert!(run.stderr.contains(warning) && run.code == 0, "{run:?}");
+    }
+}
+
+#[test]
+fn a_tenant_with_a_system_namespaces_name_is_named_by_plan_and_drift() {
+    let pool = "$(namespace.labels.tenant)";
+    let tenants = policy(
+        "tenants",
+        json!({
+            "match": {"namespaceSelector": {"matchExpressions": [{"key": "tenant", "operator": "Exists"}]}},
+            "reserve": {"label": format!("pool={pool}"), "taint": format!("pool={pool}:NoSchedule")},
+        }),
+    );
+    let metadata = json!({"name": "istio-system", "labels": {"tenant": "b"}});
+    let world = World::new().workload("Deployment", "web", json!({}), &["a1"]);
+    let world = world.with(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}));
+    let plan = world.plan(std::slice::from_ref(&tenants), "table");
+    let world = world.with(tenants);
+    let warning = "warning: namespace istio-system has the label tenant, which policy tenants uses";
+    for run in [plan, world.drift(&[])] {
+        assert!(run.stderr.contains(warning), "{run:?}");
+    }
+    assert!(!world.drift(&["-n", "shop"]).stderr.contains(warning));
 }
 
 #[test]

@@ -46,6 +46,7 @@ impl DriftView<'_> {
                 Misplacement::Reserved { .. } => "Reserved",
                 Misplacement::OffPool(_) => "OffPool",
                 Misplacement::NoLongerTolerated { .. } => "NoLongerTolerated",
+                Misplacement::HeldOff => "HeldOff",
             },
             reason: wording::reason(&misplaced.cause),
         });

@@ -7,6 +7,7 @@ mod wording;
 use std::fmt::{self, Display};
 
 pub use script::{KubectlContext, KubectlTarget};
+pub use wording::partly_marked;
 
 use super::style::{BAD, CAUTION, FAINT, GOOD, STRONG, paint, safe};
 use super::survey::Limitations;
@@ -82,7 +83,14 @@ fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Res
         }
     }
     for (cause, pods) in groups {
-        let pods = pods.iter().map(|one| format!("{} on {}", one.pod.name, one.node));
+        let pods = pods.iter().map(|one| {
+            format!(
+                "{} {} {}",
+                one.pod.name,
+                if one.pod.node_name.is_empty() { "for" } else { "on" },
+                one.node
+            )
+        });
         let (reason, pods) = (wording::reason(cause), listed(pods, PODS_SHOWN));
         writeln!(f, "  {}\n    {}", safe(reason), paint(FAINT, pods))?;
     }

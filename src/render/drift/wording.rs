@@ -1,8 +1,11 @@
 //! The sentences that every form of `usher drift` shares.
 
-use crate::render::wording::{count, listed};
+use crate::engine::PartlyMarkedPool;
+use crate::render::wording::{count, listed, plural};
 use crate::report::drift::{Hazard, Misplacement, StaleTemplate};
 use crate::state::snapshot::{Resource, UpdateStrategy};
+
+const NAMES_SHOWN: usize = 6;
 
 /// Why a pod's node is the wrong one.
 pub fn reason(cause: &Misplacement) -> String {
@@ -10,11 +13,35 @@ pub fn reason(cause: &Misplacement) -> String {
         Misplacement::Reserved { policy, nodes } => {
             format!("policy {} reserves the nodes {nodes} for other pods", policy.id)
         }
+        Misplacement::HeldOff => "the pod was made for a reserved node, so it stays Pending until the DaemonSet is restarted".into(),
         Misplacement::OffPool(demand) => demand.to_string(),
         Misplacement::NoLongerTolerated { policy, taint } => {
             format!("policy {policy} no longer applies, and a new pod would not tolerate {taint}")
         }
     }
+}
+
+/// A warning for each reservation's nodes that lack its taint, and another for those that lack its label.
+pub fn partly_marked(pools: &[PartlyMarkedPool]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for PartlyMarkedPool { pool, label_alone, taint_alone } in pools {
+        let policies = listed(pool.members.iter().map(|policy| &policy.id), NAMES_SHOWN);
+        for (nodes, has, lacks) in
+            [(label_alone, "label", "taint"), (taint_alone, "taint", "label")]
+        {
+            if !nodes.is_empty() {
+                warnings.push(format!(
+                    "{} {} {} the {has} of the reservation in {} {policies}, but not its {lacks}; add the {lacks}, \
+                     or remove the {has} from any node that should not be reserved",
+                    plural(nodes.len(), "node", "nodes"),
+                    listed(nodes, NAMES_SHOWN),
+                    plural(nodes.len(), "has", "have"),
+                    plural(pool.members.len(), "policy", "policies"),
+                ));
+            }
+        }
+    }
+    warnings
 }
 
 /// What is wrong with a DaemonSet's template.

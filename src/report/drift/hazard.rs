@@ -3,7 +3,7 @@
 //! Only a rolling restart can be. Rollouts ignore PodDisruptionBudgets, so the number of pods that
 //! one may stop is worked out here and compared with what the budgets allow.
 
-use super::{DriftedWorkload, MisplacedPod, MoveAction};
+use super::{DriftedWorkload, MisplacedPod, Misplacement, MoveAction};
 use crate::engine::Refusal;
 use crate::placement::{LabelSelector, OwnerReference, Pod};
 use crate::report::ClusterWorkload;
@@ -49,11 +49,16 @@ pub enum Hazard<'a> {
 }
 
 /// What would move the workload's pods, whether or not it is safe.
-pub(super) fn action(workload: &ClusterWorkload, is_stale: bool) -> MoveAction {
+pub(super) fn action(
+    workload: &ClusterWorkload,
+    is_stale: bool,
+    pods: &[MisplacedPod],
+) -> MoveAction {
+    let needs_restart = is_stale || pods.iter().any(|pod| pod.cause == Misplacement::HeldOff);
     match workload.controller.map(|controller| controller.update_strategy) {
         _ if !workload.has_rollouts() => MoveAction::DeletePods,
         None => MoveAction::Restart,
-        Some(_) if workload.is_daemon_set() && !is_stale => MoveAction::DeletePods,
+        Some(_) if workload.is_daemon_set() && !needs_restart => MoveAction::DeletePods,
         Some(UpdateStrategy::RollingUpdate(_) | UpdateStrategy::Recreate) => MoveAction::Restart,
         Some(_) if is_stale => MoveAction::RestartAndDeletePods,
         Some(_) => MoveAction::DeletePods,
@@ -83,9 +88,9 @@ pub(super) fn of_controller<'a>(drifted: &DriftedWorkload<'a>) -> Option<Hazard<
         ("ReplicaSet" | "ReplicationController", _) => Hazard::NoRollouts,
         _ if !workload.has_rollouts() => Hazard::Operator(None),
         (_, Some(owner)) => Hazard::Operator(Some(owner)),
-        _ if workload.controller.is_some()
-            && workload.is_daemon_set()
-            && drifted.stale.is_none() =>
+        _ if workload.is_daemon_set()
+            && drifted.stale.is_none()
+            && drifted.action == MoveAction::DeletePods =>
         {
             Hazard::TemplateIsCurrent
         }

@@ -2,6 +2,7 @@
 
 use crate::engine::{
     Context, Decision, Demand, NodeConstraints, Outcome, Refusal, Route, Undecidable, decide,
+    held_off_node,
 };
 use crate::placement::{Effect, Placement, Pod, Taint};
 use crate::policy::{Policy, PolicySet, Reserved};
@@ -10,7 +11,7 @@ use crate::report::{ClusterWorkload, ReportPod};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot};
 
-/// A pod that is on the wrong node.
+/// A pod that is on the wrong node, or was made for one.
 pub struct MisplacedPod<'a> {
     pub pod: &'a SnapshotPod,
     pub node: &'a str,
@@ -26,6 +27,8 @@ pub enum Misplacement<'a> {
     OffPool(Demand<'a>),
     /// The named policy let the pod onto a node with this taint, and no longer applies to it.
     NoLongerTolerated { policy: &'a str, taint: &'a Taint },
+    /// The pod's DaemonSet made it for a reserved node, and usher keeps it Pending.
+    HeldOff,
 }
 
 /// The misplaced pods of a workload. `decision` is the decision on its `next` pod.
@@ -40,7 +43,17 @@ pub(super) fn find<'a>(
     let mut found = Vec::new();
     let (mut whole, mut before) = (Pod::default(), None);
     for &pod in &workload.pods {
-        let Some(node) = snapshot.state.node(&pod.node_name) else { continue };
+        let Some(node) = snapshot.state.node(&pod.node_name) else {
+            if workload.is_daemon_set() && pod.node_name.is_empty() {
+                let node = held_off_node(&pod.to_pod()).and_then(|name| snapshot.state.node(name));
+                found.extend(node.map(|node| MisplacedPod {
+                    pod,
+                    node: &node.name,
+                    cause: Misplacement::HeldOff,
+                }));
+            }
+            continue;
+        };
         pod.rewrite(&mut whole, before.replace(pod));
         let cause = refused_on(node, decide(set, &whole, &cx)?.outcome)
             .or_else(|| unmet_default(workload, pod, node, next.pod(), decision))

@@ -8,7 +8,7 @@ pub use misplaced::{MisplacedPod, Misplacement};
 
 use super::survey::{VITAL, deciders};
 use super::{ClusterWorkload, ReportPod};
-use crate::engine::{Decision, Undecidable};
+use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
 use crate::placement::{Pod, only_in};
 use crate::policy::{PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Restart, simulate};
@@ -24,6 +24,8 @@ pub struct Drift<'a> {
     pub pods_checked: usize,
     /// An entry for each workload that is left out, because its namespace's labels are not known.
     pub undecided: Vec<Undecidable>,
+    /// The reservations that have nodes with only the label, or only the taint.
+    pub partly_marked: Vec<PartlyMarkedPool<'a>>,
 }
 
 /// A workload that has misplaced pods or a stale template.
@@ -63,14 +65,17 @@ pub fn drift<'a>(
     workloads: &'a [ClusterWorkload<'a>],
     namespace: Option<&str>,
 ) -> Drift<'a> {
-    let mut drift = Drift::default();
+    let mut drift =
+        Drift { partly_marked: partly_marked_nodes(set, &snapshot.state), ..Drift::default() };
     let mut next_pods = Vec::new();
     for workload in workloads.iter().filter(|one| one.is_daemon_set() || !one.pods.is_empty()) {
         match inspect(snapshot, set, workload) {
             Ok(found) => {
                 let nodes =
                     workload.pods.iter().filter_map(|pod| snapshot.state.node(&pod.node_name));
-                drift.pods_checked += nodes.count();
+                let misplaced = found.iter().flat_map(|(drifted, _)| &drifted.pods);
+                let held_off = misplaced.filter(|pod| pod.cause == Misplacement::HeldOff);
+                drift.pods_checked += nodes.count() + held_off.count();
                 next_pods.extend(found);
             }
             Err(undecidable) => drift.undecided.push(undecidable),
@@ -112,7 +117,7 @@ fn inspect<'a>(
     if pods.is_empty() && stale.is_none() {
         return Ok(None);
     }
-    let action = hazard::action(workload, stale.is_some());
+    let action = hazard::action(workload, stale.is_some(), &pods);
     let (hazard, next) = match next.admitted(&decision) {
         _ if workload.is_bare_pod() => (Some(Hazard::BarePod), None),
         Err(refusal) => (Some(Hazard::Refused(refusal.clone())), None),
