@@ -1610,23 +1610,23 @@ spec:
             type: object
             properties:
               conditions:
-                description: "There is one condition, of the type Accepted."
+                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Always Accepted."
+                      description: "Accepted or NodesMarked."
                     status:
                       type: string
-                      description: "True when the spec is valid."
+                      description: "For Accepted, True when the spec is in force."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force."
+                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
-                      description: "The errors in the spec, if it has any."
+                      description: "What is wrong, if anything is."
                     observedGeneration:
                       type: integer
                       description: "The metadata.generation of the spec that usher checked."
@@ -2864,23 +2864,23 @@ spec:
             type: object
             properties:
               conditions:
-                description: "There is one condition, of the type Accepted."
+                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Always Accepted."
+                      description: "Accepted or NodesMarked."
                     status:
                       type: string
-                      description: "True when the spec is valid."
+                      description: "For Accepted, True when the spec is in force."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force."
+                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
-                      description: "The errors in the spec, if it has any."
+                      description: "What is wrong, if anything is."
                     observedGeneration:
                       type: integer
                       description: "The metadata.generation of the spec that usher checked."

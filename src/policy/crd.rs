@@ -117,22 +117,22 @@ fn children(schema: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value>
 
 fn status_schema() -> Value {
     let text = |description: &str| json!({"type": "string", "description": description});
-    let reason = "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force.";
+    let reason = "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy.";
     let generation = "The metadata.generation of the spec that usher checked.";
     json!({
         "description": "Whether usher accepted the policy. usher writes this field.",
         "type": "object",
         "properties": {
             "conditions": {
-                "description": "There is one condition, of the type Accepted.",
+                "description": "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint.",
                 "type": "array",
                 "items": {
                     "type": "object",
                     "properties": {
-                        "type": text("Always Accepted."),
+                        "type": text("Accepted or NodesMarked."),
                         "status": text("For Accepted, True when the spec is in force."),
                         "reason": text(reason),
-                        "message": text("The errors in the spec, if it has any."),
+                        "message": text("What is wrong, if anything is."),
                         "observedGeneration": {"type": "integer", "description": generation},
                         "lastTransitionTime": text("When the condition's status last changed."),
                     },

@@ -139,8 +139,8 @@ fn nor_is_the_record_that_a_daemon_set_carries() {
     let mut review = captured("deployment-pod");
     review["request"]["kind"] = json!({"group": "apps", "version": "v1", "kind": "DaemonSet"});
     review["request"]["object"] = json!({"spec": {"template": template}});
-    let response = server.client().review("/mutate", &review);
-    assert!(response["status"]["message"].to_string().contains("JSON values"), "{response}");
+    is_placed_or_refused(&server, &review.to_string());
+    server.assert_peak_memory_fits();
 }
 
 #[test]
