@@ -166,7 +166,7 @@ fn a_deleted_policy_leaves_its_pods_and_daemon_sets_behind() {
         .daemon_set_placed_by(&pin("b"));
     let drift = parsed(&world.drift(&["-o", "json"]));
     assert_has(&drift["pods"][0], json!({"name": "web-0", "problem": "NoLongerTolerated"}));
-    let stale = "its template still has nodeSelector pool=b, toleration pool=b:NoSchedule";
+    let stale = "its template still has toleration pool=b:NoSchedule, nodeSelector pool=b";
     assert_eq!(drift["workloads"][0]["stale"], stale);
     assert_restarts(&world, &["daemonset/agent", "deployment/web"]);
     assert_no_drift(&world.with(pin("b")));

@@ -24,7 +24,7 @@ fn pods_move_and_are_weighed_against_the_room() {
         &plan["workloads"][0],
         json!({
             "namespace": "shop", "kind": "Deployment", "name": "web", "outcome": "Changed", "policies": ["pin"],
-            "added": ["nodeSelector pool=b", "toleration pool=b:NoSchedule"],
+            "added": ["toleration pool=b:NoSchedule", "nodeSelector pool=b"],
             "nodes": {"today": 2, "planned": 2, "gained": 2, "lost": 2},
             "moves": [{"from": "pool=a", "to": "pool=b, NoSchedule", "pods": 3}],
         }),
@@ -156,7 +156,7 @@ fn what_todays_policy_added_is_not_taken_for_the_authors() {
         &parsed(&world.plan(&[pin("b")], "json"))["summary"],
         json!({"workloads": 2, "unchanged": 2}),
     );
-    let removed = json!(["nodeSelector pool=b", "toleration pool=b:NoSchedule"]);
+    let removed = json!(["toleration pool=b:NoSchedule", "nodeSelector pool=b"]);
     assert_has(
         &entry(&world, pin("a"), "cas").0,
         json!({"outcome": "Changed", "removed": removed, "judgedByPod": true}),
