@@ -1,9 +1,8 @@
 //! Small clusters for `plan` and `drift` to read.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use usher::engine::Context;
-use usher::manifest::PodSpecPath;
-use usher::manifest::place;
+use usher::admission::{Hook, answer, parse};
 use usher::policy::{PolicySet, Settings, compile};
 use usher::state::State;
 
@@ -116,12 +115,20 @@ impl World {
         self.patch(&format!("{workload}-"), json!({"metadata": marked, "spec": pinned(pool)}))
     }
 
-    /// Has usher place the last DaemonSet's template, as the webhook does.
+    /// Has the webhook place the last DaemonSet's template, and record what it changed.
     pub fn daemon_set_placed_by(mut self, policy: &Value) -> Self {
         let daemon_set = self.0.iter_mut().rfind(|object| object["kind"] == "DaemonSet").unwrap();
         let set = PolicySet::new(vec![compile(policy).unwrap().into()], &Settings::default());
-        let site = PodSpecPath::built_in(daemon_set).unwrap();
-        place(&set.unwrap(), daemon_set, &site, &Context::new("shop", &State::default())).unwrap();
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "u", "operation": "CREATE", "namespace": "shop", "object": daemon_set,
+            "kind": {"group": "apps", "version": "v1", "kind": "DaemonSet"},
+        }});
+        let review = parse(Hook::Mutate, review.to_string().as_bytes()).unwrap();
+        let body = answer(Hook::Mutate, &review, &set.unwrap(), &State::default()).body;
+        let reply: Value = serde_json::from_slice(&body).unwrap();
+        let patch = BASE64_STANDARD.decode(reply["response"]["patch"].as_str().unwrap()).unwrap();
+        let patch: json_patch::Patch = serde_json::from_slice(&patch).unwrap();
+        json_patch::patch(daemon_set, &patch).unwrap();
         self
     }
 
