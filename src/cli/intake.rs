@@ -6,7 +6,7 @@ use std::fmt::Display;
 use json_patch::jsonptr::Pointer;
 
 use super::terminal;
-use crate::files::{Document, Errors, Origin, Problem};
+use crate::files::{Diagnostic, Document, Errors, Origin};
 use crate::manifest::{self, Contents, Layout, ManifestError, ManifestWarning, Parents};
 use crate::render::wording::listed;
 
@@ -38,8 +38,8 @@ impl Purpose {
         self,
         warnings: Vec<ManifestWarning>,
         origin: &Origin,
-    ) -> Result<Vec<Problem>, Errors> {
-        let located = |warning: &ManifestWarning| origin.at(warning.pointer()).problem(warning);
+    ) -> Result<Vec<Diagnostic>, Errors> {
+        let located = |warning: &ManifestWarning| origin.at(warning.pointer()).diagnostic(warning);
         Errors::unless_empty(warnings.iter().filter(|w| self.is_error(w)).map(located).collect())?;
         Ok(warnings.iter().map(located).collect())
     }
@@ -64,7 +64,7 @@ impl Intake {
         &mut self,
         object: &Document,
         layouts: &[Layout],
-    ) -> Result<(Contents, Vec<Problem>), Errors> {
+    ) -> Result<(Contents, Vec<Diagnostic>), Errors> {
         for repeat in &object.repeated_keys {
             terminal::warn(format_args!("{}; the last one counts", terminal::safe(repeat)));
         }
@@ -72,7 +72,7 @@ impl Intake {
         let mut contents = manifest::contents(&object.value, layouts, &self.parents).map_err(
             |error| match error {
                 ManifestError::WrongApiVersion { .. } => {
-                    object.origin.within(["kind"]).problem(error)
+                    object.origin.within(["kind"]).diagnostic(error)
                 }
                 ManifestError::NotACollection { .. } => about(object, error),
                 ManifestError::InvalidField(field) => object.origin.invalid_field(&field),
@@ -100,13 +100,17 @@ impl Intake {
 }
 
 /// An error or a warning about an object as a whole, which starts with its kind and name.
-pub fn about(object: &Document, message: impl Display) -> Problem {
-    object.origin.problem(format_args!("{}: {message}", object.title()))
+pub fn about(object: &Document, message: impl Display) -> Diagnostic {
+    object.origin.diagnostic(format_args!("{}: {message}", object.title()))
 }
 
 /// Says that the pods at an unmapped field are left out. `consequence` completes "those pods ...".
-pub fn unmapped(object: &Document, field: &manifest::UnmappedField, consequence: &str) -> Problem {
-    object.origin.at(&field.path.0).problem(format_args!(
+pub fn unmapped(
+    object: &Document,
+    field: &manifest::UnmappedField,
+    consequence: &str,
+) -> Diagnostic {
+    object.origin.at(&field.path.0).diagnostic(format_args!(
         "{}: usher knows no layout for {}, so those pods {consequence}; describe this kind in an \
          UsherLayout, with no `sites` if it makes no pods",
         object.title(),

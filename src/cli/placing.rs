@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::intake::{self, dotted};
 use crate::engine::{Context, Outcome};
-use crate::files::{Document, Loaded, Problem};
+use crate::files::{Diagnostic, Document, Loaded};
 use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
 use crate::placement::Placement;
 
@@ -17,9 +17,9 @@ pub struct Placing {
     /// The pod templates that were admitted.
     pub sites: Vec<PlacedSite>,
     /// The pods that were refused, or that a policy covers but usher could not place.
-    pub refusals: Vec<Problem>,
+    pub refusals: Vec<Diagnostic>,
     /// The warnings of the policies, and about pods that usher could not see.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// One pod template that was admitted.
@@ -39,7 +39,7 @@ pub fn place(
     loaded: &Loaded,
     namespace: &str,
     hint: &str,
-) -> Result<Placing, Problem> {
+) -> Result<Placing, Diagnostic> {
     let cx = Context::new(namespace, &loaded.state);
     let mut placing = Placing::default();
     for template in &contents.templates {
@@ -53,7 +53,7 @@ pub fn place(
             1 => intake::about(object, message),
             _ => {
                 let (title, site) = (object.title(), dotted(template.pointer()));
-                object.origin.problem(format_args!("{title} at {site}: {message}"))
+                object.origin.diagnostic(format_args!("{title} at {site}: {message}"))
             }
         };
         let (placed, written) = result.map_err(|error| match error {

@@ -234,7 +234,7 @@ fn unique(
         entries.iter().enumerate().find(|(_, entry)| !seen.insert(&entry.name))
     {
         let origin = document.origin.within([list]).within([index]);
-        bail!(origin.problem(format_args!("two {list} are named {:?}", entry.name)));
+        bail!(origin.diagnostic(format_args!("two {list} are named {:?}", entry.name)));
     }
     Ok(entries)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::piece::{self, Piece, SplitList};
-use super::{File, Origin, Problem};
+use super::{Diagnostic, File, Origin};
 use crate::yaml::{self, Allowance};
 
 /// A YAML or JSON document of a file, or a part of one.
@@ -16,7 +16,7 @@ pub struct Document {
     /// Where the text is.
     pub origin: Origin,
     /// Keys that were given twice, the last of which won. A List's first item carries the List's.
-    pub repeated_keys: Vec<Problem>,
+    pub repeated_keys: Vec<Diagnostic>,
 }
 
 impl Document {
@@ -24,7 +24,7 @@ impl Document {
         file: &Arc<File>,
         piece: Piece,
         allowance: &mut Allowance,
-    ) -> Result<Option<Self>, Problem> {
+    ) -> Result<Option<Self>, Diagnostic> {
         let origin = Origin::new(file.clone(), piece);
         let (text, located) = (origin.text(), origin.syntax_errors());
         if !origin.is_json() {
@@ -81,7 +81,7 @@ impl File {
     ///
     /// Each item of a List comes as a document of its own where that is possible, so a caller holds
     /// one object at a time. [`Document::into_objects`] takes any other List apart.
-    pub fn documents(self: &Arc<Self>) -> impl Iterator<Item = Result<Document, Problem>> {
+    pub fn documents(self: &Arc<Self>) -> impl Iterator<Item = Result<Document, Diagnostic>> {
         self.documents_where(|_| true)
     }
 
@@ -89,7 +89,7 @@ impl File {
     pub fn documents_where(
         self: &Arc<Self>,
         test: fn(&str) -> bool,
-    ) -> impl Iterator<Item = Result<Document, Problem>> {
+    ) -> impl Iterator<Item = Result<Document, Diagnostic>> {
         let mut allowance = Allowance::default();
         let pieces = self.pieces().into_iter().flat_map(move |document| match document {
             Ok(document) => self.split(document, test).into_iter().map(Ok).collect(),
@@ -118,7 +118,7 @@ impl File {
     }
 
     /// kubectl cuts at every line that starts with `---` before it parses anything.
-    fn pieces(&self) -> Vec<Result<Piece, Problem>> {
+    fn pieces(&self) -> Vec<Result<Piece, Diagnostic>> {
         let documents =
             |start, end| piece::documents(self.slice(start..end), start).into_iter().map(Ok);
         let mut pieces = Vec::new();
@@ -129,7 +129,7 @@ impl File {
                 pieces.extend(documents(start, end));
                 if !rest.is_empty() && !rest.starts_with('#') {
                     let cause = "only a comment may follow `---` on its line";
-                    pieces.push(Err(Problem::at_line(self.name(), self.line_at(end), cause)));
+                    pieces.push(Err(Diagnostic::at_line(self.name(), self.line_at(end), cause)));
                 }
                 start = end + line.len();
             }

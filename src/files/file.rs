@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Problem;
+use super::Diagnostic;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -31,12 +31,12 @@ impl File {
     }
 
     /// Reads the file at this path, or standard input for [`STDIN`].
-    pub fn open(path: &Path) -> Result<Arc<Self>, Problem> {
+    pub fn open(path: &Path) -> Result<Arc<Self>, Diagnostic> {
         if path == Path::new(STDIN) {
             return Self::read("<stdin>", io::stdin().lock());
         }
         let name = path.display();
-        let file = std::fs::File::open(path).map_err(|error| Problem::new(&name, error))?;
+        let file = std::fs::File::open(path).map_err(|error| Diagnostic::new(&name, error))?;
         if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
             return Err(too_large(name));
         }
@@ -44,10 +44,10 @@ impl File {
     }
 
     /// Reads and decodes all that a reader gives.
-    pub fn read(name: impl Display, reader: impl Read) -> Result<Arc<Self>, Problem> {
+    pub fn read(name: impl Display, reader: impl Read) -> Result<Arc<Self>, Diagnostic> {
         let mut bytes = Vec::new();
         let read = decoded(reader).take(MAX_BYTES + 1).read_to_end(&mut bytes);
-        if read.map_err(|error| Problem::new(&name, error))? as u64 > MAX_BYTES {
+        if read.map_err(|error| Diagnostic::new(&name, error))? as u64 > MAX_BYTES {
             return Err(too_large(name));
         }
         match String::from_utf8(bytes) {
@@ -55,7 +55,7 @@ impl File {
             Err(error) => {
                 let good = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
                 let line = 1 + good.filter(|&&byte| byte == b'\n').count();
-                Err(Problem::at_line(name, line, "not UTF-8: save the file as UTF-8"))
+                Err(Diagnostic::at_line(name, line, "not UTF-8: save the file as UTF-8"))
             }
         }
     }
@@ -99,6 +99,6 @@ pub(super) fn decoded(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
-fn too_large(name: impl Display) -> Problem {
-    Problem::new(name, format_args!("larger than the limit of {} MiB", MAX_BYTES >> 20))
+fn too_large(name: impl Display) -> Diagnostic {
+    Diagnostic::new(name, format_args!("larger than the limit of {} MiB", MAX_BYTES >> 20))
 }

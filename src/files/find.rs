@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Errors, Problem, STDIN};
+use super::{Diagnostic, Errors, STDIN};
 
 /// Each named file, and the YAML and JSON files under each folder in name order, all once only.
 ///
@@ -14,7 +14,7 @@ use super::{Errors, Problem, STDIN};
 /// visible names are links into a hidden folder.
 pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Errors> {
     let mut found = Vec::new();
-    let mut problems = Vec::new();
+    let mut errors = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
         if path == Path::new(STDIN) || !path.is_dir() {
             found.push(path.to_owned());
@@ -25,20 +25,20 @@ pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Errors> {
             match entry {
                 Ok(entry) if is_manifest(&entry) => found.push(entry.into_path()),
                 Ok(_) => {}
-                Err(error) => problems.extend(loss(&error)),
+                Err(error) => errors.extend(loss(&error)),
             }
         }
     }
     let mut seen = HashSet::new();
     found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-    Errors::unless_empty(problems).map(|()| found)
+    Errors::unless_empty(errors).map(|()| found)
 }
 
 /// A link loop, or a dead link that names no manifest, hides nothing from us.
-fn loss(error: &walkdir::Error) -> Option<Problem> {
+fn loss(error: &walkdir::Error) -> Option<Diagnostic> {
     let (path, cause) = (error.path()?, error.io_error()?);
     let could_be_read = path.is_dir() || (has_manifest_extension(path) && !is_hidden(path));
-    could_be_read.then(|| Problem::new(path.display(), cause))
+    could_be_read.then(|| Diagnostic::new(path.display(), cause))
 }
 
 fn is_manifest(entry: &DirEntry) -> bool {

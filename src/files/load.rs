@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Document, Errors, Origin, Problem, read_leniently};
+use super::{Diagnostic, Document, Errors, Origin, read_leniently};
 use crate::manifest::Layout;
 use crate::placement::Text;
 use crate::policy::quota::Quotas;
@@ -59,7 +59,7 @@ pub struct Loader {
     /// Where each Namespace, Node and RuntimeClass was typed, by kind and name.
     objects: HashMap<(&'static str, Text), Origin>,
     layouts: Vec<Layout>,
-    problems: Vec<Problem>,
+    errors: Vec<Diagnostic>,
 }
 
 impl Loader {
@@ -67,39 +67,39 @@ impl Loader {
     pub fn read(&mut self, paths: &[impl AsRef<Path>]) {
         read_leniently(paths, |read| match read {
             Ok(object) => self.add(object),
-            Err(problem) => self.problems.push(problem),
+            Err(error) => self.errors.push(error),
         });
     }
 
     /// Adds one object. Any error in it is kept for [`Self::finish`].
     pub fn add(&mut self, mut object: Document) {
         // Whatever its kind seems to be: with a `---` missing, a later `kind` hides a policy's.
-        self.problems.append(&mut object.repeated_keys);
+        self.errors.append(&mut object.repeated_keys);
         let added = match group_and_kind(&object.value) {
             Some((policy::GROUP, TEST_KIND)) => Ok(()),
             Some((policy::GROUP, LAYOUT_KIND)) => self.add_layout(object),
             _ if is_meant_as_layout(&object) => self.add_layout(object),
             _ if is_meant_as_policy(&object) => self.add_policy(object),
             _ if object.value.is_object() => self.add_cluster_object(object),
-            _ => Err(object.origin.problem("not a Kubernetes object").into()),
+            _ => Err(object.origin.diagnostic("not a Kubernetes object").into()),
         };
-        self.problems.extend(added.err().into_iter().flat_map(|errors| errors.0));
+        self.errors.extend(added.err().into_iter().flat_map(|errors| errors.0));
     }
 
     /// Adds an object from a stream that the user never sees, so its errors say which it is.
     pub fn add_by_name(&mut self, object: Document) {
-        let (title, earlier) = (object.title(), self.problems.len());
+        let (title, earlier) = (object.title(), self.errors.len());
         self.add(object);
-        for problem in self.problems.iter_mut().skip(earlier) {
-            problem.message = format!("{title}: {}", problem.message);
+        for error in self.errors.iter_mut().skip(earlier) {
+            error.message = format!("{title}: {}", error.message);
         }
     }
 
     /// All that was added, or every error in it.
     pub fn finish(self, settings: &Settings) -> Result<Loaded, Errors> {
-        Errors::unless_empty(self.problems)?;
+        Errors::unless_empty(self.errors)?;
         let set =
-            PolicySet::new(self.policies, settings).map_err(|e| Problem::new("policies", e))?;
+            PolicySet::new(self.policies, settings).map_err(|e| Diagnostic::new("policies", e))?;
         Ok(Loaded { set, state: self.state, sources: self.sources, layouts: self.layouts })
     }
 
@@ -109,14 +109,15 @@ impl Loader {
             Entry::Vacant(slot) => {
                 self.quotas.admit(&policy).map_err(|cause| {
                     let id = &policy.id;
-                    named(&origin).problem(format_args!("UsherPolicy {id} cannot be used: {cause}"))
+                    named(&origin)
+                        .diagnostic(format_args!("UsherPolicy {id} cannot be used: {cause}"))
                 })?;
                 slot.insert(origin)
             }
             Entry::Occupied(first) => {
                 let again = policy::Duplicate(policy.id);
                 let cause = format!("{again}: here and at {}", named(first.get()));
-                return Err(named(&origin).problem(cause).into());
+                return Err(named(&origin).diagnostic(cause).into());
             }
         };
         self.policies.push(Arc::new(policy));
@@ -129,11 +130,11 @@ impl Loader {
         let ((kind, name), here) = (object.key(), named(&document.origin));
         let first = self.objects.entry((kind, name.clone())).or_insert(document.origin);
         if name.is_empty() {
-            return Err(here.problem("metadata.name: is required").into());
+            return Err(here.diagnostic("metadata.name: is required").into());
         }
         if object.conflicts_with(&self.state) {
             let cause = format!("{kind} {name} differs from the one at {}", named(first));
-            return Err(here.problem(cause).into());
+            return Err(here.diagnostic(cause).into());
         }
         object.apply(&mut self.state);
         Ok(())
@@ -145,7 +146,7 @@ impl Loader {
         let LayoutFile { spec } = object.read_strictly(&SCHEMA)?;
         let errors = spec.errors().into_iter();
         let origin = origin.within(["spec"]);
-        Errors::unless_empty(errors.map(|(at, why)| origin.at(&at).problem(why)).collect())?;
+        Errors::unless_empty(errors.map(|(at, why)| origin.at(&at).diagnostic(why)).collect())?;
         self.layouts.push(spec);
         Ok(())
     }

@@ -9,7 +9,7 @@ use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde_json::Value;
 
 use super::piece::{Piece, SplitList};
-use super::{File, Problem, excerpt};
+use super::{Diagnostic, File, excerpt};
 use crate::yaml::{self, Allowance, YamlError, YamlNode};
 
 /// Where a value was typed. It shows as `file:line`.
@@ -113,7 +113,7 @@ impl Origin {
     }
 
     /// An error or a warning at this field's line. Only a line of usher's own kinds is quoted.
-    pub fn problem(&self, message: impl Display) -> Problem {
+    pub fn diagnostic(&self, message: impl Display) -> Diagnostic {
         let object = self.tree().and_then(|tree| excerpt::own_object(tree, &self.path));
         self.quoting(object, self.line(), message)
     }
@@ -128,7 +128,7 @@ impl Origin {
     }
 
     /// Places the parser's errors, all of which are about this document, in the file.
-    pub(super) fn syntax_errors(&self) -> impl Fn(YamlError) -> Problem {
+    pub(super) fn syntax_errors(&self) -> impl Fn(YamlError) -> Diagnostic {
         let is_own = LazyCell::new(|| excerpt::looks_like_own_object(self.text()));
         move |error| {
             self.quoting(
@@ -140,11 +140,16 @@ impl Origin {
     }
 
     /// `object` is the part of the document that may be quoted.
-    fn quoting(&self, object: Option<Range<usize>>, line: usize, message: impl Display) -> Problem {
+    fn quoting(
+        &self,
+        object: Option<Range<usize>>,
+        line: usize,
+        message: impl Display,
+    ) -> Diagnostic {
         let (file, start) = (self.file(), self.source.piece.range.start);
         let excerpt =
             object.and_then(|at| excerpt::of_line(file, line, start + at.start..start + at.end));
-        Problem { excerpt, ..Problem::at_line(file.name(), line, message) }
+        Diagnostic { excerpt, ..Diagnostic::at_line(file.name(), line, message) }
     }
 }
 

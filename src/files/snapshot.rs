@@ -8,7 +8,7 @@ use serde_json::de::StrRead;
 use serde_json::{Deserializer, Value};
 
 use super::file::decoded;
-use super::{Problem, stream_objects};
+use super::{Diagnostic, stream_objects};
 use crate::state::snapshot::{Builder, Resource};
 
 /// Small enough to stay in the processor's cache.
@@ -17,7 +17,7 @@ const BLOCK: usize = 512 << 10;
 const MAX_OBJECT: usize = 64 << 20;
 
 /// Adds every object in JSON or YAML text: Lists, single objects, or several of either.
-pub fn read(name: impl Display, reader: impl Read, into: &mut Builder) -> Result<(), Problem> {
+pub fn read(name: impl Display, reader: impl Read, into: &mut Builder) -> Result<(), Diagnostic> {
     let mut window = Window::new(&name, decoded(reader));
     if window.starts_as_json()? {
         window.documents(into).map(drop)
@@ -30,7 +30,11 @@ pub fn read(name: impl Display, reader: impl Read, into: &mut Builder) -> Result
 }
 
 /// Adds one page of a list from the API server, and gives the token for the next.
-pub fn read_page(name: impl Display, page: &[u8], into: &mut Builder) -> Result<String, Problem> {
+pub fn read_page(
+    name: impl Display,
+    page: &[u8],
+    into: &mut Builder,
+) -> Result<String, Diagnostic> {
     let metadata = Window::new(&name, page).documents(into)?;
     Ok(metadata.get("continue").and_then(Value::as_str).unwrap_or_default().to_owned())
 }
@@ -65,7 +69,7 @@ impl<R: Read> Window<R> {
     }
 
     /// YAML too may start with a brace. Leaves the whole text in the window.
-    fn starts_as_json(&mut self) -> Result<bool, Problem> {
+    fn starts_as_json(&mut self) -> Result<bool, Diagnostic> {
         self.kept = Some(0);
         let is_json = self.eat(b'{')? && self.peek()? == Some(b'"');
         (self.at, self.kept) = (0, None);
@@ -73,7 +77,7 @@ impl<R: Read> Window<R> {
     }
 
     /// Gives the last List's metadata.
-    fn documents(&mut self, into: &mut Builder) -> Result<Value, Problem> {
+    fn documents(&mut self, into: &mut Builder) -> Result<Value, Diagnostic> {
         let mut metadata = Value::Null;
         while self.peek()?.is_some() {
             metadata = self.document(into)?;
@@ -84,7 +88,7 @@ impl<R: Read> Window<R> {
     }
 
     /// Reads it as a List until it proves to be a single object.
-    fn document(&mut self, into: &mut Builder) -> Result<Value, Problem> {
+    fn document(&mut self, into: &mut Builder) -> Result<Value, Diagnostic> {
         self.kept = Some(self.at);
         let (mut api_version, mut kind, mut metadata) = (Value::Null, Value::Null, Value::Null);
         self.expect(b'{')?;
@@ -114,7 +118,7 @@ impl<R: Read> Window<R> {
         Ok(metadata)
     }
 
-    fn items(&mut self, list: Option<(&str, &str)>, into: &mut Builder) -> Result<(), Problem> {
+    fn items(&mut self, list: Option<(&str, &str)>, into: &mut Builder) -> Result<(), Diagnostic> {
         let typed = list.filter(|(_, kind)| *kind != "List");
         let listed =
             typed.and_then(|(version, kind)| Resource::named(version, kind.strip_suffix("List")?));
@@ -130,7 +134,7 @@ impl<R: Read> Window<R> {
         Ok(())
     }
 
-    fn value<T: DeserializeOwned>(&mut self) -> Result<T, Problem> {
+    fn value<T: DeserializeOwned>(&mut self) -> Result<T, Diagnostic> {
         self.parse(|from| T::deserialize(from))
     }
 
@@ -138,7 +142,7 @@ impl<R: Read> Window<R> {
     fn parse<T>(
         &mut self,
         mut read: impl FnMut(&mut Deserializer<StrRead>) -> serde_json::Result<T>,
-    ) -> Result<T, Problem> {
+    ) -> Result<T, Diagnostic> {
         loop {
             let rest = self.text.get(self.at..).unwrap_or_default();
             let mut from = Deserializer::from_str(rest);
@@ -163,14 +167,14 @@ impl<R: Read> Window<R> {
                     let cause = message.rsplit_once(" at line ").map_or(&*message, |(c, _)| c);
                     let syntax = if error.is_syntax() { "invalid JSON: " } else { "" };
                     self.at += length;
-                    return Err(self.problem(format_args!("{syntax}{cause}")));
+                    return Err(self.error(format_args!("{syntax}{cause}")));
                 }
             }
         }
     }
 
     /// The next byte that is not white space.
-    fn peek(&mut self) -> Result<Option<u8>, Problem> {
+    fn peek(&mut self) -> Result<Option<u8>, Diagnostic> {
         loop {
             match self.text.as_bytes().get(self.at).copied() {
                 Some(byte) if byte.is_ascii_whitespace() => self.at += 1,
@@ -181,29 +185,27 @@ impl<R: Read> Window<R> {
         }
     }
 
-    fn eat(&mut self, mark: u8) -> Result<bool, Problem> {
+    fn eat(&mut self, mark: u8) -> Result<bool, Diagnostic> {
         let found = self.peek()? == Some(mark);
         self.at += usize::from(found);
         Ok(found)
     }
 
-    fn expect(&mut self, mark: u8) -> Result<(), Problem> {
+    fn expect(&mut self, mark: u8) -> Result<(), Diagnostic> {
         match (self.eat(mark)?, self.at < self.text.len()) {
             (true, _) => Ok(()),
-            (false, true) => {
-                Err(self.problem(format!("invalid JSON: expected `{}`", mark as char)))
-            }
+            (false, true) => Err(self.error(format!("invalid JSON: expected `{}`", mark as char))),
             (false, false) => Err(self.cut_short()),
         }
     }
 
     /// Passes the comma before another entry, or the mark that ends them.
-    fn goes_on(&mut self, end: u8) -> Result<bool, Problem> {
+    fn goes_on(&mut self, end: u8) -> Result<bool, Diagnostic> {
         if self.eat(end)? { Ok(false) } else { self.expect(b',').map(|()| true) }
     }
 
     /// Drops what has been read, and takes in more. False at the end of the text.
-    fn advance(&mut self) -> Result<bool, Problem> {
+    fn advance(&mut self) -> Result<bool, Diagnostic> {
         let done = self.kept.unwrap_or(self.at);
         self.lines_before = self.line_at(done) - 1;
         self.text.drain(..done);
@@ -211,7 +213,7 @@ impl<R: Read> Window<R> {
         self.kept = self.kept.map(|_| 0);
         if self.text.len() >= MAX_OBJECT {
             let limit = MAX_OBJECT >> 20;
-            return Err(self.problem(format_args!("an object is over the limit of {limit} MiB")));
+            return Err(self.error(format_args!("an object is over the limit of {limit} MiB")));
         }
         // Doubling keeps the retries on a large object linear in its size.
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
@@ -219,7 +221,7 @@ impl<R: Read> Window<R> {
         bytes.append(&mut self.partial);
         bytes.reserve(wanted);
         let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut bytes);
-        let read = read.map_err(|error| Problem::new(&self.name, error))?;
+        let read = read.map_err(|error| Diagnostic::new(&self.name, error))?;
         if read == wanted {
             // The last character may be incomplete, so it waits for the next block.
             let mut end = bytes.iter().rev().take(4);
@@ -230,7 +232,10 @@ impl<R: Read> Window<R> {
         self.text = String::from_utf8(bytes).map_err(|error| {
             let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
             let line = 1 + self.lines_before + valid.filter(|&&byte| byte == b'\n').count();
-            Problem { line: Some(line), ..Problem::new(&self.name, "the text is not valid UTF-8") }
+            Diagnostic {
+                line: Some(line),
+                ..Diagnostic::new(&self.name, "the text is not valid UTF-8")
+            }
         })?;
         Ok(more)
     }
@@ -242,13 +247,13 @@ impl<R: Read> Window<R> {
         1 + self.lines_before + parts.map(|part| usize::from(breaks(part))).sum::<usize>()
     }
 
-    fn problem(&self, message: impl Display) -> Problem {
-        Problem { line: Some(self.line_at(self.at)), ..Problem::new(&self.name, message) }
+    fn error(&self, message: impl Display) -> Diagnostic {
+        Diagnostic { line: Some(self.line_at(self.at)), ..Diagnostic::new(&self.name, message) }
     }
 
-    fn cut_short(&mut self) -> Problem {
+    fn cut_short(&mut self) -> Diagnostic {
         self.at = self.text.len();
-        self.problem("the JSON is cut short")
+        self.error("the JSON is cut short")
     }
 }
 
@@ -261,7 +266,7 @@ mod tests {
 
     fn parse(text: &str) -> Result<Snapshot, String> {
         let mut builder = Builder::default();
-        read("s.json", text.as_bytes(), &mut builder).map_err(|problem| problem.to_string())?;
+        read("s.json", text.as_bytes(), &mut builder).map_err(|error| error.to_string())?;
         Ok(builder.finish())
     }
 

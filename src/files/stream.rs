@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use granit_parser::{ErrorKind, Event, Parser};
 use serde_json::{Map, Value};
 
-use super::Problem;
+use super::Diagnostic;
 use super::document::inherit_kind;
 use super::file::decoded;
 use crate::yaml::{self, Allowance, Events, TreeBuilder, YamlError};
@@ -17,11 +17,12 @@ pub fn stream_objects<E: Display>(
     name: impl Display,
     reader: impl Read,
     mut visit: impl FnMut(Value) -> Result<(), E>,
-) -> Result<(), Problem> {
+) -> Result<(), Diagnostic> {
     let parser = Parser::new_from_fallible_iter_with_options(chars(reader), yaml::options());
     let mut visit = |value, line| visit(value).map_err(|error| YamlError::new(line, error));
-    documents(&mut TreeBuilder::new(parser, &mut Allowance::default()), &mut visit)
-        .map_err(|error| Problem { line: Some(error.line), ..Problem::new(name, error.message) })
+    documents(&mut TreeBuilder::new(parser, &mut Allowance::default()), &mut visit).map_err(
+        |error| Diagnostic { line: Some(error.line), ..Diagnostic::new(name, error.message) },
+    )
 }
 
 type Visit<'v> = dyn FnMut(Value, usize) -> Result<(), YamlError> + 'v;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-fn documents(bytes: impl AsRef<[u8]>) -> Result<Vec<Document>, Problem> {
+fn documents(bytes: impl AsRef<[u8]>) -> Result<Vec<Document>, Diagnostic> {
     File::read("f.yaml", bytes.as_ref())?.documents().collect()
 }
 
@@ -110,8 +110,8 @@ fn a_field_leads_back_to_its_line() {
     assert_eq!(pod.value, json!({"apiVersion": "v1", "kind": "Pod", "x": 1, "z": [1, 2]}));
     let lines = [&["x"][..], &["z", "1"], &["z", "absent"]].map(|p| pod.origin.within(p).line());
     assert_eq!((pod.origin.to_string().as_str(), lines), ("f.yaml:8", [7, 11, 9]));
-    let problem = pod.origin.within(["z"]).problem("bad");
-    assert_eq!(format!("{problem:#}"), "f.yaml:9: bad");
+    let error = pod.origin.within(["z"]).diagnostic("bad");
+    assert_eq!(format!("{error:#}"), "f.yaml:9: bad");
 }
 
 #[test]
@@ -125,8 +125,8 @@ fn a_stream_gives_the_same_objects_and_places_the_visitors_error() {
     stream_objects("f.yaml", text.as_bytes(), keep).unwrap();
     let objects = documents(text).unwrap().into_iter().flat_map(Document::into_objects);
     assert_eq!(seen, objects.map(|object| object.value).collect::<Vec<_>>());
-    let problem = stream_objects("f.yaml", text.as_bytes(), |_| Err("no")).unwrap_err();
-    assert_eq!(problem.to_string(), "f.yaml:4: no");
+    let error = stream_objects("f.yaml", text.as_bytes(), |_| Err("no")).unwrap_err();
+    assert_eq!(error.to_string(), "f.yaml:4: no");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use json_patch::jsonptr::PointerBuf;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Document, Errors, Origin, Problem};
+use super::{Diagnostic, Document, Errors, Origin};
 use crate::manifest::{ClusterObject, InvalidField};
 use crate::policy::{FieldError, shape};
 
@@ -17,12 +17,12 @@ impl Document {
     }
 
     /// Fails unless the document has a `kind` and an `apiVersion`, as kubectl does.
-    pub fn check_is_object(&self) -> Result<(), Problem> {
+    pub fn check_is_object(&self) -> Result<(), Diagnostic> {
         let missing = ["kind", "apiVersion"]
             .into_iter()
             .find(|name| self.text_at(&format!("/{name}")).is_empty());
         missing.map_or(Ok(()), |name| {
-            Err(self.origin.problem(format_args!("not a Kubernetes object: it has no `{name}`")))
+            Err(self.origin.diagnostic(format_args!("not a Kubernetes object: it has no `{name}`")))
         })
     }
 
@@ -34,45 +34,45 @@ impl Document {
     }
 
     /// Reads the document if it is a Namespace, a Node or a RuntimeClass.
-    pub fn cluster_object(&self) -> Result<Option<ClusterObject>, Problem> {
+    pub fn cluster_object(&self) -> Result<Option<ClusterObject>, Diagnostic> {
         ClusterObject::read(&self.value).map_err(|error| self.origin.invalid_field(&error))
     }
 
     /// Reads the document as a Kubernetes type. Unknown fields are ignored.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let steps = error.path().iter().map(|step| match step {
                 serde_path_to_error::Segment::Seq { index } => index.to_string(),
                 other => other.to_string(),
             });
-            self.origin.within(steps).problem(&error)
+            self.origin.within(steps).diagnostic(&error)
         })
     }
 
     /// Reads the document as one of usher's own formats, in which whatever `schema` does not know is an error.
     pub fn read_strictly<T: DeserializeOwned>(mut self, schema: &Value) -> Result<T, Errors> {
-        let mut problems = std::mem::take(&mut self.repeated_keys);
-        problems.extend(self.origin.field_errors(shape::check(&mut self.value, schema)).0);
-        Errors::unless_empty(problems)?;
+        let mut errors = std::mem::take(&mut self.repeated_keys);
+        errors.extend(self.origin.field_errors(shape::check(&mut self.value, schema)).0);
+        Errors::unless_empty(errors)?;
         Ok(self.read()?)
     }
 }
 
 impl Origin {
     /// An error in a field of the manifest that is here, at that field's line.
-    pub fn invalid_field(&self, error: &InvalidField) -> Problem {
-        self.at(&error.pointer()).problem(error)
+    pub fn invalid_field(&self, error: &InvalidField) -> Diagnostic {
+        self.at(&error.pointer()).diagnostic(error)
     }
 
     /// An error in a field below this one, at that field's line.
-    pub fn field_problem(&self, error: &FieldError) -> Problem {
-        self.at(&error.path.0).problem(error)
+    pub fn field_error(&self, error: &FieldError) -> Diagnostic {
+        self.at(&error.path.0).diagnostic(error)
     }
 
     /// Errors in fields below this one, in the order of their lines.
     pub fn field_errors(&self, errors: Vec<FieldError>) -> Errors {
-        let mut problems: Vec<_> = errors.iter().map(|error| self.field_problem(error)).collect();
-        problems.sort_by_key(|problem| problem.line);
-        Errors(problems)
+        let mut errors: Vec<_> = errors.iter().map(|error| self.field_error(error)).collect();
+        errors.sort_by_key(|error| error.line);
+        Errors(errors)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 
 use crate::cli::intake::{self, Intake, Purpose, dotted, namespace_of};
 use crate::cli::terminal;
-use crate::files::{Document, Errors, Problem};
+use crate::files::{Diagnostic, Document, Errors};
 use crate::manifest::{ClusterObject, Layout, Parents};
 use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
@@ -77,7 +77,7 @@ pub fn settle_namespaces(
     manifests: &mut [Document],
     default: &str,
     state: &mut State,
-) -> Result<BTreeSet<String>, Problem> {
+) -> Result<BTreeSet<String>, Diagnostic> {
     let mut namespaces = BTreeSet::new();
     for manifest in manifests {
         if let Some(object) = manifest.cluster_object()? {

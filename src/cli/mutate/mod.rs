@@ -15,7 +15,7 @@ use self::output::{Format, Output};
 use super::intake::{self, Intake, Purpose};
 use super::options::{NamespaceLabels, PolicyOptions, parse_namespace};
 use super::{CommandStatus, placing, terminal};
-use crate::files::{self, Document, Errors, File, Loaded, Problem, STDIN};
+use crate::files::{self, Diagnostic, Document, Errors, File, Loaded, STDIN};
 use crate::placement::Text;
 use crate::policy;
 
@@ -68,7 +68,7 @@ pub fn run(args: MutateArgs) -> anyhow::Result<CommandStatus> {
             is_empty = false;
             match document {
                 Ok(document) => run.document(document),
-                Err(problem) => run.errors.push(problem),
+                Err(error) => run.errors.push(error),
             }
         }
         run.output.end_file(file);
@@ -102,7 +102,7 @@ struct Run {
     loaded: Loaded,
     intake: Intake,
     output: Output,
-    errors: Vec<Problem>,
+    errors: Vec<Diagnostic>,
     is_refused: bool,
     must_say_default: bool,
 }
@@ -156,9 +156,10 @@ impl Run {
 }
 
 /// Helm neither passes on the release's namespace nor shows a warning, so there the guess is an error.
-fn assume_default(object: &Document) -> Result<(), Problem> {
-    let say =
-        |rest| object.origin.problem(format_args!("{} names no namespace{rest}", object.title()));
+fn assume_default(object: &Document) -> Result<(), Diagnostic> {
+    let say = |rest| {
+        object.origin.diagnostic(format_args!("{} names no namespace{rest}", object.title()))
+    };
     let text = object.origin.whole_text();
     if text.starts_with("# Source: ") || text.contains("postrenderer.helm.sh/") {
         return Err(say(", and Helm does not tell usher the release's namespace; give it with -n"));

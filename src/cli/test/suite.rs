@@ -10,7 +10,7 @@ use super::judge::{Mismatch, judge};
 use crate::cli::intake::{self, Intake, Purpose};
 use crate::cli::options::parse_namespace;
 use crate::cli::placing;
-use crate::files::{self, Document, Errors, Loaded, Loader, Origin, Problem};
+use crate::files::{self, Diagnostic, Document, Errors, Loaded, Loader, Origin};
 use crate::manifest::{self, Parents, label_namespace};
 use crate::policy::{Settings, SystemNamespaces};
 use crate::state::Node;
@@ -50,7 +50,7 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
         return Err(document
             .origin
             .within(["policies"])
-            .problem("the entries of `policies` hold no policy")
+            .diagnostic("the entries of `policies` hold no policy")
             .into());
     }
     for TestNode { name, labels, taints } in suite.nodes {
@@ -76,10 +76,10 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
 
 fn run_case(case: &Case, origin: &Origin, loaded: &mut Loaded) -> Result<Vec<Mismatch>, Errors> {
     if let Some((field, cause)) = case.expect.error(&loaded.state) {
-        return Err(origin.within(["expect", field]).problem(cause).into());
+        return Err(origin.within(["expect", field]).diagnostic(cause).into());
     }
     let given = parse_namespace(case.namespace.as_deref().unwrap_or("default"))
-        .map_err(|cause| origin.within(["namespace"]).problem(cause))?;
+        .map_err(|cause| origin.within(["namespace"]).diagnostic(cause))?;
     let objects = manifests(case, origin)?;
     let mut parents = Parents::default();
     for object in &objects {
@@ -105,7 +105,7 @@ fn run_case(case: &Case, origin: &Origin, loaded: &mut Loaded) -> Result<Vec<Mis
     }
     intake.finish();
     mismatches.ok_or_else(|| {
-        origin.within(["manifest"]).problem("this manifest holds no pods to place").into()
+        origin.within(["manifest"]).diagnostic("this manifest holds no pods to place").into()
     })
 }
 
@@ -132,15 +132,15 @@ fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
             });
             Ok(objects(deployment, origin.within(["podSpec"])))
         }
-        _ => Err(origin.problem("a case needs either `manifest` or `podSpec`").into()),
+        _ => Err(origin.diagnostic("a case needs either `manifest` or `podSpec`").into()),
     }
 }
 
 /// A path that the test names at `origin`. If nothing is there, that line is the one to mend.
-fn beside(origin: &Origin, path: &str, whose: &str) -> Result<PathBuf, Problem> {
+fn beside(origin: &Origin, path: &str, whose: &str) -> Result<PathBuf, Diagnostic> {
     let path = Path::new(origin.file().name()).with_file_name(path);
     match path.metadata() {
         Ok(_) => Ok(path),
-        Err(error) => Err(origin.problem(format_args!("{whose}: {}: {error}", path.display()))),
+        Err(error) => Err(origin.diagnostic(format_args!("{whose}: {}: {error}", path.display()))),
     }
 }

@@ -6,7 +6,7 @@ use crate::redact;
 
 /// An error or a warning about a file. It shows as `file:line: cause`, and with `{:#}` the excerpt follows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct Problem {
+pub struct Diagnostic {
     /// The file's name.
     pub file: String,
     /// The line, counted from 1.
@@ -17,7 +17,7 @@ pub struct Problem {
     pub excerpt: Option<String>,
 }
 
-impl Problem {
+impl Diagnostic {
     /// An error about the file as a whole. A value that serde quotes in `message` is left out.
     pub fn new(file: impl Display, message: impl Display) -> Self {
         Self {
@@ -34,7 +34,7 @@ impl Problem {
     }
 }
 
-impl Display for Problem {
+impl Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Some(line) = self.line else {
             return write!(f, "{}: {}", self.file, self.message);
@@ -49,26 +49,26 @@ impl Display for Problem {
 
 /// Every error that was found. They show one to a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct Errors(pub Vec<Problem>);
+pub struct Errors(pub Vec<Diagnostic>);
 
 impl Errors {
     /// Succeeds if the list is empty, and otherwise fails with it.
-    pub fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
-        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+    pub fn unless_empty(errors: Vec<Diagnostic>) -> Result<(), Self> {
+        if errors.is_empty() { Ok(()) } else { Err(Self(errors)) }
     }
 }
 
-impl From<Problem> for Errors {
-    fn from(problem: Problem) -> Self {
-        Self(vec![problem])
+impl From<Diagnostic> for Errors {
+    fn from(error: Diagnostic) -> Self {
+        Self(vec![error])
     }
 }
 
 impl Display for Errors {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (index, problem) in self.0.iter().enumerate() {
+        for (index, error) in self.0.iter().enumerate() {
             f.write_str(if index == 0 { "" } else { "\n" })?;
-            problem.fmt(f)?;
+            error.fmt(f)?;
         }
         Ok(())
     }
