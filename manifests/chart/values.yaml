@@ -35,10 +35,22 @@ systemNamespaces:
   - kube-flannel
   - metallb-system
   - tigera-operator
+  - aks-istio-system
+  - istio-cni
+  - istio-system
+  - kmesh-system
+  - kuma-system
+  - linkerd-cni
+  - local-path-storage
   - longhorn-system
+  - mount-s3
   - openebs
+  - piraeus-datastore
+  - portworx
   - rook-ceph
+  - topolvm-system
   - trident
+  - vmware-system-csi
   - gpu-operator
   - kube-amd-gpu
   - node-feature-discovery
@@ -49,7 +61,8 @@ systemNamespaces:
   - karpenter
   - gke-managed-*
   - openshift-*
-# Added to the list above.
+# Added to the list above. A name that is listed here stays a system namespace even if it has the
+# label of a tenant, which usher otherwise refuses.
 extraSystemNamespaces: []
 
 tls:

@@ -58,10 +58,13 @@ impl Decision<'_> {
             .filter(|names| names.len() < 2 * MAX_BYTES)
             .flat_map(|names| names.split(','))
             .collect();
+        let was_named = |step: &Step| {
+            let is_reserver =
+                || self.kept_off.iter().any(|kept| std::ptr::eq(kept.policy, step.policy));
+            step.applies() && earlier.contains(step.policy.name()) && !is_reserver()
+        };
         let changers = (self.steps.iter())
-            .filter(|step| {
-                step.changed() || (step.applies() && earlier.contains(step.policy.name()))
-            })
+            .filter(|step| step.changed() || was_named(step))
             .map(|step| (step.policy.name(), step.policy.id.namespace.is_some()));
         let is_step = |name: &str| self.steps.iter().any(|step| step.policy.name() == name);
         let reservers = self.kept_off.iter().map(|kept| kept.policy.name());

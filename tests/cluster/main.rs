@@ -14,6 +14,8 @@ mod certificates;
 mod chart;
 mod connecting;
 mod control_plane;
+mod crowded;
+mod daemon_set_owners;
 mod daemon_sets;
 mod dice;
 mod drift;

@@ -5,8 +5,6 @@ use usher::admission::Hook;
 
 use crate::support::*;
 
-const RECORD: &str = "placement.usher/changes";
-
 fn pins(pool: &str) -> World {
     World::new([policy(
         "p",
@@ -18,11 +16,15 @@ fn pins(pool: &str) -> World {
 }
 
 fn update(world: &World, stored: &Value, new: &Value) -> Value {
-    world.send(Hook::Mutate, &review(new, Some(stored))).allowed().object
+    world.update(stored, new).allowed().object
 }
 
 fn restarted(daemon_set: &Value) -> Value {
     with(daemon_set.clone(), "spec: {template: {metadata: {annotations: {restartedAt: now}}}}")
+}
+
+fn with_spec(daemon_set: &Value, spec: &str) -> Value {
+    with(daemon_set.clone(), &format!("spec: {{template: {{spec: {{{spec}}}}}}}"))
 }
 
 fn spec(daemon_set: &Value) -> &Value {
@@ -71,18 +73,107 @@ fn what_was_overridden_comes_back() {
     assert_eq!(update(&World::new([]), &stored, &restarted(&stored)), restarted(&original));
 }
 
-/// This is what clusters hold, so it must open in every later version.
+/// usher 0.1.0 wrote this, and clusters hold it, so it must open in every later version.
 #[test]
-fn the_stored_record_opens() {
+fn the_released_record_undoes_entry_by_entry() {
     let record = r#"{"/nodeSelector/example.com~1pool":{"after":"red"},"/tolerations":{"before":[{"key":"own"}],"after":[{"key":"own"},{"key":"red"}]}}"#;
     let original = workload("DaemonSet", &pod("tolerations: [{key: own}]"));
-    let stored = World::new([policy(
-        "p",
-        "inject: {nodeSelector: {example.com/pool: red}, tolerations: [{key: red}]}",
-    )])
-    .admit(&original);
-    assert_eq!(stored["spec"]["template"]["metadata"]["annotations"][RECORD], record);
+    let added = "nodeSelector: {example.com/pool: red}, tolerations: [{key: own}, {key: red}]";
+    let mut stored = workload("DaemonSet", &pod(added));
+    stored["spec"]["template"]["metadata"]["annotations"] =
+        json!({RECORD: record, "placement.usher/policies": "p"});
     assert_eq!(World::new([]).admit(&stored), original);
+
+    let edited = with_spec(&stored, "tolerations: [{key: own}, {key: red}, {key: more}]");
+    let freed = update(&World::new([]), &stored, &edited);
+    assert_eq!(freed, with_spec(&original, "tolerations: [{key: own}, {key: more}]"));
+
+    // After an upgrade, the same manifest must not start a rollout just to rewrite the record.
+    let same =
+        policy("p", "inject: {nodeSelector: {example.com/pool: red}, tolerations: [{key: red}]}");
+    assert_eq!(update(&World::new([same]), &stored, &original), stored);
+}
+
+#[test]
+fn an_entry_that_the_owner_adds_stays_when_ushers_go() {
+    let stored = pins("red").admit(&workload("DaemonSet", &pod("")));
+    let mut edited =
+        with_spec(&stored, "tolerations: [{key: red}, {key: more}], nodeSelector: {os: linux}");
+    edited["spec"]["template"]["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"] =
+        terms("b In 2, a In 1");
+    let stored = update(&pins("red"), &stored, &edited);
+    let own = format!(
+        "tolerations: [{{key: more}}], nodeSelector: {{os: linux}}, {}",
+        requires("b In 2")
+    );
+    assert_eq!(
+        update(&World::new([]), &stored, &restarted(&stored)),
+        restarted(&workload("DaemonSet", &pod(&own)))
+    );
+}
+
+#[test]
+fn what_the_owner_applies_is_theirs_and_claiming_it_starts_no_rollout() {
+    let stored = pins("red").admit(&workload("DaemonSet", &pod("")));
+    let manifest =
+        workload("DaemonSet", &pod("nodeSelector: {pool: red}, tolerations: [{key: red}]"));
+    let mut applied = stored.clone();
+    applied["metadata"]["annotations"] =
+        json!({"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()});
+    let mut claimed = update(&pins("red"), &stored, &applied);
+    assert_eq!(claimed["spec"], stored["spec"]);
+
+    // The claim outlasts the annotation, which a move to server-side apply may drop.
+    claimed["metadata"]["annotations"]
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| key.starts_with("placement"));
+    assert_eq!(update(&World::new([]), &claimed, &restarted(&claimed)), restarted(&manifest));
+}
+
+#[test]
+fn thousands_of_excluded_names_fit_in_the_record() {
+    let gpu = "{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}";
+    let nodes = |count| {
+        (0..count).fold(World::new([ready("gpu")]), |world, at| {
+            world.node(&format!("ip-10-0-0-{at}.eu-west-1.compute.internal"), "", gpu)
+        })
+    };
+    for (count, own) in [(2600, "os In linux"), (700, "a In 1 | b In 1 | c In 1 | d In 1")] {
+        let original = workload(
+            "DaemonSet",
+            &pod(&format!("tolerations: [{{operator: Exists}}], {}", requires(own))),
+        );
+        let stored = nodes(count).admit(&original);
+        assert!(
+            stored["spec"]["template"]["metadata"]["annotations"].to_string().len() < 14 * count
+        );
+        assert_eq!(World::new([]).admit(&stored), original);
+    }
+}
+
+#[test]
+fn the_controllers_pod_is_held_off_a_reserved_node_and_not_refused() {
+    let world = World::new([ready("gpu")]).node(
+        "gpu-1",
+        "",
+        "{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}",
+    );
+    let its_pod = daemon_pod(pod(&format!(
+        "tolerations: [{{operator: Exists}}], {}",
+        requires("@ In gpu-1")
+    )));
+    let send = |hook, pod: &Value| {
+        let user = "request: {userInfo: {username: 'system:serviceaccount:kube-system:daemon-set-controller'}}";
+        world.send(hook, &with(review(pod, None), user))
+    };
+    let held = send(Hook::Mutate, &its_pod).allowed().object;
+    assert_eq!(*terms_of(&held["spec"]), terms("@ In gpu-1, @ NotIn gpu-1"));
+    assert_eq!(send(Hook::Mutate, &held).patch, None);
+    send(Hook::Validate, &held).allowed();
+    send(Hook::Validate, &its_pod).refusal();
+    // Anyone can claim a DaemonSet as a pod's owner.
+    world.refusal(&its_pod);
 }
 
 #[test]
@@ -102,10 +193,7 @@ fn a_default_gives_it_all_but_node_constraints() {
         "p",
         "onConflict: Skip, inject: {nodeSelector: {pool: red}, tolerations: [{key: red}]}",
     )]);
-    let its_pod = with(
-        pod(""),
-        "metadata: {ownerReferences: [{kind: DaemonSet, name: web, controller: true}]}",
-    );
+    let its_pod = daemon_pod(pod(""));
     for spec in
         [spec(&world.admit(&workload("DaemonSet", &pod("")))), &world.admit(&its_pod)["spec"]]
     {

@@ -1,83 +1,14 @@
 //! What holds for every pod and every set of policies, checked against every possible node.
-//! `USHER_CASES=100000` tries more seeds.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use usher::engine::{self, Context, Outcome, Refusal, Verdict, decide};
-use usher::manifest::{PodSpecPath, predict};
+use usher::manifest::PodSpecPath;
 use usher::placement::{Effect, NodeSelectorTerm, Placement, Pod, Taint};
-use usher::state::Node;
 
-use crate::random::{Random, known_nodes, possible_nodes};
+use crate::oracle::{self, is_reserved_against, selects};
+use crate::random::{all_nodes, for_all, predicted, world};
 use crate::support::*;
-
-struct Case {
-    random: Random,
-    policies: Vec<Value>,
-    world: World,
-    /// Before the API server's defaults.
-    written: Value,
-    pod: Value,
-}
-
-fn world(policies: &[Value]) -> World {
-    let mut world = World::new(policies.to_vec());
-    known_nodes().into_iter().for_each(|node| world.state.insert_node(node));
-    world
-}
-
-/// The pod that the API server makes of a manifest, or a controller of its template.
-fn predicted(manifest: &Value) -> Pod {
-    predict(manifest, &PodSpecPath::built_in(manifest).unwrap()).unwrap().pod
-}
-
-/// `check` says whether the case put the property to the test, which enough of them must.
-fn for_all(check: impl Fn(&mut Case) -> bool) {
-    let cases = std::env::var("USHER_CASES").map_or(600, |cases| cases.parse().unwrap());
-    let tested = (0..cases).filter(|&seed| {
-        let mut random = Random(fastrand::Rng::with_seed(seed));
-        let (policies, written) = (random.policies(), random.pod());
-        let mut pod = written.clone();
-        pod["spec"]["tolerations"] = json!(predicted(&written).spec.placement.tolerations);
-        let mut case = Case { random, world: world(&policies), policies, written, pod };
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&mut case))).unwrap_or_else(
-            |_| panic!("seed {seed}\npod: {}\npolicies: {}", case.pod, json!(case.policies)),
-        )
-    });
-    assert!(tested.count() as u64 > cases / 25);
-}
-
-fn all_nodes() -> Vec<Node> {
-    [known_nodes(), possible_nodes("unknown")].concat()
-}
-
-fn selects(placement: &Placement, node: &Node) -> bool {
-    placement.selects(&node.name, &node.labels)
-}
-
-/// Worked out from the policies' text, not by the engine.
-fn is_reserved_against(case: &Case, node: &Node) -> bool {
-    let namespace = case.pod["metadata"]["namespace"].as_str().unwrap();
-    let enforced = || {
-        case.policies.iter().map(|policy| &policy["spec"]).filter(|spec| spec["mode"] == "Enforce")
-    };
-    enforced().filter(|spec| spec["reserve"].is_object()).any(|spec| {
-        let marks = |spec: &Value| {
-            ["label", "taint"].map(|field| spec["reserve"][field].as_str().map(str::to_owned))
-        };
-        let members = || enforced().filter(|other| marks(other) == marks(spec));
-        let matched = members().any(|member| member["match"]["namespaces"][0] == namespace);
-        let allowed =
-            members().any(|member| member["reserve"]["alsoAllow"][0]["namespaces"][0] == namespace);
-        let mark = marks(spec).into_iter().flatten().next().unwrap().replace(":NoSchedule", "");
-        let (key, value) = mark.split_once('=').unwrap_or((&mark, ""));
-        let barred = |taint: &Taint| match value {
-            "$(namespace.name)" => !(matched && taint.value == namespace),
-            _ => !matched && (value.is_empty() || taint.value == value),
-        };
-        !allowed && node.taints.iter().any(|taint| taint.key == key && barred(taint))
-    })
-}
 
 #[test]
 fn the_result_is_valid_and_final() {
@@ -111,10 +42,19 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
         if decision.steps.iter().any(|step| matches!(step.verdict, Verdict::Overrode(_))) {
             return false;
         }
-        let wanted = |node: &Node, steps: Vec<&engine::Step>| {
-            selects(&pod.spec.placement, node)
-                && steps.iter().all(|step| selects(&step.inject, node))
+        let wanted = |node: &Value, steps: Vec<&engine::Step>| {
+            selects(&case.pod["spec"], node)
+                && steps.iter().all(|step| selects(&json!(*step.inject), node))
         };
+        let mut expected: Vec<_> =
+            case.policies.iter().filter(|it| oracle::matches(it, &case.pod)).collect();
+        expected.retain(|policy| policy["spec"]["match"]["selectsNodeLabels"].is_null());
+        let ordinary = decision.steps.iter().filter(|it| it.policy.selects_node_labels.is_empty());
+        let names: Vec<&str> = ordinary.map(|step| step.policy.name()).collect();
+        assert_eq!(names.len(), expected.len());
+        assert!(
+            expected.iter().all(|it| names.contains(&it["metadata"]["name"].as_str().unwrap()))
+        );
         if let Outcome::Refused(refusal) = &decision.outcome {
             if let Refusal::Conflict { .. } = refusal {
                 let blamed = || {
@@ -124,16 +64,17 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
             }
             return false;
         }
-        let placed = placement(&case.world.mutate(&case.pod).object["spec"]);
+        let placed = case.world.mutate(&case.pod).object["spec"].take();
         for node in &nodes {
             let wanted =
                 wanted(node, decision.steps.iter().filter(|step| step.applies()).collect());
             assert!(
-                selects(&placed, node) == wanted || (wanted && is_reserved_against(case, node)),
-                "{node:?}"
+                selects(&placed, node) == wanted
+                    || (wanted && is_reserved_against(&case.policies, &case.pod, node)),
+                "{node}"
             );
         }
-        placed.required() != pod.spec.placement.required()
+        terms_of(&placed) != terms_of(&case.pod["spec"])
     });
 }
 
@@ -141,22 +82,22 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
 fn no_admitted_outsider_can_get_onto_a_reserved_node() {
     let nodes = all_nodes();
     for_all(|case| {
-        let reserved: Vec<&Node> =
-            nodes.iter().filter(|node| is_reserved_against(case, node)).collect();
+        let reserved: Vec<&Value> = nodes
+            .iter()
+            .filter(|node| is_reserved_against(&case.policies, &case.pod, node))
+            .collect();
         // The second has been through a webhook that undid usher's work.
         let admitted = [case.world.mutate(&case.pod), case.world.validate(&case.pod)]
             .into_iter()
             .filter(Response::is_allowed);
         for response in admitted {
-            let spec = Pod::deserialize(&response.object).unwrap().spec;
+            let spec = &response.object["spec"];
             for node in &reserved {
-                let tolerated = node
-                    .taints
-                    .iter()
-                    .all(|taint| spec.placement.tolerations.iter().any(|t| t.tolerates(taint)));
-                let gets_there =
-                    if spec.node_name.is_empty() { tolerated } else { spec.node_name == node.name };
-                assert!(!(gets_there && selects(&spec.placement, node)), "{node:?}");
+                let gets_there = match spec["nodeName"].as_str() {
+                    Some(name) => node["metadata"]["name"] == name,
+                    None => oracle::tolerates(spec, node),
+                };
+                assert!(!(gets_there && selects(spec, node)), "{node}");
             }
         }
         !reserved.is_empty()
@@ -168,7 +109,7 @@ fn unknown_fields_survive_at_any_depth() {
     fn mark(value: &mut Value, name: &str) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| mark(item, "")),
-            Value::Object(fields) if !["labels", "nodeSelector"].contains(&name) => {
+            Value::Object(fields) if !["labels", "nodeSelector", "limits"].contains(&name) => {
                 fields.iter_mut().for_each(|(name, field)| mark(field, name));
                 fields.insert("future".into(), json!([1.5, null]));
             }
@@ -243,6 +184,9 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
     };
     for_all(|case| {
         let mut deployment = workload("Deployment", &case.written);
+        deployment["spec"]["template"]["metadata"]["labels"] =
+            case.written["metadata"]["labels"].clone();
+        deployment["metadata"]["labels"] = Value::Null;
         let site = PodSpecPath::built_in(&deployment).unwrap();
         let cx =
             Context::new(case.pod["metadata"]["namespace"].as_str().unwrap(), &case.world.state);
@@ -250,6 +194,8 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
             .unwrap()
             .decision
             .outcome;
+        case.pod["spec"]["serviceAccountName"] =
+            json!(predicted(&case.written).spec.service_account_name);
         let response = case.world.mutate(&case.pod);
         assert_eq!(matches!(outcome, Outcome::Refused(_)), !response.is_allowed());
         assert_eq!(
@@ -276,19 +222,13 @@ fn a_daemon_set_is_freed_of_all_that_was_added() {
 fn a_manifest_applied_again_is_restored() {
     for_all(|case| {
         let stored = case.world.mutate(&case.pod);
-        let own_terms = placement(&case.pod["spec"]).terms().unwrap_or_default().to_vec();
-        let tested = stored.patch.is_some()
-            && !stored.warnings().contains("overrides")
-            && !own_terms.iter().any(NodeSelectorTerm::is_empty);
-        if tested {
-            let again = case
-                .world
-                .send(usher::admission::Hook::Mutate, &review(&case.pod, Some(&stored.object)))
-                .object;
-            let frozen = |spec| Placement { scheduler_name: "".into(), ..placement(spec) };
-            assert_eq!(frozen(&again["spec"]), frozen(&stored.object["spec"]));
+        if stored.patch.is_some() {
+            assert_eq!(
+                case.world.update(&stored.object, &case.pod).object["spec"],
+                stored.object["spec"]
+            );
         }
-        tested
+        stored.patch.is_some()
     });
 }
 
@@ -309,7 +249,7 @@ fn audit_changes_nothing_and_records_what_enforce_then_does() {
             let records = today.audit().as_array().cloned().unwrap_or_default();
             let record = records
                 .into_iter()
-                .find(|record| record["policy"].as_str().unwrap().ends_with(name))
+                .find(|record| record["policy"].as_str().unwrap().rsplit('/').next() == Some(name))
                 .unwrap_or_default();
             assert_eq!(record["would"] == "refuse", !then.is_allowed());
             if then.is_allowed() {

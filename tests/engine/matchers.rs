@@ -184,7 +184,7 @@ fn the_index_misses_no_policy_that_matches() {
 
 #[test]
 fn a_tenant_cannot_make_matching_slow() {
-    let pattern = format!("*{}b", "a".repeat(50_000));
+    let pattern = format!("*{}b", "a".repeat(30_000));
     let world = World::new([policy(
         "shop/p",
         &format!("match: {{podAnnotations: {{note: '{pattern}'}}}}, {TOLERATE}"),

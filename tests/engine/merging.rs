@@ -18,11 +18,12 @@ fn a_patch_touches_only_what_changed() {
         "sas-uat",
         pod("tolerations: [{key: own, future: 1}], nodeSelector: {disk: ssd}"),
     );
+    let record = r#"{"of":"pod","tolerations":{"added":"6678a8a85baa"},"nodeSelector":{"added":"0c5045d3f55c"}}"#;
     let expected = json!([
         {"op": "add", "path": "/spec/tolerations/-",
          "value": {"key": "sas", "operator": "Equal", "value": "uat", "effect": "NoSchedule"}},
         {"op": "add", "path": "/spec/nodeSelector/sas", "value": "uat"},
-        {"op": "add", "path": "/metadata/annotations", "value": {"placement.usher/policies": "sas-uat"}},
+        {"op": "add", "path": "/metadata/annotations", "value": {"placement.usher/policies": "sas-uat", RECORD: record}},
     ]);
     assert_eq!(World::new([ready("sas-uat")]).mutate(&pod).patch, Some(expected));
 }

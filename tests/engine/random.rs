@@ -1,11 +1,14 @@
 //! Seeded pods and policies, over so few labels that every possible node can be listed.
 
 use fastrand::Rng;
+use serde::Deserialize;
 use serde_json::{Value, json};
-use usher::placement::{Effect, Labels, Taint};
+use usher::manifest::{PodSpecPath, predict};
+use usher::placement::Pod;
 use usher::policy::compile;
-use usher::state::Node;
+use usher::state::{Namespace, Node};
 
+use crate::oracle::namespace_labels;
 use crate::support::*;
 
 pub const NAMESPACES: [&str; 3] = ["red", "blue", "shop"];
@@ -17,29 +20,23 @@ const KNOWN_NODES: [(&str, &str, bool); 4] = [
 ];
 
 /// A node in a pool has its label and its taint. A GPU node has only a taint.
-fn node(name: &str, labels: [(&str, &str); 3], gpu: bool) -> Node {
-    let labels: Labels = labels.into_iter().filter(|(_, value)| !value.is_empty()).collect();
-    let taint = |key: &str, value: &str| Taint {
-        key: key.into(),
-        value: value.into(),
-        effect: Effect::NoSchedule,
-    };
-    let taints = labels
-        .value("pool")
-        .map(|pool| taint("pool", pool))
-        .into_iter()
-        .chain(gpu.then(|| taint("gpu", "")));
-    Node { name: name.into(), taints: taints.collect(), labels, ..Node::default() }
+fn node(name: &str, labels: [(&str, &str); 3], gpu: bool) -> Value {
+    let labels: Value = labels.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+    let taint =
+        |key: &str, value: &str| json!({"key": key, "value": value, "effect": "NoSchedule"});
+    let pool = labels["pool"].as_str().map(|pool| taint("pool", pool));
+    let taints: Vec<Value> = pool.into_iter().chain(gpu.then(|| taint("gpu", ""))).collect();
+    json!({"metadata": {"name": name, "labels": labels}, "spec": {"taints": taints}})
 }
 
-pub fn known_nodes() -> Vec<Node> {
+fn known_nodes() -> Vec<Value> {
     KNOWN_NODES
         .map(|(name, pool, gpu)| node(name, [("pool", pool), ("disk", "ssd"), ("size", "2")], gpu))
         .into()
 }
 
 /// One node for each way that the generated requirements can come out.
-pub fn possible_nodes(name: &str) -> Vec<Node> {
+fn possible_nodes(name: &str) -> Vec<Value> {
     let mut nodes = Vec::new();
     for pool in ["", "red", "blue", "shop", "other"] {
         for disk in ["", "ssd", "hdd", "other"] {
@@ -53,6 +50,53 @@ pub fn possible_nodes(name: &str) -> Vec<Node> {
         }
     }
     nodes
+}
+
+pub fn all_nodes() -> Vec<Value> {
+    [known_nodes(), possible_nodes("unknown")].concat()
+}
+
+pub struct Case {
+    pub random: Random,
+    pub policies: Vec<Value>,
+    pub world: World,
+    /// The pod before the API server's defaults.
+    pub written: Value,
+    pub pod: Value,
+}
+
+pub fn world(policies: &[Value]) -> World {
+    let mut world = World::new(policies.to_vec());
+    for node in known_nodes() {
+        world.state.insert_node(Node::deserialize(node).unwrap());
+    }
+    for name in NAMESPACES {
+        let namespace = json!({"metadata": {"name": name, "labels": namespace_labels(name)}});
+        world.state.insert_namespace(Namespace::deserialize(namespace).unwrap());
+    }
+    world
+}
+
+/// The pod that the API server makes of a manifest, or a controller of its template.
+pub fn predicted(manifest: &Value) -> Pod {
+    predict(manifest, &PodSpecPath::built_in(manifest).unwrap()).unwrap().pod
+}
+
+/// `check` says whether the case put the property to the test, which enough of them must.
+/// `USHER_CASES=100000` tries more seeds.
+pub fn for_all(check: impl Fn(&mut Case) -> bool) {
+    let cases = std::env::var("USHER_CASES").map_or(400, |cases| cases.parse().unwrap());
+    let tested = (0..cases).filter(|&seed| {
+        let mut random = Random(fastrand::Rng::with_seed(seed));
+        let (policies, written) = (random.policies(), random.pod());
+        let mut pod = written.clone();
+        pod["spec"]["tolerations"] = json!(predicted(&written).spec.placement.tolerations);
+        let mut case = Case { random, world: world(&policies), policies, written, pod };
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&mut case))).unwrap_or_else(
+            |_| panic!("seed {seed}\npod: {}\npolicies: {}", case.pod, json!(case.policies)),
+        )
+    });
+    assert!(tested.count() as u64 > cases / 25);
 }
 
 pub struct Random(pub Rng);
@@ -70,11 +114,11 @@ impl Random {
         (0..self.0.usize(1..=most)).map(|_| make(self)).collect()
     }
 
-    fn label(&mut self) -> (&'static str, [&'static str; 2]) {
+    pub fn label(&mut self) -> (&'static str, [&'static str; 2]) {
         self.pick(&[("pool", ["red", "blue"]), ("disk", ["ssd", "hdd"]), ("size", ["1", "2"])])
     }
 
-    fn requirement(&mut self) -> String {
+    pub fn requirement(&mut self) -> String {
         let (key, values) = self.label();
         match self.pick(&["In", "In", "In", "NotIn", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"])
         {
@@ -87,7 +131,7 @@ impl Random {
         }
     }
 
-    fn toleration(&mut self) -> Value {
+    pub fn toleration(&mut self) -> Value {
         yaml(self.pick(&[
             "{key: pool, value: red}",
             "{key: pool, operator: Equal, value: blue, effect: NoSchedule}",
@@ -140,10 +184,46 @@ impl Random {
         spec
     }
 
+    pub fn container(&mut self, name: &str) -> Value {
+        let image = self.pick(&["registry.example/app:1", "registry.example/multi/app:2"]);
+        let mut container = json!({"name": name, "image": image});
+        if self.one_in(4) {
+            container["resources"] = json!({"limits": {"example.com/gpu": self.pick(&["0", "1"])}});
+        }
+        container
+    }
+
+    fn matcher(&mut self) -> Value {
+        yaml(self.pick(&[
+            "{namespaces: [red, 'sh*']}",
+            "{namespaceSelector: {matchLabels: {tier: batch}}}",
+            "{podSelector: {matchLabels: {team: a}}}",
+            "{podSelector: {matchExpressions: [{key: team, operator: DoesNotExist}]}}",
+            "{podAnnotations: {mesh: 'o?'}}",
+            "{workloadKinds: [Deployment], workloadNames: ['w*']}",
+            "{workloadKinds: [Job]}",
+            "{serviceAccounts: [special]}",
+            "{priorityClasses: [special]}",
+            "{runtimeClasses: ['*']}",
+            "{images: ['*/multi/*']}",
+            "{allImages: ['registry.example/multi/*']}",
+            "{requests: ['*/gpu']}",
+        ]))
+    }
+
     /// As its author wrote it, so without the API server's defaults.
     pub fn pod(&mut self) -> Value {
         let mut pod = in_namespace(self.pick(&NAMESPACES), replica(pod("")));
         json_patch::merge(&mut pod["spec"], &self.placement(true));
+        pod["spec"]["containers"] = json!([self.container("app")]);
+        for field in ["serviceAccountName", "priorityClassName", "runtimeClassName"] {
+            if self.one_in(4) {
+                pod["spec"][field] = "special".into();
+            }
+        }
+        if self.one_in(3) {
+            pod["metadata"]["labels"]["team"] = self.pick(&["a", "b"]).into();
+        }
         if self.one_in(8) {
             pod["spec"]["nodeName"] = self.pick(&["n-red", "n-gpu", "n-plain", "unknown"]).into();
         }
@@ -156,7 +236,13 @@ impl Random {
         spec["onConflict"] = self.pick(&["Deny", "Deny", "Skip", "Override"]).into();
         spec["mode"] =
             self.pick(&["Enforce", "Enforce", "Enforce", "Enforce", "Audit", "Warn"]).into();
-        match self.0.u32(..8) {
+        if !self.one_in(4) {
+            spec["match"] = self.matcher();
+        }
+        if self.one_in(6) {
+            spec["exclude"] = json!([self.matcher()]);
+        }
+        match self.0.u32(..12) {
             0 => return manifest(&format!("{namespace}/{name}"), spec),
             1 => {
                 let (key, values) = self.label();
@@ -180,13 +266,12 @@ impl Random {
     }
 
     pub fn policies(&mut self) -> Vec<Value> {
+        let count = self.0.usize(1..=12);
         let valid = |at| {
             std::iter::repeat_with(|| self.policy(&format!("p{at}")))
                 .find(|policy| compile(policy).is_ok())
                 .unwrap()
         };
-        let mut policies: Vec<Value> = (0..4).map(valid).collect();
-        policies.truncate(self.0.usize(1..=4));
-        policies
+        (0..count).map(valid).collect()
     }
 }

@@ -10,9 +10,16 @@ fn reserves(name: &str, reserve: &str) -> Value {
     policy(name, &format!("match: {{namespaces: [{name}]}}, reserve: {{{reserve}}}"))
 }
 
+const TAINT: &str = "{key: pool, value: red, effect: NoSchedule}";
+const BOTH: &str = "label: pool=red, taint: 'pool=red:NoSchedule'";
+
 fn world(policies: impl IntoIterator<Item = Value>) -> World {
-    let world = World::new(policies).node("plain", "", "").node("labelled", "pool: red", "");
-    world.node("tainted", "", "{key: pool, value: red, effect: NoSchedule}")
+    let world = World::new(policies).node("plain", "", "");
+    world.node("marked", "pool: red, kubernetes.io/hostname: marked", TAINT)
+}
+
+fn partly_marked(policies: impl IntoIterator<Item = Value>) -> World {
+    world(policies).node("labelled", "pool: red", "").node("tainted", "", TAINT)
 }
 
 #[test]
@@ -53,8 +60,15 @@ fn an_outsider_with_no_other_way_is_refused() {
         (both, "nodeName: labelled".into(), "nodeName, labelled"),
         (both, "nodeName: tainted".into(), "nodeName, tainted"),
         (both, requires("@ In tainted"), "matchFields"),
+        (both, "nodeSelector: {pool: red}".into(), "allow no other nodes"),
+        (both, requires("pool In red, zone In a | pool In red"), "allow no other nodes"),
+        (both, "nodeSelector: {kubernetes.io/hostname: marked}".into(), "one of them, marked"),
+        (both, WILDCARD.into(), "onto tainted, which has their taint but not their label"),
     ] {
-        let world = world([reserves("red", reserve)]);
+        let names_one =
+            part.contains("labelled") || part.contains("tainted") || spec.contains("tainted");
+        let policies = [reserves("red", reserve)];
+        let world = if names_one { partly_marked(policies) } else { world(policies) };
         for response in [world.mutate(&pod(&spec)), world.validate(&pod(&spec))] {
             assert_says(&response.refusal(), &["policy red", part, "alsoAllow"]);
         }
@@ -65,7 +79,7 @@ fn an_outsider_with_no_other_way_is_refused() {
 fn pins_are_judged_term_by_term() {
     let own = pod(&format!(
         "{WILDCARD}, {}",
-        requires("@ In tainted | @ In plain | @ In unknown | zone In a")
+        requires("@ In marked | @ In plain | @ In unknown | zone In a")
     ));
     let placed =
         world([reserves("red", "label: pool=red, taint: 'pool=red:NoSchedule'")]).admit(&own);
@@ -87,7 +101,7 @@ fn insiders_are_matched_allowed_sharing_or_system() {
         [("red", true), ("pink", true), ("guest", true), ("kube-system", true), ("trial", false)]
     {
         assert_eq!(
-            world.mutate(&in_namespace(namespace, pod("nodeName: labelled"))).is_allowed(),
+            world.mutate(&in_namespace(namespace, pod("nodeName: marked"))).is_allowed(),
             inside,
             "{namespace}"
         );
@@ -112,7 +126,12 @@ fn a_tenant_is_an_insider_for_its_own_value_only() {
             .namespace("shop", "tenant: arm64")
             .namespace("free", "")
             .namespace("monitoring", "");
-        world.node("own", "tenant: arm64", "").node("other", "tenant: blue", "")
+        let taint = |value| format!("{{key: tenant, value: {value}, effect: NoSchedule}}");
+        world.node("own", "tenant: arm64", &taint("arm64")).node(
+            "other",
+            "tenant: blue",
+            &taint("blue"),
+        )
     };
     let pinning = tenants(ready("tenant-pools"));
     assert_eq!(pinning.admit(&pod(WILDCARD))["spec"]["nodeSelector"]["tenant"], "arm64");
@@ -148,4 +167,62 @@ fn a_namespaced_policy_opens_no_reservation() {
         policy("shop/mine", &format!("inject: {{{WILDCARD}}}")),
     ]);
     assert_says(&world.refusal(&pod("")), &["policy red", "policy shop/mine adds"]);
+}
+
+#[test]
+fn while_a_node_has_the_label_alone_every_outsider_is_kept_off_by_it() {
+    let mut world = world([reserves("red", BOTH)]).node("new", "pool: red", "");
+    assert_eq!(*terms_of(&world.admit(&pod(""))["spec"]), terms("pool NotIn red"));
+    world.validate(&pod("")).refusal();
+    world = world.node("new", "pool: red", TAINT);
+    assert_eq!(world.mutate(&pod("")).patch, None);
+}
+
+#[test]
+fn while_a_node_has_the_taint_alone_a_daemon_set_excludes_it_by_name() {
+    let world = world([reserves("red", BOTH)]).node("new", "", TAINT);
+    let placed = world.admit(&workload("DaemonSet", &pod(WILDCARD)));
+    assert_eq!(
+        *terms_of(&placed["spec"]["template"]["spec"]),
+        terms("pool NotIn red, @ NotIn new")
+    );
+    assert_eq!(world.mutate(&pod("")).patch, None);
+}
+
+#[test]
+fn pools_that_share_a_taint_do_not_claim_each_others_nodes() {
+    let of =
+        |name: &str| reserves(name, &format!("label: pool={name}, taint: 'dedicated:NoSchedule'"));
+    let world = World::new([of("a"), of("b")]).node(
+        "a-1",
+        "pool: a",
+        "{key: dedicated, effect: NoSchedule}",
+    );
+    world.admit(&in_namespace("a", pod(WILDCARD)));
+    world.admit(&in_namespace("a", pod("nodeName: a-1")));
+    world.refusal(&in_namespace("b", pod("nodeName: a-1")));
+}
+
+#[test]
+fn a_pod_confined_to_several_reserved_pools_is_refused() {
+    let world = world(["a", "b"].map(|name| {
+        reserves(name, &format!("label: pool={name}, taint: 'pool={name}:NoSchedule'"))
+    }));
+    world.refusal(&pod(&requires("pool In a b")));
+    world.refusal(&pod(&format!(
+        "tolerations: [{{key: pool, value: a}}], {}",
+        requires("pool In a b")
+    )));
+    world.admit(&pod(&requires("pool In a b c")));
+}
+
+#[test]
+fn policies_that_reserve_one_label_share_a_pool_though_only_one_names_the_taint() {
+    let world = world([reserves("red", BOTH), reserves("pink", "label: pool=red")]);
+    let asks = pod(&format!("{WILDCARD}, nodeSelector: {{pool: red}}"));
+    for namespace in ["red", "pink"] {
+        world.admit(&in_namespace(namespace, asks.clone()));
+    }
+    world.refusal(&asks);
+    assert_eq!(world.mutate(&pod("")).patch, None);
 }

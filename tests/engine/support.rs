@@ -7,10 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use usher::admission::{Hook, answer, parse};
 use usher::placement::Placement;
-use usher::policy::{PolicySet, Settings, compile};
+use usher::policy::{PolicySet, Settings, SystemNamespaces, compile};
 use usher::state::{Namespace, Node, State};
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const RECORD: &str = "placement.usher/changes";
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 pub fn yaml(text: &str) -> Value {
@@ -57,6 +58,10 @@ pub fn in_namespace(namespace: &str, object: Value) -> Value {
 pub fn replica(pod: Value) -> Value {
     let owner = "ownerReferences: [{kind: ReplicaSet, name: web-abc, controller: true}]";
     with(pod, &format!("metadata: {{labels: {{app: web, pod-template-hash: abc}}, {owner}}}"))
+}
+
+pub fn daemon_pod(pod: Value) -> Value {
+    with(pod, "metadata: {ownerReferences: [{kind: DaemonSet, name: web, controller: true}]}")
 }
 
 pub fn workload(kind: &str, pod: &Value) -> Value {
@@ -141,11 +146,19 @@ pub struct Response {
 
 impl World {
     pub fn new(policies: impl IntoIterator<Item = Value>) -> Self {
+        Self::with_extra_system_namespace(policies, "")
+    }
+
+    pub fn with_extra_system_namespace(
+        policies: impl IntoIterator<Item = Value>,
+        extra: &str,
+    ) -> Self {
+        let system_namespaces = SystemNamespaces::default().with_extra([extra]);
+        let settings = Settings { system_namespaces, ..Settings::default() };
         let compile = |manifest| {
             Arc::new(compile(&manifest).unwrap_or_else(|errors| panic!("{errors:?}\n{manifest}")))
         };
-        let set = PolicySet::new(policies.into_iter().map(compile).collect(), &Settings::default())
-            .unwrap();
+        let set = PolicySet::new(policies.into_iter().map(compile).collect(), &settings).unwrap();
         Self { set, state: State::default() }
     }
 
@@ -188,6 +201,10 @@ impl World {
 
     pub fn mutate(&self, object: &Value) -> Response {
         self.send(Hook::Mutate, &review(object, None))
+    }
+
+    pub fn update(&self, stored: &Value, update: &Value) -> Response {
+        self.send(Hook::Mutate, &review(update, Some(stored)))
     }
 
     pub fn validate(&self, object: &Value) -> Response {

@@ -51,7 +51,11 @@ fn only_an_update_that_newly_lets_an_outsider_in_is_refused() {
         ready("tenant-pools"),
         policy("later", "inject: {nodeSelector: {a: b}}"),
     ]);
-    let world = world.namespace("shop", "").node("uat-1", "sas: uat", "");
+    let world = world.namespace("shop", "").node(
+        "uat-1",
+        "sas: uat",
+        "{key: sas, value: uat, effect: NoSchedule}",
+    );
     let tolerating =
         |tolerations: &str, more: &str| pod(&format!("tolerations: [{tolerations}], {more}"));
     let (sas, blue) = ("{key: sas, value: uat}", "{key: tenant, value: blue}");
@@ -76,4 +80,70 @@ fn only_an_update_that_newly_lets_an_outsider_in_is_refused() {
             "{old} to {new}"
         );
     }
+}
+
+#[test]
+fn an_overridden_pod_and_one_that_names_the_default_scheduler_apply_twice() {
+    let inject = "inject: {nodeSelector: {pool: red}, schedulerName: other}";
+    let world = World::new([policy("p", &format!("onConflict: Override, {inject}"))]);
+    for own in [
+        "nodeSelector: {pool: blue}",
+        &requires("pool In blue"),
+        "schedulerName: default-scheduler",
+    ] {
+        let stored = world.admit(&pod(own));
+        // A server-side apply sends the manifest's fields, and a client-side one patches them in.
+        for again in [pod(own), with(stored.clone(), &format!("spec: {{{own}}}"))] {
+            assert_eq!(world.update(&stored, &again).object, stored, "{own}");
+        }
+    }
+}
+
+const GATE: &str = "schedulingGates: [{name: wait}]";
+
+#[test]
+fn lifting_the_last_gate_keeps_the_pod_off_nodes_reserved_since() {
+    let world = World::new([ready("sas-uat"), ready("gpu")]).namespace("shop", "");
+    let sas = "tolerations: [{key: sas, operator: Exists}]";
+    for (own, expected) in [
+        (String::new(), Some(terms("sas NotIn uat"))),
+        // No term may be dropped, so the one that only reserved nodes meet is left with none.
+        (
+            requires("sas In uat | zone In a"),
+            Some(terms("sas In uat, sas NotIn uat | zone In a, sas NotIn uat")),
+        ),
+        (requires("sas In uat"), None),
+        ("tolerations: [{operator: Exists}]".into(), None),
+    ] {
+        let lifted = with(pod(sas), &format!("spec: {{{own}}}"));
+        let gated = with(lifted.clone(), &format!("spec: {{{GATE}}}"));
+        update(&world, Hook::Validate, &gated, &lifted).refusal();
+        let response = world.update(&gated, &lifted);
+        assert_eq!(
+            response.is_allowed().then(|| terms_of(&response.object["spec"]).clone()),
+            expected
+        );
+        if expected.is_some() {
+            update(&world, Hook::Validate, &gated, &response.object).allowed();
+            assert_eq!(world.update(&gated, &response.object).patch, None);
+            assert_eq!(World::new([]).admit(&response.object), lifted);
+        }
+    }
+}
+
+#[test]
+fn a_gated_pod_that_is_narrowed_to_arm_gets_the_toleration() {
+    let world = World::new([policy("p", "inject: {tolerations: [{key: first}]}")]);
+    let stored = world.admit(&pod(GATE));
+    let narrowed = with(
+        stored.clone(),
+        "spec: {nodeSelector: {kubernetes.io/arch: arm64}, schedulingGates: null}",
+    );
+    let placed = world.update(&stored, &narrowed).allowed().object;
+    assert_eq!(placed["spec"]["tolerations"][1]["value"], "arm64");
+    assert_eq!(placed["metadata"]["annotations"]["placement.usher/policies"], "p,arm64");
+    assert_eq!(
+        usher::engine::undo(&serde_json::from_value(placed).unwrap()).spec.placement.tolerations,
+        []
+    );
 }

@@ -55,12 +55,16 @@ namespaceSelector:
   scope: Namespaced
 {{- end }}
 
-{{/* Takes root and open. A selector cannot hold globs, so this is CEL. */}}
+{{/* A regular expression for the system namespaces. A selector cannot hold globs, so CEL tests it. */}}
+{{- define "usher.systemPattern" -}}
+^({{ include "usher.systemNamespaces" . | replace "*" ".*" | replace "?" "." | replace "," "|" }})$
+{{- end }}
+
+{{/* Takes root and open. */}}
 {{- define "usher.namespaceCondition" -}}
-{{- $pattern := include "usher.systemNamespaces" .root | replace "*" ".*" | replace "?" "." | replace "," "|" -}}
 - name: {{ if not .open }}not-{{ end }}a-system-namespace
   expression: >-
-    {{ if not .open }}!{{ end }}request.namespace.matches('^({{ $pattern }})$')
+    {{ if not .open }}!{{ end }}request.namespace.matches('{{ include "usher.systemPattern" .root }}')
 {{- end }}
 
 {{/* Takes root, path and open. */}}
@@ -77,6 +81,9 @@ matchConditions:
       || object.spec.?tolerations != oldObject.spec.?tolerations
       || object.spec.?nodeSelector != oldObject.spec.?nodeSelector
       || object.spec.?affinity != oldObject.spec.?affinity
+      || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
+      || object.spec.?schedulerName != oldObject.spec.?schedulerName
+      || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
 {{- end }}
 
 {{/* Takes root, path and open. */}}
@@ -86,8 +93,19 @@ rules:
   {{- include "usher.rule" (list "apps" "daemonsets") | nindent 2 }}
 matchConditions:
   {{- include "usher.namespaceCondition" . | nindent 2 }}
-  - name: template-changes
-    expression: request.operation != 'UPDATE' || object.spec.template != oldObject.spec.template
+  {{- /* An apply that changes nothing can still make usher's entries the owner's. */}}
+  - name: template-changes-or-is-applied
+    expression: >-
+      request.operation != 'UPDATE'
+      || object.spec.template != oldObject.spec.template
+      || (
+        (oldObject.spec.template.metadata.?annotations[?'placement.usher/changes'].hasValue()
+          || oldObject.metadata.?annotations[?'placement.usher/remaining-changes'].hasValue())
+        && (object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+            != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+          || (has(request.options) && has(request.options.fieldManager) && has(object.metadata.managedFields)
+            && object.metadata.managedFields.exists(entry, entry.operation == 'Apply'
+              && entry.manager == request.options.fieldManager && 'f:spec' in entry.fieldsV1))))
 {{- end }}
 
 {{/* Takes the operation. */}}

@@ -45,6 +45,9 @@ spec:
             - --listen=[::]:{{ $ports.webhook }}
             - --admin-listen=[::]:{{ $ports.metrics }}
             - --system-namespaces={{ include "usher.systemNamespaces" . }}
+            {{- with .Values.extraSystemNamespaces }}
+            - --extra-system-namespaces={{ join "," . }}
+            {{- end }}
             {{- if not .Values.builtin }}
             - --no-builtin
             {{- end }}

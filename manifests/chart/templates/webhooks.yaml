@@ -39,6 +39,19 @@ webhooks:
           || object.?template != oldObject.?template
           || object.?spec.?template != oldObject.?spec.?template
           || object.?spec.?jobTemplate != oldObject.?spec.?jobTemplate
+  # Open, so that a network plugin's namespace can be made while usher is down.
+  - name: namespaces.placement.usher
+    {{- include "usher.webhook" (dict "root" . "path" "/validate" "open" true "everywhere" true) | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    matchConditions:
+      - name: a-system-namespace
+        expression: >-
+          object.metadata.?name.orValue('').matches('{{ include "usher.systemPattern" . }}')
   # Open, so that policies can be installed with usher, before it runs.
   - name: new-policies.placement.usher
     {{- include "usher.webhook" (dict "root" . "path" "/validate" "open" true "everywhere" true) | nindent 4 }}

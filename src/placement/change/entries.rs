@@ -88,63 +88,80 @@ impl<E: Entry> EntryChange<E> {
         self.added.is_empty() && self.removed.is_empty()
     }
 
-    pub fn removes(&self) -> bool {
-        !self.removed.is_empty()
+    pub fn removed(&self) -> impl Iterator<Item = &E> {
+        self.removed.iter().map(|removed| &removed.entry)
     }
 
-    /// How often each digest was added.
-    pub fn added(&self) -> HashMap<Digest, usize> {
-        let mut counts = HashMap::default();
-        self.added.0.iter().for_each(|digest| *counts.entry(*digest).or_default() += 1);
-        counts
-    }
-
-    /// Puts the author's entries back among `entries`, which has lost the `taken` ones.
-    pub fn put_back(&self, entries: Vec<E>, taken: &HashMap<Digest, usize>) -> Vec<E> {
-        if self.removed.is_empty() {
-            return entries;
+    /// Prepares to undo it, in one list or in many.
+    pub fn undoer(&self) -> Undoer<'_, E> {
+        let mut added = HashMap::<Digest, (usize, Option<&E>)>::default();
+        self.added.0.iter().for_each(|digest| added.entry(*digest).or_default().0 += 1);
+        for Removed { entry, replaced_by, .. } in &self.removed {
+            if let Some((_, replaced)) = replaced_by.and_then(|by| added.get_mut(&by)) {
+                *replaced = Some(entry);
+            }
         }
-        let slots: HashSet<Cow<E>> = entries.iter().map(E::slot).collect();
-        let held: HashSet<&E> = entries.iter().collect();
-        let is_missing = |removed: &&Removed<E>| match (removed.replaced_by, removed.covered_by) {
-            (Some(by), _) => taken.contains_key(&by),
-            (_, Some(by)) => taken.contains_key(&by) && !held.contains(&removed.entry),
-            _ => !slots.contains(&removed.entry.slot()),
-        };
-        let missing: Vec<_> = self.removed.iter().filter(is_missing).collect();
-        drop((slots, held));
-        let (mut rest, mut whole) = (entries.into_iter(), Vec::new());
-        for Removed { at, entry, .. } in missing {
-            whole.extend(rest.by_ref().take(at.saturating_sub(whole.len())));
-            whole.push(entry.clone());
-        }
-        whole.extend(rest);
-        whole
+        Undoer { added, removed: &self.removed }
     }
 }
 
-/// Takes the `added` entries out of `current`. Of equal entries the last goes, since usher appends.
-/// Returns what is left, and how often each digest was taken.
-pub(super) fn take_out<E: Entry>(
-    current: &[E],
-    added: &HashMap<Digest, usize>,
-    owned: &[E],
-) -> (Vec<E>, HashMap<Digest, usize>) {
-    let owned: HashSet<&E> = owned.iter().collect();
-    let mut taken = HashMap::default();
-    let mut stays = |entry: &&E| {
-        if added.is_empty() || owned.contains(entry) {
-            return true;
+/// An [`EntryChange`], indexed for undoing.
+pub(super) struct Undoer<'a, E> {
+    /// How often each digest was added, and the author's entry that it replaced.
+    added: HashMap<Digest, (usize, Option<&'a E>)>,
+    removed: &'a [Removed<E>],
+}
+
+impl<E: Entry> Undoer<'_, E> {
+    /// The list without the change, and how many distinct entries of usher's it had.
+    pub fn undo(&self, current: &[E], owned: &[E], put_back: bool) -> (Vec<E>, usize) {
+        let owned: HashSet<&E> = owned.iter().collect();
+        let mut taken = HashMap::<Digest, usize>::default();
+        let mut left = Vec::with_capacity(current.len());
+        // Of equal entries the last is usher's, since it appends.
+        for entry in current.iter().rev() {
+            let digest = (!self.added.is_empty() && !owned.contains(entry)).then(|| digest(entry));
+            match digest.and_then(|digest| Some((digest, self.added.get(&digest)?))) {
+                Some((digest, (count, replaced))) if taken.get(&digest) < Some(count) => {
+                    let so_far = taken.entry(digest).or_default();
+                    left.extend(replaced.filter(|_| put_back && *so_far == 0));
+                    *so_far += 1;
+                }
+                _ => left.push(entry),
+            }
         }
-        let digest = digest(*entry);
-        let Some(count) = added.get(&digest) else { return true };
-        let so_far = taken.entry(digest).or_insert(0);
-        *so_far += 1;
-        *so_far > *count
-    };
-    let mut left: Vec<E> = current.iter().rev().filter(&mut stays).cloned().collect();
-    left.reverse();
-    (left, taken)
+        left.reverse();
+        let missing = if put_back { self.missing(&left, &taken) } else { Vec::new() };
+        let whole =
+            insert_at(left, missing.into_iter().map(|removed| (removed.at, &removed.entry)));
+        (whole.into_iter().cloned().collect(), taken.len())
+    }
+
+    /// The author's entries that have gone, and that nothing stands in for.
+    fn missing(&self, entries: &[&E], taken: &HashMap<Digest, usize>) -> Vec<&Removed<E>> {
+        if self.removed.is_empty() {
+            return Vec::new();
+        }
+        let slots: HashSet<Cow<E>> = entries.iter().map(|entry| entry.slot()).collect();
+        let held: HashSet<&E> = entries.iter().copied().collect();
+        let is_missing = |removed: &&Removed<E>| match (removed.replaced_by, removed.covered_by) {
+            (Some(_), _) => false,
+            (_, Some(by)) => taken.contains_key(&by) && !held.contains(&removed.entry),
+            _ => !slots.contains(&removed.entry.slot()),
+        };
+        self.removed.iter().filter(is_missing).collect()
+    }
+}
+
+/// A list with more items, which are given in the order of the positions that they are to have.
+pub(super) fn insert_at<T>(list: Vec<T>, more: impl Iterator<Item = (usize, T)>) -> Vec<T> {
+    let (mut rest, mut whole) = (list.into_iter(), Vec::new());
+    for (at, item) in more {
+        whole.extend(rest.by_ref().take(at.saturating_sub(whole.len())));
+        whole.push(item);
+    }
+    whole.extend(rest);
+    whole
 }
 
 impl<E: Entry> FieldChange<E> for EntryChange<E> {
@@ -180,9 +197,7 @@ impl<E: Entry> FieldChange<E> for EntryChange<E> {
     }
 
     fn undo(&self, current: &[E], owned: &[E], put_back: bool) -> Option<Vec<E>> {
-        let (left, taken) = take_out(current, &self.added(), owned);
-        Some(if put_back { self.put_back(left, &taken) } else { left })
-            .filter(|undone| undone != current)
+        Some(self.undoer().undo(current, owned, put_back).0).filter(|undone| undone != current)
     }
 
     fn restore(stored: &[E], authored: Option<&[E]>, update: &[E], frozen: bool) -> Vec<E> {

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
-use super::entries::{EntryChange, FieldChange, intern, take_out};
+use super::entries::{EntryChange, FieldChange, insert_at, intern};
 use crate::placement::logic::{Budget, Conjunction};
 use crate::placement::wire::MAX_ENTRIES;
 use crate::placement::{Labels, NodeSelectorTerm, Requirement};
@@ -90,8 +90,14 @@ impl TermEdit {
         }
     }
 
+    /// The size of the requirements that it took away.
+    fn removed_values(&self) -> usize {
+        let removed = self.match_expressions.removed().chain(self.match_fields.removed());
+        removed.map(|requirement| 1 + requirement.values.len()).sum()
+    }
+
     fn removes(&self) -> bool {
-        self.match_expressions.removes() || self.match_fields.removes()
+        self.removed_values() > 0
     }
 }
 
@@ -188,7 +194,7 @@ impl FieldChange<NodeSelectorTerm> for TermsChange {
         owned: &[NodeSelectorTerm],
         put_back: bool,
     ) -> Option<Vec<NodeSelectorTerm>> {
-        if self.original == Some(Digest::of(current)) || self.length > MAX_ENTRIES {
+        if self.original == Some(Digest::of(current)) || !self.is_plausible() {
             return None;
         }
         let (left, found_any) = self.undo_edits(current, owned, put_back);
@@ -214,6 +220,17 @@ impl FieldChange<NodeSelectorTerm> for TermsChange {
 }
 
 impl TermsChange {
+    /// Whether undoing it takes no more than a real one could. A forged record might put thousands
+    /// of requirements back into each of thousands of terms.
+    fn is_plausible(&self) -> bool {
+        let put_back = |run: &TermRun| {
+            let edits = run.edits.iter().filter_map(|edit| self.edits.get(*edit));
+            run.count.saturating_mul(edits.map(TermEdit::removed_values).sum())
+        };
+        let put_back = self.runs.iter().map(put_back).fold(0, usize::saturating_add);
+        self.length <= MAX_ENTRIES && put_back <= MAX_ENTRIES
+    }
+
     /// The terms without usher's edits and copies, and whether any of those were found.
     fn undo_edits(
         &self,
@@ -222,20 +239,16 @@ impl TermsChange {
         put_back: bool,
     ) -> (Vec<NodeSelectorTerm>, bool) {
         let owned: HashSet<&NodeSelectorTerm> = owned.iter().collect();
-        let added: Vec<_> = (self.edits.iter())
-            .map(|edit| (edit.match_expressions.added(), edit.match_fields.added()))
+        let undoers: Vec<_> = (self.edits.iter())
+            .map(|edit| (edit.match_expressions.undoer(), edit.match_fields.undoer()))
             .collect();
         // The term without an edit, and how much of the edit it had.
         let undo = |term: &NodeSelectorTerm, edit: usize, run: &TermRun| {
-            let (edit, added) = self.edits.get(edit).zip(added.get(edit))?;
-            let (mut expressions, taken) = take_out(&term.match_expressions, &added.0, &[]);
-            let (mut fields, taken_fields) = take_out(&term.match_fields, &added.1, &[]);
+            let undoers = undoers.get(edit)?;
+            let (expressions, taken) = undoers.0.undo(&term.match_expressions, &[], put_back);
+            let (fields, taken_fields) = undoers.1.undo(&term.match_fields, &[], put_back);
             let is_result = run.result.is_some_and(|result| result.appended(term).is_some());
-            let evidence = taken.len() + taken_fields.len() + usize::from(is_result);
-            if put_back && evidence > 0 {
-                expressions = edit.match_expressions.put_back(expressions, &taken);
-                fields = edit.match_fields.put_back(fields, &taken_fields);
-            }
+            let evidence = taken + taken_fields + usize::from(is_result);
             let unknown = term.unknown.clone();
             let term =
                 NodeSelectorTerm { match_expressions: expressions, match_fields: fields, unknown };
@@ -318,17 +331,13 @@ impl TermsChange {
         if self.dropped.len().saturating_mul(size) > MAX_ENTRIES {
             return None;
         }
-        let (mut rest, mut whole) = (left.into_iter(), Vec::new());
-        for (at, term) in &self.dropped {
-            whole.extend(rest.by_ref().take(at.saturating_sub(whole.len())));
-            let mut term = term.clone();
+        let narrowed = self.dropped.iter().cloned().map(|(at, mut term)| {
             if !term.is_empty() {
                 term.and(others);
             }
-            whole.push(term);
-        }
-        whole.extend(rest);
-        Some(whole)
+            (at, term)
+        });
+        Some(insert_at(left, narrowed))
     }
 }
 

@@ -48,6 +48,17 @@ impl Mutator {
         namespace: &str,
         edit: fn(&mut Value),
     ) -> Mutator {
+        Mutator::start_with(plane, name, namespace, edit, |_| {})
+    }
+
+    /// The same, with a change to its entry in the webhook configuration.
+    pub fn start_with(
+        plane: &ControlPlane,
+        name: &str,
+        namespace: &str,
+        edit: fn(&mut Value),
+        configure: impl FnOnce(&mut Value),
+    ) -> Mutator {
         let address = plane.network.free_address();
         let identity = rcgen::generate_simple_self_signed([address.ip().to_string()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
@@ -73,12 +84,10 @@ impl Mutator {
                 });
             }
         });
-        plane.api.apply(&pod_webhook(
-            name,
-            namespace,
-            &format!("https://{address}/"),
-            &identity.cert.pem(),
-        ));
+        let mut configuration =
+            pod_webhook(name, namespace, &format!("https://{address}/"), &identity.cert.pem());
+        configure(&mut configuration["webhooks"][0]);
+        plane.api.apply(&configuration);
         Mutator(runtime)
     }
 }

@@ -1,0 +1,150 @@
+//! The documented rules, worked out from JSON alone. Nothing here calls usher, so that a mistake in
+//! the engine cannot hide by being made twice.
+
+use serde_json::{Value, json};
+
+use crate::support::{REQUIRED, terms_of};
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
+    list.as_array().into_iter().flatten()
+}
+
+fn members(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    map.as_object().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or("")
+}
+
+fn glob(pattern: &[u8], name: &[u8]) -> bool {
+    match (pattern, name) {
+        ([], _) => name.is_empty(),
+        ([b'*', rest @ ..], _) => (0..=name.len()).any(|skip| glob(rest, &name[skip..])),
+        ([first, rest @ ..], [own, tail @ ..]) => {
+            (*first == b'?' || first == own) && glob(rest, tail)
+        }
+        (_, []) => false,
+    }
+}
+
+fn fits(patterns: &Value, name: &Value) -> bool {
+    name.is_string() && items(patterns).any(|it| glob(text(it).as_bytes(), text(name).as_bytes()))
+}
+
+fn meets(requirement: &Value, labels: &Value) -> bool {
+    let (value, values) = (&labels[text(&requirement["key"])], &requirement["values"]);
+    let numbers = text(value).parse::<i64>().ok().zip(text(&values[0]).parse::<i64>().ok());
+    match text(&requirement["operator"]) {
+        "In" => items(values).any(|listed| listed == value),
+        "NotIn" => items(values).all(|listed| listed != value),
+        "Exists" => !value.is_null(),
+        "DoesNotExist" => value.is_null(),
+        "Gt" => numbers.is_some_and(|(value, bound)| value > bound),
+        "Lt" => numbers.is_some_and(|(value, bound)| value < bound),
+        other => panic!("no such operator: {other}"),
+    }
+}
+
+fn has_all(wanted: &Value, labels: &Value) -> bool {
+    members(wanted).all(|(key, value)| labels[key] == *value)
+}
+
+/// Whether a node meets the node selector and the required node affinity of a pod spec.
+pub fn selects(spec: &Value, node: &Value) -> bool {
+    let (labels, fields) =
+        (&node["metadata"]["labels"], json!({"metadata.name": node["metadata"]["name"]}));
+    let matches = |term: &Value| {
+        let (expressions, names) = (items(&term["matchExpressions"]), items(&term["matchFields"]));
+        expressions.clone().count() + names.clone().count() > 0
+            && expressions.clone().all(|it| meets(it, labels))
+            && names.clone().all(|it| meets(it, &fields))
+    };
+    has_all(&spec["nodeSelector"], labels)
+        && (spec["affinity"]["nodeAffinity"][REQUIRED].is_null()
+            || items(terms_of(spec)).any(matches))
+}
+
+/// Whether a pod spec tolerates every taint of a node.
+pub fn tolerates(spec: &Value, node: &Value) -> bool {
+    items(&node["spec"]["taints"]).all(|taint| {
+        items(&spec["tolerations"]).any(|toleration| {
+            let is_open = |field| ["", text(&taint[field])].contains(&text(&toleration[field]));
+            let any_value = toleration["operator"] == "Exists";
+            is_open("key")
+                && is_open("effect")
+                && (any_value || text(&toleration["value"]) == text(&taint["value"]))
+        })
+    })
+}
+
+/// The labels that the generated cluster gives a namespace.
+pub fn namespace_labels(namespace: &str) -> Value {
+    json!({"kubernetes.io/metadata.name": namespace, "tier": if namespace == "shop" { "web" } else { "batch" }})
+}
+
+/// For the pods that `random` makes, which are replicas of the Deployment `web`.
+fn holds(matcher: &Value, pod: &Value) -> bool {
+    let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
+    let containers = || items(&spec["containers"]).chain(items(&spec["initContainers"]));
+    let picks = |selector: &Value, labels: &Value| {
+        has_all(&selector["matchLabels"], labels)
+            && items(&selector["matchExpressions"]).all(|it| meets(it, labels))
+    };
+    members(matcher).all(|(field, wanted)| match field.as_str() {
+        // The engine tests this on the placed pod, and `a_second_pass` leaves it to the engine.
+        "allPods" | "selectsNodeLabels" => true,
+        "namespaces" => fits(wanted, &metadata["namespace"]),
+        "namespaceSelector" => picks(wanted, &namespace_labels(text(&metadata["namespace"]))),
+        "podSelector" => picks(wanted, &metadata["labels"]),
+        "podAnnotations" => {
+            members(wanted).all(|(key, it)| fits(&json!([it]), &metadata["annotations"][key]))
+        }
+        "workloadKinds" => fits(wanted, &json!("Deployment")),
+        "workloadNames" => fits(wanted, &json!("web")),
+        "serviceAccounts" => fits(wanted, &spec["serviceAccountName"]),
+        "priorityClasses" => fits(wanted, &spec["priorityClassName"]),
+        "runtimeClasses" => fits(wanted, &spec["runtimeClassName"]),
+        "images" => containers().any(|it| fits(wanted, &it["image"])),
+        "allImages" => containers().all(|it| fits(wanted, &it["image"])),
+        "requests" => containers()
+            .flat_map(|it| members(&it["resources"]["limits"]))
+            .any(|(name, amount)| amount != "0" && fits(wanted, &json!(name))),
+        other => panic!("no such matcher: {other}"),
+    })
+}
+
+/// Whether an enforced policy is about a pod, `selectsNodeLabels` aside.
+pub fn matches(policy: &Value, pod: &Value) -> bool {
+    let (spec, namespace) = (&policy["spec"], &policy["metadata"]["namespace"]);
+    spec["mode"] == "Enforce"
+        && (namespace.is_null() || *namespace == pod["metadata"]["namespace"])
+        && holds(&spec["match"], pod)
+        && !items(&spec["exclude"]).any(|matcher| holds(matcher, pod))
+}
+
+/// Whether some enforced policy reserves a node, which has both marks, against a pod.
+pub fn is_reserved_against(policies: &[Value], pod: &Value, node: &Value) -> bool {
+    let reserving = || {
+        let enforced = policies.iter().filter(|policy| policy["spec"]["mode"] == "Enforce");
+        enforced.filter(|policy| policy["spec"]["reserve"].is_object())
+    };
+    let mark = |policy: &Value| {
+        let reserve = &policy["spec"]["reserve"];
+        reserve["label"].as_str().or(reserve["taint"].as_str()).unwrap().to_owned()
+    };
+    reserving().any(|policy| {
+        let members = || reserving().filter(|other| mark(other) == mark(policy));
+        let is_matched = members().any(|member| matches(member, pod));
+        let mut guests =
+            members().flat_map(|member| items(&member["spec"]["reserve"]["alsoAllow"]));
+        let mark = mark(policy).replace(":NoSchedule", "");
+        let (key, value) = mark.split_once('=').unwrap_or((&mark, ""));
+        let bars = |taint: &Value| match value {
+            "$(namespace.name)" => !(is_matched && taint["value"] == pod["metadata"]["namespace"]),
+            _ => !is_matched && (value.is_empty() || taint["value"] == value),
+        };
+        !guests.any(|guest| holds(guest, pod))
+            && items(&node["spec"]["taints"]).any(|taint| taint["key"] == key && bars(taint))
+    })
+}
