@@ -4,6 +4,7 @@
 #
 # A pod that requests a GPU tolerates the taint, and its request steers it there. Any other pod that
 # tolerates the taint is refused, and a DaemonSet that tolerates everything is kept off these nodes.
+# If you can label the nodes too, add `reserve.label`, which keeps such pods off without refusing them.
 # The device plugin and the network plugin still run on them, since they are in system namespaces.
 apiVersion: placement.usher/v1alpha1
 kind: ClusterUsherPolicy

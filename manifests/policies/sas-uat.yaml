@@ -1,7 +1,7 @@
 # One environment on nodes of its own, here a SAS Viya UAT:
 #
-#   kubectl label node NODE sas=uat
 #   kubectl taint node NODE sas=uat:NoSchedule
+#   kubectl label node NODE sas=uat
 #
 # Every pod of the namespace goes there, whoever makes it, and keeps its own tolerations and
 # affinity. No other namespace's pods can.

@@ -1,8 +1,8 @@
 # A pool of nodes for each tenant, from one policy:
 #
 #   kubectl label namespace NAMESPACE tenant=acme
-#   kubectl label node NODE tenant=acme
 #   kubectl taint node NODE tenant=acme:NoSchedule
+#   kubectl label node NODE tenant=acme
 #
 # A namespace's pods run on the nodes of its tenant, and can get onto no other tenant's. A namespace
 # with no tenant label is not placed, and is kept off every pool.

@@ -143,6 +143,9 @@ pub fn installed(
         if let (None, Some(globs)) = (&flags.system_namespaces, &usher.system_namespaces) {
             settings.system_namespaces = SystemNamespaces::new(globs.split(','));
         }
+        let extra = usher.extra_system_namespaces.iter().flat_map(|globs| globs.split(','));
+        let extra = extra.chain(flags.extra_system_namespaces.iter().map(String::as_str));
+        settings.system_namespaces = settings.system_namespaces.with_extra(extra);
     }
     let mut policies = Vec::new();
     for (object, stored::Judgement { in_force, error }) in stored::judge_all(&snapshot.policies) {

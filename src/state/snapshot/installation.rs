@@ -11,6 +11,8 @@ pub struct Installation {
     pub namespace: String,
     /// Comma-separated globs, if not the default.
     pub system_namespaces: Option<String>,
+    /// The globs of `--extra-system-namespaces`, separated by commas.
+    pub extra_system_namespaces: Option<String>,
     /// Whether the built-in policy is on.
     pub builtin: bool,
 }
@@ -34,13 +36,14 @@ impl Installation {
                     .get("value")?
                     .as_str()
             };
-            let globs = flag_values(&args, "--system-namespaces");
+            let globs = |flag, name| match flag_values(&args, flag) {
+                none if none.is_empty() => variable(name).map(str::to_owned),
+                globs => Some(globs.join(",")),
+            };
             args.contains(&"serve").then(|| Self {
                 namespace: metadata.namespace.to_string(),
-                system_namespaces: match globs.is_empty() {
-                    true => variable("USHER_SYSTEM_NAMESPACES").map(str::to_owned),
-                    false => Some(globs.join(",")),
-                },
+                system_namespaces: globs("--system-namespaces", "USHER_SYSTEM_NAMESPACES"),
+                extra_system_namespaces: globs("--extra-system-namespaces", "USHER_EXTRA_SYSTEM_NAMESPACES"),
                 builtin: !args.contains(&"--no-builtin")
                     && variable("USHER_NO_BUILTIN") != Some("true"),
             })
