@@ -56,8 +56,8 @@ impl DaemonSetWrite {
         if !changes_template && !has_record {
             return Ok(None);
         }
-        let (metadata, received) = (read_metadata(Some(new))?, read_bounded::<Pod>(template)?);
-        let old_metadata = read_metadata(old)?;
+        let (metadata, received) = (new.read_metadata()?, read_bounded::<Pod>(template)?);
+        let old_metadata = old.map_or(Ok(Metadata::default()), |old| old.read_metadata())?;
         let stored: Option<Pod> = old_template.map(read_bounded).transpose()?;
         let last_applied = metadata.annotations.value(LAST_APPLIED);
         let is_reinvoked = mentions(new.status, ALREADY_PLACED);
@@ -95,8 +95,7 @@ impl DaemonSetWrite {
                 stored_metadata,
                 RECORD_ANNOTATION,
             );
-        let listed =
-            may_be_forged.then(|| sent.below(["spec", "template"]).unwrap_or(Default::default()));
+        let listed = may_be_forged.then(|| sent.below(["spec", "template"]).unwrap_or_default());
         let resent = Apply::resent(apply.as_ref());
         let limits = UndoLimits { owned: &owned, resent, only_listed: listed.as_ref() };
         let authored = engine::undone(&received, record.flatten(), limits);
@@ -180,10 +179,6 @@ impl DaemonSetWrite {
         patch.annotate("/metadata", &self.metadata.annotations, &note);
         reply.with_patch(patch)
     }
-}
-
-fn read_metadata(object: Option<WorkloadObject>) -> Result<Metadata, String> {
-    object.and_then(|it| it.metadata).map_or(Ok(Metadata::default()), read_bounded)
 }
 
 fn read_managers(object: Option<WorkloadObject>) -> Result<Managers, String> {

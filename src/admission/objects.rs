@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::limits;
 use crate::placement::change::ManagedFields;
 use crate::placement::wire::{list, or_default};
-use crate::placement::{SortedMap, Text};
+use crate::placement::{Metadata, SortedMap, Text};
 use crate::workload::Kind;
 
 /// A workload, with its parts still as text. The API server writes equal values as equal text, so
@@ -30,22 +30,26 @@ struct WorkloadSpec<'a> {
     #[serde(borrow)]
     template: Option<&'a RawValue>,
     #[serde(borrow)]
-    job_template: Option<JobTemplate<'a>>,
+    job_template: Option<UnreadJobTemplate<'a>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-struct JobTemplate<'a> {
+struct UnreadJobTemplate<'a> {
     #[serde(borrow)]
-    spec: Option<JobSpec<'a>>,
+    spec: Option<UnreadJobSpec<'a>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-struct JobSpec<'a> {
+struct UnreadJobSpec<'a> {
     #[serde(borrow)]
     template: Option<&'a RawValue>,
 }
 
 impl<'a> WorkloadObject<'a> {
+    pub fn read_metadata(&self) -> Result<Metadata, String> {
+        self.metadata.map_or(Ok(Metadata::default()), read_bounded)
+    }
+
     /// The pod template of a workload of this kind.
     pub fn template(&self, kind: Kind) -> Option<&'a RawValue> {
         match kind {

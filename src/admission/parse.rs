@@ -13,7 +13,7 @@ use super::pods::NewPod;
 use super::request::{API_VERSION, AdmissionRequest, Depth, RequestObject, open};
 use super::review::{Content, Review};
 use crate::engine::record_to_undo;
-use crate::placement::{Metadata, Pod, Text};
+use crate::placement::{Pod, Text};
 use crate::workload::{Kind, Predicted, Workload};
 
 /// The error for a body that has no uid to answer to.
@@ -56,12 +56,16 @@ pub fn parse(hook: Hook, body: &[u8]) -> Result<Review, NotAReview> {
         }
         Err(cause) => Review::unreadable(body, cause)?,
     };
-    if review.uid.is_empty() {
-        Err(NotAReview("its request has no uid".into()))
-    } else {
-        Ok(review)
+    if review.uid.is_empty() || review.uid.len().max(review.namespace.len()) > MAX_NAME_BYTES {
+        return Err(NotAReview(
+            "its request has no uid, or its uid or namespace is too long".into(),
+        ));
     }
+    Ok(review)
 }
+
+/// The API server sends a uid of 36 bytes and a namespace of at most 63, and the reply repeats them.
+const MAX_NAME_BYTES: usize = 1024;
 
 const NO_OBJECT: &str = "the request lacks its object or oldObject";
 
@@ -164,8 +168,7 @@ fn predict(
     let (Some(template), Some(named)) = (template, &request.kind) else {
         return Ok(Content::Nothing);
     };
-    let owner: Option<Metadata> = new.metadata.map(read_bounded).transpose()?;
-    let (owner, template) = (owner.unwrap_or(Metadata::default()), read_bounded(template)?);
+    let (owner, template) = (new.read_metadata()?, read_bounded(template)?);
     Ok(Content::Workload(Box::new(Predicted::new(&named.group, &named.kind, &owner, template))))
 }
 

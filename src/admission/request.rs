@@ -135,7 +135,7 @@ impl<'a> Visitor<'a> for Depth {
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut request = AdmissionRequest::default();
-        let text = |map: &mut A| Ok(map.next_value::<Option<Text>>()?.unwrap_or(Text::default()));
+        let text = |map: &mut A| Ok(map.next_value::<Option<Text>>()?.unwrap_or_default());
         let object = |map: &mut A, kind: Option<Kind>| {
             Ok(match kind.filter(|_| self == Depth::Typed) {
                 Some(Kind::Pod) => map.next_value::<Option<_>>()?.map(RequestObject::Pod),
@@ -193,9 +193,7 @@ impl AdmissionRequest<'_> {
 
     /// A user who cannot be read is nobody in particular.
     pub fn user(&self) -> UserInfo {
-        self.user_info
-            .and_then(|raw| UserInfo::deserialize(raw).ok())
-            .unwrap_or(UserInfo::default())
+        self.user_info.and_then(|raw| UserInfo::deserialize(raw).ok()).unwrap_or_default()
     }
 
     /// The name that the client gave itself for `managedFields`. A server-side apply must give one.

@@ -184,7 +184,7 @@ fn within_limits(warnings: &[String]) -> Vec<String> {
 /// One annotation for all policies, since a key is too short to hold a policy's name.
 fn audit_annotation(audits: &[Audit]) -> String {
     #[derive(Serialize)]
-    struct Record<'a> {
+    struct AuditRecord<'a> {
         policy: String,
         mode: Mode,
         would: &'a str,
@@ -203,7 +203,7 @@ fn audit_annotation(audits: &[Audit]) -> String {
         };
         let patch = patch.filter(&mut fits).and_then(|patch| RawValue::from_string(patch).ok());
         let (policy, would) = (audit.policy.id.to_string(), audit.would.as_str());
-        Record { policy, mode: audit.mode, would, patch, message: message.filter(&mut fits) }
+        AuditRecord { policy, mode: audit.mode, would, patch, message: message.filter(&mut fits) }
     };
     serde_json::to_string(&audits.iter().map(record).collect::<Vec<_>>()).unwrap_or_default()
 }

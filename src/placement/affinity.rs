@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::wire::{list, open_enum, or_default};
 use super::{LabelSelector, NodeSelector, NodeSelectorTerm, Text};
 
-/// The names of the two parts of every sort of affinity.
+/// The field that holds the required terms, in every sort of affinity.
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+/// The field that holds the preferred terms, in every sort of affinity.
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 /// Which nodes a pod needs or likes, and which pods it wants near or far.
@@ -25,6 +26,7 @@ pub struct Affinity {
     pub pod_anti_affinity: Option<PodAffinity>,
 }
 
+/// The nodes that a pod requires or prefers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct NodeAffinity {

@@ -9,8 +9,10 @@ use super::{
     PreferredSchedulingTerm, Text, Toleration, TopologySpreadConstraint,
 };
 
+/// The scheduler's name that the API server fills in.
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
+/// The fields of a pod spec that say where it runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Placement {
@@ -33,14 +35,17 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// The node affinity, if there is any.
     pub fn node_affinity(&self) -> Option<&NodeAffinity> {
         self.affinity.as_ref()?.node_affinity.as_ref()
     }
 
+    /// The node affinity, which is made if there is none.
     pub fn node_affinity_mut(&mut self) -> &mut NodeAffinity {
         self.affinity.get_or_insert_default().node_affinity.get_or_insert_default()
     }
 
+    /// The required node affinity, if there is any.
     pub fn required(&self) -> Option<&NodeSelector> {
         self.node_affinity()?.required.as_ref()
     }
@@ -50,6 +55,7 @@ impl Placement {
         self.required().map(|required| required.node_selector_terms.as_slice())
     }
 
+    /// Sets the required node terms, or with `None` removes them.
     pub fn set_terms(&mut self, terms: Option<Vec<NodeSelectorTerm>>) {
         if terms.is_some() || self.required().is_some() {
             self.node_affinity_mut().required =
@@ -57,14 +63,17 @@ impl Placement {
         }
     }
 
+    /// The preferred node terms.
     pub fn preferred(&self) -> &[PreferredSchedulingTerm] {
         self.node_affinity().map_or(&[], |affinity| &affinity.preferred)
     }
 
+    /// The pod affinity, if there is any.
     pub fn pod_affinity(&self) -> Option<&PodAffinity> {
         self.affinity.as_ref()?.pod_affinity.as_ref()
     }
 
+    /// The pod anti-affinity, if there is any.
     pub fn pod_anti_affinity(&self) -> Option<&PodAffinity> {
         self.affinity.as_ref()?.pod_anti_affinity.as_ref()
     }
@@ -100,6 +109,7 @@ impl Placement {
             && self.required().is_none_or(|terms| terms.matches(node_name, labels))
     }
 
+    /// Whether it names the default scheduler, or none.
     pub fn uses_default_scheduler(&self) -> bool {
         self.scheduler_name.is_empty() || self.scheduler_name == DEFAULT_SCHEDULER
     }

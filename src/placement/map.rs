@@ -14,22 +14,27 @@ use super::{Text, wire};
 /// Labels, annotations or a node selector.
 pub type Labels = SortedMap<Text>;
 
+/// A map with text keys, which keeps its entries in the order of those keys.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SortedMap<V>(Vec<(Text, V)>);
 
 impl<V> SortedMap<V> {
+    /// An empty map.
     pub const fn new() -> Self {
         Self(Vec::new())
     }
 
+    /// The value of a key.
     pub fn get(&self, key: &str) -> Option<&V> {
         self.0.get(self.position(key).ok()?).map(|(_, value)| value)
     }
 
+    /// Whether it has a key.
     pub fn contains_key(&self, key: &str) -> bool {
         self.position(key).is_ok()
     }
 
+    /// Sets the value of a key.
     pub fn insert(&mut self, key: Text, value: V) {
         match self.position(&key) {
             Ok(at) => {
@@ -41,10 +46,12 @@ impl<V> SortedMap<V> {
         }
     }
 
+    /// Removes the entries that `keep` rejects.
     pub fn retain(&mut self, mut keep: impl FnMut(&Text, &V) -> bool) {
         self.0.retain(|(key, value)| keep(key, value));
     }
 
+    /// Its keys and values.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Text, &V)> + Clone {
         self.0.iter().map(|(key, value)| (key, value))
     }
@@ -54,18 +61,22 @@ impl<V> SortedMap<V> {
         &self.0
     }
 
+    /// Its keys.
     pub fn keys(&self) -> impl Iterator<Item = &Text> + Clone {
         self.0.iter().map(|(key, _)| key)
     }
 
+    /// Its values, for changing them in place.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.0.iter_mut().map(|(_, value)| value)
     }
 
+    /// How many entries it has.
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    /// Whether it has no entries.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -86,6 +97,7 @@ impl<V> SortedMap<V> {
 }
 
 impl Labels {
+    /// The value of a key, as a string slice.
     pub fn value(&self, key: &str) -> Option<&str> {
         self.get(key).map(Text::as_str)
     }

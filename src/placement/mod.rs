@@ -11,6 +11,7 @@ pub mod logic;
 mod map;
 mod pod;
 mod quantity;
+mod requests;
 mod requirement;
 mod resources;
 mod selector;
@@ -34,11 +35,11 @@ pub use pod::{
     Volume,
 };
 pub use quantity::{NotAQuantity, Quantity};
-pub use requirement::{Operator, Requirement};
+pub use requirement::{NODE_NAME_FIELD, Operator, Requirement};
 pub use resources::{ResourceList, Resources};
 pub use selector::LabelSelector;
 pub use taint::{Effect, Taint, Toleration, TolerationOperator};
-pub use term::{NODE_NAME_FIELD, NodeSelector, NodeSelectorTerm, write_some};
+pub use term::{NodeSelector, NodeSelectorTerm, write_some};
 pub use zero_resource::{ResourceListName, ZeroResource};
 
 /// A string that needs no allocation when it is short, as most names and labels are.

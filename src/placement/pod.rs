@@ -9,6 +9,7 @@ use super::{
     TopologySpreadConstraint,
 };
 
+/// A pod or a pod template, with only the fields that usher reads.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Pod {
@@ -27,6 +28,7 @@ impl From<Placement> for Pod {
     }
 }
 
+/// An object's `metadata`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -51,11 +53,13 @@ fn yes() -> bool {
 }
 
 impl Metadata {
+    /// The owner that manages the object, if it has one.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller)
     }
 }
 
+/// An entry of `metadata.ownerReferences`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OwnerReference {
@@ -69,6 +73,7 @@ pub struct OwnerReference {
     pub controller: bool,
 }
 
+/// A pod's `status`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodStatus {
@@ -76,6 +81,7 @@ pub struct PodStatus {
     pub phase: Text,
 }
 
+/// A pod's `spec`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "FlatSpec")]
 pub struct PodSpec {
@@ -98,6 +104,7 @@ pub struct PodSpec {
 }
 
 impl PodSpec {
+    /// The containers, and then the init containers.
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> + Clone {
         self.containers.iter().chain(&self.init_containers)
     }
@@ -175,6 +182,7 @@ impl From<FlatSpec> for PodSpec {
     }
 }
 
+/// A container or an init container.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
@@ -197,6 +205,7 @@ impl Container {
     }
 }
 
+/// A port of a container.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ContainerPort {
@@ -215,6 +224,7 @@ fn port<'de, D: serde::Deserializer<'de>>(from: D) -> Result<i64, D::Error> {
     Ok(or_default::<D, super::Quantity>(from)?.units())
 }
 
+/// An entry of `spec.volumes`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Volume {
@@ -224,6 +234,7 @@ pub struct Volume {
     pub ephemeral: Option<IgnoredAny>,
 }
 
+/// A volume's reference to a PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Claim {
@@ -231,6 +242,7 @@ pub struct Claim {
     pub claim_name: Text,
 }
 
+/// Any object or list entry of which only the name is read.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Named {

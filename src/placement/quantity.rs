@@ -10,11 +10,13 @@ use serde::de::{Deserialize, Deserializer, Visitor};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(pub i64);
 
+/// The error for text that is not a quantity.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not a quantity, such as 500m, 2 or 1.5Gi")]
 pub struct NotAQuantity;
 
 impl Quantity {
+    /// The amount in thousandths, which is how the scheduler counts CPU.
     pub fn millis(self) -> i64 {
         self.0
     }
@@ -24,6 +26,7 @@ impl Quantity {
         self.0 / 1000 + i64::from(self.0 % 1000 > 0)
     }
 
+    /// The sum, which saturates rather than overflows.
     pub fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }

@@ -10,6 +10,9 @@ use serde_json::Value;
 use super::wire::{list, open_enum, or_default};
 use super::{Text, syntax};
 
+/// The only field that `matchFields` can name.
+pub const NODE_NAME_FIELD: &str = "metadata.name";
+
 open_enum! {
     /// How a label is compared. `Gt` and `Lt` are for nodes only.
     Operator { In, NotIn, Exists, DoesNotExist, Gt, Lt }
@@ -36,6 +39,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// A requirement on one key.
     pub fn new(
         key: impl Into<Text>,
         operator: Operator,
@@ -86,7 +90,7 @@ impl Requirement {
 
     /// Whether the API server would accept it among a term's `matchFields`.
     pub fn is_valid_field(&self) -> bool {
-        self.key == super::NODE_NAME_FIELD
+        self.key == NODE_NAME_FIELD
             && matches!(self.operator, Operator::In | Operator::NotIn)
             && matches!(self.values.as_slice(), [name] if syntax::is_subdomain(name))
     }

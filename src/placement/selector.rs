@@ -27,6 +27,7 @@ impl LabelSelector {
             && self.match_expressions.iter().all(|r| r.matches(labels.value(&r.key)))
     }
 
+    /// Whether it asks for nothing.
     pub fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
@@ -37,6 +38,7 @@ impl LabelSelector {
         self.match_expressions.retain(|requirement| !keys.contains(&requirement.key));
     }
 
+    /// The label keys that it reads.
     pub fn keys(&self) -> impl Iterator<Item = &Text> {
         self.match_labels
             .keys()

@@ -18,6 +18,7 @@ open_enum! {
     TolerationOperator { Equal, Exists }
 }
 
+/// A mark on a node that keeps off the pods which do not tolerate it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Taint {
@@ -55,8 +56,10 @@ impl Toleration {
     /// The keys that the API server tolerates for 300 seconds, in its order, for a pod that does not itself.
     pub const DEFAULT_KEYS: [&str; 2] =
         ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+    /// How long the API server's default tolerations last.
     pub const DEFAULT_SECONDS: i64 = 300;
 
+    /// A toleration of every value of one key.
     pub fn exists(key: &'static str, effect: Effect, toleration_seconds: Option<i64>) -> Self {
         let key = Text::const_new(key);
         Self {
@@ -77,6 +80,7 @@ impl Toleration {
             && Self::DEFAULT_KEYS.contains(&self.key.as_str())
     }
 
+    /// Whether the two differ at most in `tolerationSeconds`.
     pub fn is_same_but_for_seconds(&self, other: &Toleration) -> bool {
         self.key == other.key
             && self.operator == other.operator

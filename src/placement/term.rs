@@ -10,9 +10,6 @@ use serde_json::Value;
 use super::wire::list;
 use super::{Labels, Operator, Requirement, Text};
 
-/// The only field that `matchFields` can name.
-pub const NODE_NAME_FIELD: &str = "metadata.name";
-
 /// The nodes that a pod may run on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -39,12 +36,14 @@ pub struct NodeSelectorTerm {
 }
 
 impl NodeSelector {
+    /// Whether a node meets at least one term.
     pub fn matches(&self, node_name: &str, labels: &Labels) -> bool {
         self.node_selector_terms.iter().any(|term| term.matches(node_name, labels))
     }
 }
 
 impl NodeSelectorTerm {
+    /// A term of these requirements on labels.
     pub fn of(match_expressions: impl IntoIterator<Item = Requirement>) -> Self {
         Self { match_expressions: match_expressions.into_iter().collect(), ..Self::default() }
     }
@@ -54,6 +53,7 @@ impl NodeSelectorTerm {
         self.match_expressions.is_empty() && self.match_fields.is_empty()
     }
 
+    /// Whether a node meets every requirement. No node meets an empty term.
     pub fn matches(&self, node_name: &str, labels: &Labels) -> bool {
         !self.is_empty()
             && self.match_expressions.iter().all(|r| r.matches(labels.value(&r.key)))

@@ -77,6 +77,7 @@ macro_rules! open_enum {
         }
 
         impl $name {
+            /// The word as it is written.
             pub fn as_str(&self) -> &str {
                 match self {
                     Self::Unset => "",
@@ -85,6 +86,7 @@ macro_rules! open_enum {
                 }
             }
 
+            /// Whether the word was left out.
             pub fn is_unset(&self) -> bool {
                 matches!(self, Self::Unset)
             }

@@ -32,10 +32,10 @@ pub(super) struct Anchor<'a> {
 }
 
 /// One entry of a matcher's list. A pod that fits it has every one of these anchors.
-pub(super) type Entry<'a> = Vec<Anchor<'a>>;
+pub(super) type Alternative<'a> = Vec<Anchor<'a>>;
 
 /// For each thing that the policy requires, the entries of which a pod must fit one.
-pub(super) fn requirements(policy: &Policy) -> Vec<Vec<Entry<'_>>> {
+pub(super) fn requirements(policy: &Policy) -> Vec<Vec<Alternative<'_>>> {
     // A tenant's patterns must not add to the look-ups that every other pod pays for.
     if let Some(namespace) = &policy.id.namespace {
         return vec![vec![of_value(Facet::Field(Field::Namespaces), "", namespace)]];
@@ -69,15 +69,15 @@ pub(super) fn requirements(policy: &Policy) -> Vec<Vec<Entry<'_>>> {
     all
 }
 
-fn of_key(facet: Facet, key: &str) -> Entry<'_> {
+fn of_key(facet: Facet, key: &str) -> Alternative<'_> {
     vec![Anchor { facet, key, part: Part::Prefix(0), text: b"" }]
 }
 
-fn of_value<'a>(facet: Facet, key: &'a str, value: &'a str) -> Entry<'a> {
+fn of_value<'a>(facet: Facet, key: &'a str, value: &'a str) -> Alternative<'a> {
     vec![Anchor { facet, key, part: Part::Whole, text: value.as_bytes() }]
 }
 
-fn of_glob<'a>(facet: Facet, key: &'a str, glob: &'a Glob) -> Entry<'a> {
+fn of_glob<'a>(facet: Facet, key: &'a str, glob: &'a Glob) -> Alternative<'a> {
     if let Some(whole) = glob.literal() {
         return of_value(facet, key, whole);
     }
@@ -89,12 +89,15 @@ fn of_glob<'a>(facet: Facet, key: &'a str, glob: &'a Glob) -> Entry<'a> {
     };
     let ends = [anchor(Part::Prefix, glob.prefix()), anchor(Part::Suffix, glob.suffix())];
     let inner = glob.inner_runs().map(|run| anchor(Part::Inner, run));
-    let anchors: Entry =
+    let anchors: Alternative =
         ends.into_iter().chain(inner).filter(|anchor| !anchor.text.is_empty()).collect();
     if anchors.is_empty() { of_key(facet, key) } else { anchors }
 }
 
-fn of_selector(facet: Facet, selector: &LabelSelector) -> impl Iterator<Item = Vec<Entry<'_>>> {
+fn of_selector(
+    facet: Facet,
+    selector: &LabelSelector,
+) -> impl Iterator<Item = Vec<Alternative<'_>>> {
     let expressions = selector.match_expressions.iter().filter_map(move |r| match r.operator {
         Operator::In => Some(r.values.iter().map(|value| of_value(facet, &r.key, value)).collect()),
         Operator::Exists => Some(vec![of_key(facet, &r.key)]),

@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::placement::Text;
 
+/// A pattern in which `*` stands for any run of characters, and `?` for one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Glob {
     text: Text,
@@ -16,6 +17,7 @@ pub struct Glob {
 const WILDCARDS: [char; 2] = ['*', '?'];
 
 impl Glob {
+    /// Compiles a pattern. Every text is a valid one.
     pub fn new(text: &str) -> Self {
         Self {
             text: text.into(),
@@ -23,10 +25,12 @@ impl Glob {
         }
     }
 
+    /// The pattern as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
     }
 
+    /// Whether the whole of a text fits the pattern.
     pub fn matches(&self, text: &str) -> bool {
         self.wild.as_ref().map_or(self.text == text, |wild| wild.matches(text))
     }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
-use super::anchor::{Anchor, Entry, Facet, Part, requirements};
+use super::anchor::{Alternative, Anchor, Facet, Part, requirements};
 use super::{Policy, Subject};
 use crate::placement::{Operator, Placement};
 
@@ -44,7 +44,7 @@ impl Index {
             search + sharers.get(&hasher.hash_one(anchor)).unwrap_or(&0)
         };
         for (rank, policy) in policies {
-            let cheapest = |entries: Vec<Entry<'a>>| -> Vec<Anchor<'a>> {
+            let cheapest = |entries: Vec<Alternative<'a>>| -> Vec<Anchor<'a>> {
                 entries.into_iter().filter_map(|entry| entry.into_iter().min_by_key(cost)).collect()
             };
             match requirements(policy)
@@ -77,8 +77,12 @@ impl Index {
 
     /// The ranks, in order, of at least the policies that match a pod which is placed so.
     pub fn candidates(&self, subject: &Subject, placement: &Placement) -> Vec<u32> {
-        let mut search =
-            Search { index: self, found: self.unanchored.clone(), tidy_at: 0, inner_look_ups: 0 };
+        let mut search = CandidateSearch {
+            index: self,
+            found: self.unanchored.clone(),
+            tidy_at: 0,
+            inner_look_ups: 0,
+        };
         for (facet, parts) in &self.facets {
             let mut look_up =
                 |key: &str, text: &str| search.text(*facet, parts, key, text.as_bytes());
@@ -112,7 +116,7 @@ impl Index {
     }
 }
 
-struct Search<'a> {
+struct CandidateSearch<'a> {
     index: &'a Index,
     found: Vec<u32>,
     /// A pod may repeat one image or value thousands of times.
@@ -120,7 +124,7 @@ struct Search<'a> {
     inner_look_ups: usize,
 }
 
-impl Search<'_> {
+impl CandidateSearch<'_> {
     fn text(&mut self, facet: Facet, parts: &[Part], key: &str, text: &[u8]) {
         for &part in parts {
             let mut look_up = |text| {

@@ -20,7 +20,7 @@ pub struct Subject<'a> {
     pub in_system_namespace: bool,
 }
 
-/// An answer that may hang on a namespace's labels, which are never guessed.
+/// An answer that may depend on a namespace's labels, which are never guessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     No,
@@ -29,10 +29,12 @@ pub enum Truth {
 }
 
 impl Truth {
+    /// `Yes` if every answer is, `No` if any is, and otherwise `Unknown`.
     pub fn all(answers: impl IntoIterator<Item = Self>) -> Self {
         !Self::any(answers.into_iter().map(|answer| !answer))
     }
 
+    /// `Yes` if any answer is, `No` if every one is, and otherwise `Unknown`.
     pub fn any(answers: impl IntoIterator<Item = Self>) -> Self {
         let mut best = Self::No;
         for answer in answers {
@@ -74,6 +76,7 @@ pub enum Field {
 }
 
 impl Field {
+    /// The field's name in a policy.
     pub fn name(self) -> &'static str {
         match self {
             Self::Namespaces => "namespaces",
@@ -135,6 +138,7 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// Whether the pod meets this condition.
     pub fn holds(&self, subject: &Subject) -> Truth {
         let metadata = &subject.pod.metadata;
         Truth::from(match self {
@@ -209,6 +213,7 @@ impl fmt::Display for Condition {
 pub struct Matcher(pub Box<[Condition]>);
 
 impl Matcher {
+    /// Whether the pod meets every condition.
     pub fn holds(&self, subject: &Subject) -> Truth {
         Truth::all(self.0.iter().map(|condition| condition.holds(subject)))
     }

@@ -36,8 +36,11 @@ pub use set::{Duplicate, PolicySet, Settings};
 pub use spec::{Mode, OnConflict, Scope};
 pub use system::SystemNamespaces;
 
+/// The API group of usher's resources.
 pub const GROUP: &str = "placement.usher";
+/// The one version of that group.
 pub const VERSION: &str = "v1alpha1";
+/// The `apiVersion` of a policy.
 pub const API_VERSION: &str = "placement.usher/v1alpha1";
 
 /// What usher's own annotations begin with.

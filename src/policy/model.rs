@@ -10,6 +10,7 @@ use super::{
 use crate::placement::Text;
 use crate::placement::logic::{Budget, TooComplex};
 
+/// What tells one policy from another: its namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PolicyId {
     /// `None` for a `ClusterUsherPolicy`.
@@ -18,6 +19,7 @@ pub struct PolicyId {
 }
 
 impl PolicyId {
+    /// Which of the two kinds the policy is.
     pub fn scope(&self) -> Scope {
         if self.namespace.is_some() { Scope::Namespaced } else { Scope::Cluster }
     }
@@ -31,6 +33,7 @@ impl fmt::Display for PolicyId {
     }
 }
 
+/// A policy that has been checked and compiled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub id: PolicyId,
@@ -55,7 +58,7 @@ pub struct Policy {
     pub spec_bytes: usize,
 }
 
-/// One reason that a policy is not about a pod.
+/// One reason that a policy does not match a pod.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Miss<'p> {
     SystemNamespace,
@@ -68,21 +71,22 @@ pub enum Miss<'p> {
 }
 
 impl Policy {
+    /// Its name, without its namespace.
     pub fn name(&self) -> &str {
         &self.id.name
     }
 
-    /// Policies on one level have no claim to win over each other. Lower ranks first.
+    /// Its kind and priority, of which the lesser wins a conflict. Policies on one level are tied.
     pub fn level(&self) -> (Scope, Reverse<i32>) {
         (self.id.scope(), Reverse(self.priority))
     }
 
-    /// Lower ranks first.
+    /// Its place in the order in which policies are merged. The lesser comes first.
     pub fn rank(&self) -> impl Ord + use<'_> {
         (self.level(), &self.id.name, &self.id.namespace)
     }
 
-    /// Whether it is about this pod, `selectsNodeLabels` aside.
+    /// Whether it matches this pod, without regard to `selectsNodeLabels`.
     pub fn matches(&self, subject: &Subject) -> Truth {
         Truth::all(self.tests(subject).map(|(holds, _)| holds))
     }
@@ -98,7 +102,7 @@ impl Policy {
         conditions.try_for_each(|condition| budget.spend(condition.cost(subject)))
     }
 
-    /// Every reason that it is not about this pod, `selectsNodeLabels` aside.
+    /// Every reason that it does not match this pod, without regard to `selectsNodeLabels`.
     pub fn misses(&self, subject: &Subject) -> Vec<Miss<'_>> {
         let failed = self.tests(subject).filter(|(holds, _)| *holds == Truth::No);
         let replacement = self.replaced_by.as_ref().and_then(|policy| policy.mode_for(subject));
@@ -134,7 +138,7 @@ impl Policy {
         [system].into_iter().chain(conditions).chain(labels).chain(exclusions)
     }
 
-    /// Its mode for this pod. `None` when that hangs on namespace labels that are not known.
+    /// Its mode for this pod. `None` when that depends on namespace labels that are not known.
     pub fn mode_for(&self, subject: &Subject) -> Option<Mode> {
         for stage in &self.rollout {
             match stage.holds(self.name(), subject) {
@@ -151,6 +155,7 @@ impl Policy {
         self.on_conflict != OnConflict::Skip && self.inject.written().constrains_nodes()
     }
 
+    /// Whether its mode, or that of any rollout stage, is `Enforce`.
     pub fn is_enforced_anywhere(&self) -> bool {
         self.mode == Mode::Enforce || self.rollout.iter().any(|stage| stage.mode == Mode::Enforce)
     }
@@ -164,9 +169,9 @@ impl Policy {
 impl fmt::Display for Miss<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::SystemNamespace => {
-                f.write_str("the pod is in a system namespace, which it does not name in full")
-            }
+            Self::SystemNamespace => f.write_str(
+                "the pod is in a system namespace, which the policy does not name in full",
+            ),
             Self::Replaced => f.write_str("an enforced policy of the same name replaces it"),
             Self::Unmet(condition) => write!(f, "the pod does not match {condition}"),
             Self::NodeLabelNotSelected(key, value) => {

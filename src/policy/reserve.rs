@@ -7,6 +7,7 @@ use super::spec::ReserveSpec;
 use super::{Matcher, Subject, substitute, validate};
 use crate::placement::{Effect, Labels, Taint, Text, Toleration};
 
+/// A policy's checked `spec.reserve`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reserve {
     pub nodes: Reserved,
@@ -29,6 +30,7 @@ pub struct LabelOrTaint {
     pub value: ReservedValue,
 }
 
+/// The values of a label's or a taint's key that are reserved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ReservedValue {
     Any,

@@ -7,6 +7,7 @@ use super::spec::{MatcherSpec, StageSpec};
 use super::{Matcher, Mode, Subject, Truth};
 use crate::workload::Workload;
 
+/// One checked entry of a policy's `spec.rollout`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
     pub namespaces: Matcher,

@@ -26,10 +26,12 @@ impl Default for Settings {
     }
 }
 
+/// The error for two policies with the same kind, namespace and name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{} {} is defined twice", .0.scope().kind(), .0)]
 pub struct Duplicate(pub PolicyId);
 
+/// The policies that decisions read, ranked and indexed.
 #[derive(Debug, Default)]
 pub struct PolicySet {
     ranked: Vec<Arc<Policy>>,
@@ -40,6 +42,7 @@ pub struct PolicySet {
 }
 
 impl PolicySet {
+    /// Ranks and indexes these policies, and adds the built-in one if the settings ask for it.
     pub fn new(mut policies: Vec<Arc<Policy>>, settings: &Settings) -> Result<Self, Duplicate> {
         let mut ids = foldhash::HashSet::default();
         if let Some(again) = policies.iter().find(|policy| !ids.insert(&policy.id)) {
@@ -69,7 +72,7 @@ impl PolicySet {
         })
     }
 
-    /// These and `others`, which take the place of their namesakes.
+    /// A set of these policies and `others`, each of which replaces any policy with its name.
     pub fn with(
         &self,
         mut others: Vec<Arc<Policy>>,
@@ -90,25 +93,27 @@ impl PolicySet {
         Self { pools, system_namespaces, ..Self::default() }
     }
 
-    /// All of them by rank, the built-in one included.
+    /// Every policy by rank, including the built-in one.
     pub fn policies(&self) -> &[Arc<Policy>] {
         &self.ranked
     }
 
+    /// The reservations of all the policies.
     pub fn pools(&self) -> &Pools {
         &self.pools
     }
 
+    /// The system namespaces that the set was built with.
     pub fn system_namespaces(&self) -> &SystemNamespaces {
         &self.system_namespaces
     }
 
-    /// By rank, at least those that match the pod and have no `selectsNodeLabels`.
+    /// The policies without `selectsNodeLabels` that might match the pod, by rank.
     pub fn candidates(&self, subject: &Subject) -> impl Iterator<Item = &Policy> + use<'_> {
         self.at(self.ordinary.candidates(subject, &subject.pod.spec.placement))
     }
 
-    /// By rank, at least those with `selectsNodeLabels` that match the pod once it is placed so.
+    /// The policies with `selectsNodeLabels` that might match the pod once it is `placed`, by rank.
     pub fn selecting_candidates(
         &self,
         subject: &Subject,

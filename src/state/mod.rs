@@ -17,7 +17,7 @@ use self::nodes::Nodes;
 use crate::placement::Text;
 use crate::policy::{PartlyMarked, Pools};
 
-/// Namespaces and nodes by name. A clone shares both maps until one of them is changed.
+/// Namespaces, nodes and RuntimeClasses by name. A clone shares the maps until one of them is changed.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     namespaces: Arc<HashMap<Text, Arc<Namespace>>>,
@@ -26,55 +26,65 @@ pub struct State {
 }
 
 impl State {
+    /// The namespace with this name, if it is known.
     pub fn namespace(&self, name: &str) -> Option<&Namespace> {
         self.namespaces.get(name).map(Arc::as_ref)
     }
 
+    /// The node with this name, if it is known.
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.nodes.by_name.get(name).map(Arc::as_ref)
     }
 
+    /// The same as [`Self::namespace`], for a caller that keeps it.
     pub fn shared_namespace(&self, name: &str) -> Option<&Arc<Namespace>> {
         self.namespaces.get(name)
     }
 
+    /// The same as [`Self::node`], for a caller that keeps it.
     pub fn shared_node(&self, name: &str) -> Option<&Arc<Node>> {
         self.nodes.by_name.get(name)
     }
 
-    /// In no fixed order.
+    /// Every known namespace, in no fixed order.
     pub fn namespaces(&self) -> impl ExactSizeIterator<Item = &Arc<Namespace>> {
         self.namespaces.values()
     }
 
-    /// In no fixed order.
+    /// Every known node, in no fixed order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = &Arc<Node>> {
         self.nodes.by_name.values()
     }
 
+    /// Adds a namespace, in place of any with its name.
     pub fn insert_namespace(&mut self, namespace: impl Into<Arc<Namespace>>) {
         let namespace = namespace.into();
         Arc::make_mut(&mut self.namespaces).insert(namespace.name.clone(), namespace);
     }
 
+    /// Adds a node, in place of any with its name.
     pub fn insert_node(&mut self, node: impl Into<Arc<Node>>) {
         Arc::make_mut(&mut self.nodes).insert(node.into());
     }
 
+    /// Forgets a namespace.
     pub fn remove_namespace(&mut self, name: &str) {
         Arc::make_mut(&mut self.namespaces).remove(name);
     }
 
+    /// Forgets a node.
     pub fn remove_node(&mut self, name: &str) {
         Arc::make_mut(&mut self.nodes).remove(name);
     }
 
+    /// Replaces every namespace.
     pub fn replace_namespaces(&mut self, all: impl IntoIterator<Item = Arc<Namespace>>) {
         self.namespaces = Arc::new(
             all.into_iter().map(|namespace| (namespace.name.clone(), namespace)).collect(),
         );
     }
 
+    /// Replaces every node.
     pub fn replace_nodes(&mut self, all: impl IntoIterator<Item = Arc<Node>>) {
         let mut nodes = Nodes::default();
         all.into_iter().for_each(|node| nodes.insert(node));

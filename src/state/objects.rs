@@ -6,8 +6,9 @@ use super::shell::Shell;
 use crate::placement::wire::{list, or_default};
 use crate::placement::{Labels, NAMESPACE_NAME_LABEL, ResourceList, Taint, Text};
 
+/// A namespace, with what policies can match or substitute.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Object")]
+#[serde(from = "NamespaceOrNode")]
 pub struct Namespace {
     pub name: Text,
     pub labels: Labels,
@@ -47,6 +48,7 @@ impl SelectorAnnotations {
 }
 
 impl Namespace {
+    /// A namespace with these labels, and the label that the API server gives it for its name.
     pub fn new(name: impl Into<Text>, mut labels: Labels) -> Self {
         let name = name.into();
         labels.insert(Text::const_new(NAMESPACE_NAME_LABEL), name.clone());
@@ -54,8 +56,9 @@ impl Namespace {
     }
 }
 
+/// A node, with what policies and the scheduler's filters read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(from = "Object")]
+#[serde(from = "NamespaceOrNode")]
 pub struct Node {
     pub name: Text,
     pub labels: Labels,
@@ -66,11 +69,11 @@ pub struct Node {
     pub allocatable: ResourceList,
 }
 
-type Object = Shell<Metadata, Spec, Status>;
+type NamespaceOrNode = Shell<LabelledMetadata, NodeSpec, NodeStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+struct LabelledMetadata {
     #[serde(deserialize_with = "or_default")]
     name: Text,
     labels: Labels,
@@ -80,7 +83,7 @@ struct Metadata {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+struct NodeSpec {
     #[serde(deserialize_with = "list")]
     taints: Vec<Taint>,
     unschedulable: Option<bool>,
@@ -88,20 +91,20 @@ struct Spec {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct NodeStatus {
     allocatable: Option<ResourceList>,
     capacity: ResourceList,
 }
 
-impl From<Object> for Namespace {
-    fn from(object: Object) -> Self {
-        let Metadata { name, labels, annotations } = object.metadata;
+impl From<NamespaceOrNode> for Namespace {
+    fn from(object: NamespaceOrNode) -> Self {
+        let LabelledMetadata { name, labels, annotations } = object.metadata;
         Self { node_selector: annotations.in_force(), ..Self::new(name, labels) }
     }
 }
 
-impl From<Object> for Node {
-    fn from(object: Object) -> Self {
+impl From<NamespaceOrNode> for Node {
+    fn from(object: NamespaceOrNode) -> Self {
         Self {
             name: object.metadata.name,
             labels: object.metadata.labels,

@@ -7,7 +7,7 @@ use crate::placement::{Labels, Named, PodSpec, ResourceList, Text, Toleration};
 
 /// What a RuntimeClass adds to the pods that name it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "Object")]
+#[serde(from = "RuntimeClassObject")]
 pub struct RuntimeClass {
     pub name: Text,
     scheduling: Scheduling,
@@ -37,7 +37,7 @@ impl RuntimeClass {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Object {
+struct RuntimeClassObject {
     #[serde(deserialize_with = "or_default")]
     metadata: Named,
     #[serde(deserialize_with = "or_default")]
@@ -60,8 +60,8 @@ struct Overhead {
     pod_fixed: ResourceList,
 }
 
-impl From<Object> for RuntimeClass {
-    fn from(Object { metadata, scheduling, overhead }: Object) -> Self {
+impl From<RuntimeClassObject> for RuntimeClass {
+    fn from(RuntimeClassObject { metadata, scheduling, overhead }: RuntimeClassObject) -> Self {
         Self { name: metadata.name, scheduling, overhead: overhead.pod_fixed }
     }
 }

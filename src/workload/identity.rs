@@ -35,6 +35,7 @@ impl<'a> Workload<'a> {
     /// The kind of a pod that has no controller.
     pub const BARE: &'static str = "None";
 
+    /// The workload of the pod with this metadata.
     pub fn of(pod: &'a Metadata) -> Self {
         let Some(owner) = pod.controller() else {
             // `/mutate` is called before a name is generated, and `/validate` after.
@@ -61,10 +62,12 @@ impl<'a> Workload<'a> {
         }
     }
 
+    /// Whether the pod has no controller.
     pub fn is_bare(&self) -> bool {
         self.kind == Self::BARE
     }
 
+    /// Whether the pod's controller is a DaemonSet.
     pub fn is_daemon_set(&self) -> bool {
         self.kind == "DaemonSet"
     }

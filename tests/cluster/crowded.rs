@@ -225,14 +225,10 @@ fn bare_pods_apply_twice(usher: &Usher) {
 }
 
 fn gated_pod_from_before_the_reservations(api: &Api) -> Value {
-    let spec = requires(json!([label_in("tenant", &["a"]), label_in("pool", &["general"])]));
-    let terms = json!([{"matchExpressions": [label_in("tenant", &["a"])]}, {"matchExpressions": [label_in("pool", &["general"])]}]);
-    let mut spec = merged(
-        spec,
-        json!({"schedulingGates": [{"name": "queue"}], "tolerations": [{"key": "tenant", "operator": "Exists"}]}),
-    );
-    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
-        terms;
+    let terms = requires(json!([label_in("tenant", &["a"]), label_in("pool", &["general"])]));
+    let tolerations = json!([{"key": "tenant", "operator": "Exists"}]);
+    let spec =
+        merged(terms, json!({"schedulingGates": [{"name": "queue"}], "tolerations": tolerations}));
     api.create(&pod("shop", "early", spec))
 }
 

@@ -98,7 +98,7 @@ impl Record {
             }
         }
         let authors: Vec<Parent> =
-            member(EMPTY).and_then(|list| Vec::deserialize(list).ok()).unwrap_or(Vec::new());
+            member(EMPTY).and_then(|list| Vec::deserialize(list).ok()).unwrap_or_default();
         for (parent, was_filled) in Parent::OPTIONAL.into_iter().zip(was_filled) {
             if was_filled && parent.is_empty_in(pod) == Some(true) {
                 parent.clear(pod, authors.contains(&parent));

@@ -2,31 +2,34 @@
 
 use std::slice;
 
-use super::demand::{Demand, possible};
+use super::demand::{LabelTest, possible};
 use super::{Budget, TooComplex};
 use crate::placement::{Labels, NodeSelectorTerm, Text};
 
 /// What a demand is about: a label, or with `None` the node's name.
-type Subject<'a> = Option<&'a str>;
+type LabelKey<'a> = Option<&'a str>;
 
+/// A node selector with one term, against which further requirements can be tested.
 #[derive(Debug)]
 pub struct Conjunction<'a> {
     selector: &'a Labels,
     /// Sorted by subject, as a pod's term may be huge.
-    own: Vec<(Subject<'a>, Demand<'a>)>,
+    own: Vec<(LabelKey<'a>, LabelTest<'a>)>,
     /// A stack, for trying alternatives.
-    tried: Vec<(Subject<'a>, Demand<'a>)>,
+    tried: Vec<(LabelKey<'a>, LabelTest<'a>)>,
     budget: &'a Budget,
 }
 
-fn demands(term: &NodeSelectorTerm) -> impl Iterator<Item = (Subject<'_>, Demand<'_>)> {
-    let labels =
-        term.match_expressions.iter().filter_map(|r| Some((Some(r.key.as_str()), Demand::of(r)?)));
+fn demands(term: &NodeSelectorTerm) -> impl Iterator<Item = (LabelKey<'_>, LabelTest<'_>)> {
+    let labels = term
+        .match_expressions
+        .iter()
+        .filter_map(|r| Some((Some(r.key.as_str()), LabelTest::of(r)?)));
     labels.chain(
         term.match_fields
             .iter()
             .filter(|r| r.is_valid_field())
-            .filter_map(|r| Some((None, Demand::of(r)?))),
+            .filter_map(|r| Some((None, LabelTest::of(r)?))),
     )
 }
 
@@ -63,12 +66,12 @@ impl<'a> Conjunction<'a> {
 
     /// Whether some node that meets this has one of these values for a label.
     pub fn allows(&self, key: &str, values: &[Text]) -> Result<bool, TooComplex> {
-        self.possible(Some(key), Some(Demand::In(values)))
+        self.possible(Some(key), Some(LabelTest::In(values)))
     }
 
     /// Whether some node that meets this has a label, with a value other than those given.
     pub fn allows_other_than(&self, key: &str, values: &[Text]) -> Result<bool, TooComplex> {
-        self.possible(Some(key), [Demand::Present, Demand::NotIn(values)])
+        self.possible(Some(key), [LabelTest::Present, LabelTest::NotIn(values)])
     }
 
     /// Adds a term for now, and says whether a node could still meet the whole.
@@ -89,12 +92,12 @@ impl<'a> Conjunction<'a> {
 
     fn possible<'b>(
         &'b self,
-        subject: Subject,
-        more: impl IntoIterator<Item = Demand<'b>, IntoIter: Clone>,
+        subject: LabelKey,
+        more: impl IntoIterator<Item = LabelTest<'b>, IntoIter: Clone>,
     ) -> Result<bool, TooComplex> {
         let selected = subject
             .and_then(|key| self.selector.get(key))
-            .map(|value| Demand::In(slice::from_ref(value)));
+            .map(|value| LabelTest::In(slice::from_ref(value)));
         let from = self.own.partition_point(|(other, _)| *other < subject);
         let own = self
             .own
@@ -104,7 +107,8 @@ impl<'a> Conjunction<'a> {
             .take_while(|(other, _)| *other == subject);
         let tried = self.tried.iter().filter(|(other, _)| *other == subject);
         let all = own.chain(tried).map(|(_, demand)| *demand).chain(selected).chain(more);
-        self.budget.spend(3 * self.tried.len() + all.clone().map(Demand::cost).sum::<usize>())?;
+        self.budget
+            .spend(3 * self.tried.len() + all.clone().map(LabelTest::cost).sum::<usize>())?;
         Ok(possible(all))
     }
 }

@@ -4,7 +4,7 @@ use crate::placement::{Operator, Requirement, Text};
 
 /// A requirement without its key. Unlike Kubernetes' operators, these are closed under negation.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Demand<'a> {
+pub(super) enum LabelTest<'a> {
     In(&'a [Text]),
     NotIn(&'a [Text]),
     Present,
@@ -18,7 +18,7 @@ pub(super) enum Demand<'a> {
 const LEAST: i128 = i64::MIN as i128;
 const MOST: i128 = i64::MAX as i128;
 
-impl<'a> Demand<'a> {
+impl<'a> LabelTest<'a> {
     pub fn of(requirement: &'a Requirement) -> Option<Self> {
         if requirement.count_error().is_some() {
             return None;
@@ -58,22 +58,24 @@ impl<'a> Demand<'a> {
 }
 
 /// Whether some value of a label, or its absence, meets them all.
-pub(super) fn possible<'a>(demands: impl Iterator<Item = Demand<'a>> + Clone) -> bool {
+pub(super) fn possible<'a>(demands: impl Iterator<Item = LabelTest<'a>> + Clone) -> bool {
     let (mut present, mut absent, mut integer) = (false, false, false);
     // A label value has no sign.
     let (mut low, mut high) = (0, MOST);
     let mut shortest: Option<&[Text]> = None;
     for demand in demands.clone() {
         match demand {
-            Demand::In(values) if shortest.is_none_or(|other| values.len() < other.len()) => {
+            LabelTest::In(values) if shortest.is_none_or(|other| values.len() < other.len()) => {
                 shortest = Some(values)
             }
-            Demand::In(_) | Demand::NotIn(_) => {}
-            Demand::Present => present = true,
-            Demand::Absent => absent = true,
-            Demand::Within(from, to) => (integer, low, high) = (true, low.max(from), high.min(to)),
-            Demand::NotWithin(LEAST, to) => low = low.max(to + 1),
-            Demand::NotWithin(from, _) => high = high.min(from - 1),
+            LabelTest::In(_) | LabelTest::NotIn(_) => {}
+            LabelTest::Present => present = true,
+            LabelTest::Absent => absent = true,
+            LabelTest::Within(from, to) => {
+                (integer, low, high) = (true, low.max(from), high.min(to))
+            }
+            LabelTest::NotWithin(LEAST, to) => low = low.max(to + 1),
+            LabelTest::NotWithin(from, _) => high = high.min(from - 1),
         }
     }
     if absent {
@@ -83,7 +85,7 @@ pub(super) fn possible<'a>(demands: impl Iterator<Item = Demand<'a>> + Clone) ->
     let Some(choices) = shortest else { return !integer || low <= high };
     let in_range =
         |value: &&Text| value.parse::<i64>().map_or(!integer, |n| (low..=high).contains(&n.into()));
-    let is_list = |demand: &Demand| matches!(demand, Demand::In(_) | Demand::NotIn(_));
+    let is_list = |demand: &LabelTest| matches!(demand, LabelTest::In(_) | LabelTest::NotIn(_));
     if demands.clone().filter(is_list).nth(1).is_none() {
         return choices.iter().any(|value| in_range(&value));
     }
@@ -93,8 +95,8 @@ pub(super) fn possible<'a>(demands: impl Iterator<Item = Demand<'a>> + Clone) ->
     // Counting, for each choice, the `In` lists that hold it keeps long lists from being compared pair by pair.
     let (mut lists, mut held_by) = (0, vec![Some(0); choices.len()]);
     for demand in demands {
-        let (Demand::In(values) | Demand::NotIn(values)) = demand else { continue };
-        let wanted = matches!(demand, Demand::In(_));
+        let (LabelTest::In(values) | LabelTest::NotIn(values)) = demand else { continue };
+        let wanted = matches!(demand, LabelTest::In(_));
         for value in values {
             match choices.binary_search(&value).ok().and_then(|at| held_by.get_mut(at)) {
                 Some(count) if !wanted => *count = None,

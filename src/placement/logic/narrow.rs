@@ -14,10 +14,12 @@ pub struct Rule<'a> {
 }
 
 impl<'a> Rule<'a> {
+    /// The node constraints of a placement.
     pub fn of(placement: &'a Placement) -> Self {
         Self { selector: &placement.node_selector, terms: placement.terms().unwrap_or_default() }
     }
 
+    /// Constraints that ask for one of these terms, with no selector.
     pub fn any_of(terms: &'a [NodeSelectorTerm]) -> Self {
         const NO_SELECTOR: &Labels = &Labels::new();
         Self { selector: NO_SELECTOR, terms }
@@ -55,6 +57,7 @@ pub struct Narrowing<'a> {
 }
 
 impl<'a> Narrowing<'a> {
+    /// A strict merge of these rules into every term.
     pub fn new(rules: &'a [Rule<'a>], budget: &'a Budget) -> Self {
         Self { rules, budget, lenient: false, exempt: &|_| false }
     }
@@ -121,7 +124,7 @@ impl<'a> Narrowing<'a> {
                 continue;
             };
             let choices = if term.is_some_and(self.exempt) { &[] } else { choices.as_slice() };
-            let mut search = Search {
+            let mut search = TermSearch {
                 chosen: Vec::new(),
                 unmet: Vec::new(),
                 wanted: limit + 1 - before.min(limit),
@@ -170,7 +173,7 @@ pub fn satisfiable(own: Rule, rules: &[Rule], budget: &Budget) -> Result<bool, T
         Err(_) => return Err(TooComplex),
     };
     let choices = narrowing.choices();
-    let mut search = Search { chosen: Vec::new(), unmet: Vec::new(), wanted: 1 };
+    let mut search = TermSearch { chosen: Vec::new(), unmet: Vec::new(), wanted: 1 };
     for term in own.branches() {
         if let Some(mut all) =
             Conjunction::new(selector.as_ref().unwrap_or(own.selector), term, budget)?
@@ -188,14 +191,14 @@ pub fn satisfiable(own: Rule, rules: &[Rule], budget: &Budget) -> Result<bool, T
 type Choice<'a> = (usize, &'a [NodeSelectorTerm]);
 
 /// Finds ways to take one term from each rule, depth first, so that it can stop at enough.
-struct Search<'a> {
+struct TermSearch<'a> {
     chosen: Vec<&'a NodeSelectorTerm>,
     /// The rules that did not hold already.
     unmet: Vec<usize>,
     wanted: usize,
 }
 
-impl<'a> Search<'a> {
+impl<'a> TermSearch<'a> {
     /// The search recurses once for each rule that adds a term.
     const MAX_DEPTH: usize = 1024;
 

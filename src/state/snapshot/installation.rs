@@ -43,7 +43,10 @@ impl Installation {
             args.contains(&"serve").then(|| Self {
                 namespace: metadata.namespace.to_string(),
                 system_namespaces: globs("--system-namespaces", "USHER_SYSTEM_NAMESPACES"),
-                extra_system_namespaces: globs("--extra-system-namespaces", "USHER_EXTRA_SYSTEM_NAMESPACES"),
+                extra_system_namespaces: globs(
+                    "--extra-system-namespaces",
+                    "USHER_EXTRA_SYSTEM_NAMESPACES",
+                ),
                 builtin: !args.contains(&"--no-builtin")
                     && variable("USHER_NO_BUILTIN") != Some("true"),
             })
