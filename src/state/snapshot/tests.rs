@@ -83,7 +83,12 @@ fn ushers_settings_come_from_its_deployment() {
         "metadata": {"name": "usher", "namespace": "ops", "labels": {"app.kubernetes.io/name": "usher"}},
         "spec": {"template": {"spec": {"containers": [{"image": "proxy"}, {"args": args}]}}}})]);
     let system_namespaces = Some("a,b-*,c".to_owned());
-    let expected = Installation { namespace: "ops".into(), system_namespaces, builtin: false };
+    let expected = Installation {
+        extra_system_namespaces: None,
+        namespace: "ops".into(),
+        system_namespaces,
+        builtin: false,
+    };
     assert_eq!(s.installation, Some(expected));
     assert_eq!(s.controllers.len(), 1);
 }
