@@ -3093,7 +3093,7 @@ spec:
             - --namespace=usher-system
             - --listen=[::]:10250
             - --admin-listen=[::]:8080
-            - --system-namespaces=kube-system,usher-system,calico-apiserver,calico-system,cilium,kube-flannel,metallb-system,tigera-operator,longhorn-system,openebs,rook-ceph,trident,gpu-operator,kube-amd-gpu,node-feature-discovery,nvidia-device-plugin,nvidia-gpu-operator,nvidia-network-operator,cluster-autoscaler,karpenter,gke-managed-*,openshift-*
+            - --system-namespaces=kube-system,usher-system,calico-apiserver,calico-system,cilium,kube-flannel,metallb-system,tigera-operator,aks-istio-system,istio-cni,istio-system,kmesh-system,kuma-system,linkerd-cni,local-path-storage,longhorn-system,mount-s3,openebs,piraeus-datastore,portworx,rook-ceph,topolvm-system,trident,vmware-system-csi,gpu-operator,kube-amd-gpu,node-feature-discovery,nvidia-device-plugin,nvidia-gpu-operator,nvidia-network-operator,cluster-autoscaler,karpenter,gke-managed-*,openshift-*
           ports:
             - name: https
               containerPort: 10250
@@ -3180,13 +3180,16 @@ webhooks:
     matchConditions:
       - name: not-a-system-namespace
         expression: >-
-          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
           || object.spec.?tolerations != oldObject.spec.?tolerations
           || object.spec.?nodeSelector != oldObject.spec.?nodeSelector
           || object.spec.?affinity != oldObject.spec.?affinity
+          || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
+          || object.spec.?schedulerName != oldObject.spec.?schedulerName
+          || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
   - name: system-pods.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3213,13 +3216,16 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
           || object.spec.?tolerations != oldObject.spec.?tolerations
           || object.spec.?nodeSelector != oldObject.spec.?nodeSelector
           || object.spec.?affinity != oldObject.spec.?affinity
+          || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
+          || object.spec.?schedulerName != oldObject.spec.?schedulerName
+          || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
   - name: daemonsets.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3246,9 +3252,19 @@ webhooks:
     matchConditions:
       - name: not-a-system-namespace
         expression: >-
-          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
-      - name: template-changes
-        expression: request.operation != 'UPDATE' || object.spec.template != oldObject.spec.template
+          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+      - name: template-changes-or-is-applied
+        expression: >-
+          request.operation != 'UPDATE'
+          || object.spec.template != oldObject.spec.template
+          || (
+            (oldObject.spec.template.metadata.?annotations[?'placement.usher/changes'].hasValue()
+              || oldObject.metadata.?annotations[?'placement.usher/remaining-changes'].hasValue())
+            && (object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+                != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+              || (has(request.options) && has(request.options.fieldManager) && has(object.metadata.managedFields)
+                && object.metadata.managedFields.exists(entry, entry.operation == 'Apply'
+                  && entry.manager == request.options.fieldManager && 'f:spec' in entry.fieldsV1))))
   - name: system-daemonsets.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3275,9 +3291,19 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
-      - name: template-changes
-        expression: request.operation != 'UPDATE' || object.spec.template != oldObject.spec.template
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+      - name: template-changes-or-is-applied
+        expression: >-
+          request.operation != 'UPDATE'
+          || object.spec.template != oldObject.spec.template
+          || (
+            (oldObject.spec.template.metadata.?annotations[?'placement.usher/changes'].hasValue()
+              || oldObject.metadata.?annotations[?'placement.usher/remaining-changes'].hasValue())
+            && (object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+                != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration']
+              || (has(request.options) && has(request.options.fieldManager) && has(object.metadata.managedFields)
+                && object.metadata.managedFields.exists(entry, entry.operation == 'Apply'
+                  && entry.manager == request.options.fieldManager && 'f:spec' in entry.fieldsV1))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -3315,13 +3341,16 @@ webhooks:
     matchConditions:
       - name: not-a-system-namespace
         expression: >-
-          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          !request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
           || object.spec.?tolerations != oldObject.spec.?tolerations
           || object.spec.?nodeSelector != oldObject.spec.?nodeSelector
           || object.spec.?affinity != oldObject.spec.?affinity
+          || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
+          || object.spec.?schedulerName != oldObject.spec.?schedulerName
+          || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
   - name: check-system-pods.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3347,13 +3376,16 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|longhorn-system|openebs|rook-ceph|trident|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
           || object.spec.?tolerations != oldObject.spec.?tolerations
           || object.spec.?nodeSelector != oldObject.spec.?nodeSelector
           || object.spec.?affinity != oldObject.spec.?affinity
+          || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
+          || object.spec.?schedulerName != oldObject.spec.?schedulerName
+          || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
   - name: workloads.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -3398,6 +3430,33 @@ webhooks:
           || object.?template != oldObject.?template
           || object.?spec.?template != oldObject.?spec.?template
           || object.?spec.?jobTemplate != oldObject.?spec.?jobTemplate
+  # Open, so that a network plugin's namespace can be made while usher is down.
+  - name: namespaces.placement.usher
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    clientConfig:
+      service:
+        name: usher
+        namespace: "usher-system"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["usher-system"]
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    matchConditions:
+      - name: a-system-namespace
+        expression: >-
+          object.metadata.?name.orValue('').matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
   # Open, so that policies can be installed with usher, before it runs.
   - name: new-policies.placement.usher
     admissionReviewVersions: [v1]
