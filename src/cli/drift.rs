@@ -1,9 +1,10 @@
 //! `usher drift`: pods that are not where today's policies put them.
 
+use super::options::KubeconfigChoice;
 use super::options::SettingsOptions;
 use super::source::{Reading, Survey, fail_if_incomplete, installed};
 use super::{CommandStatus, terminal};
-use crate::cluster::client::{KubeconfigChoice, UsedContext};
+use crate::cluster::client::UsedContext;
 use crate::render::drift::{DriftView, KubectlContext, KubectlTarget, partly_marked};
 use crate::render::style::safe;
 use crate::render::survey::Limitations;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 
 use super::terminal;
+use crate::cluster::client::{self, ClusterClient};
 use crate::files::{Errors, Loaded, Loader};
 use crate::manifest::label_namespace;
 use crate::placement::{Labels, Text, syntax};
@@ -72,6 +73,25 @@ impl PolicyOptions {
             terminal::warn(format_args!("{} holds no policy", path.display()));
         }
         Ok(loaded)
+    }
+}
+
+/// The flags that say which cluster to connect to.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct KubeconfigChoice {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, env = "USHER_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, env = "USHER_CONTEXT", value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl KubeconfigChoice {
+    /// Makes a client for that cluster.
+    pub async fn connect(&self) -> anyhow::Result<ClusterClient> {
+        client::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::cluster::client::KubeconfigChoice;
+use super::options::KubeconfigChoice;
 use crate::cluster::{Watched, rotate_certificate};
 use crate::policy::Settings;
 use crate::tls::Resolver;
@@ -42,7 +42,7 @@ impl ClusterOptions {
         settings: Settings,
         keep: Option<Resolver>,
     ) -> anyhow::Result<Arc<Watched>> {
-        let client = self.connection.client().await?;
+        let client = self.connection.connect().await?.client;
         // The watches get a thread of their own, so that no review waits while a large object is
         // read. It lasts as long as the process.
         let mut watches = tokio::runtime::Builder::new_multi_thread();

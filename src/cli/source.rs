@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::options::{SettingsOptions, parse_namespace};
+use super::options::{KubeconfigChoice, SettingsOptions, parse_namespace};
 use super::terminal;
-use crate::cluster::client::{ClusterClient, KubeconfigChoice, UsedContext};
+use crate::cluster::client::{ClusterClient, UsedContext};
 use crate::cluster::read::{self, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;

@@ -1,6 +1,6 @@
 //! Finds the API server as kubectl does, or from inside a pod, and makes a client for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,31 +9,20 @@ use hyper::header::{AUTHORIZATION, HeaderValue, USER_AGENT};
 use hyper::{Request, Uri};
 use kube::client::Body;
 use kube::client::retry::RetryPolicy;
+use kube::config::{AuthInfo, Cluster, ExecAuthCluster};
 use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 
 use super::credentials::Authorization;
-use super::kubeconfig::{Kubeconfig, SelectedContext};
-use super::proxy;
+use super::{kubeconfig, proxy};
 
 const AGENT: &str = concat!("usher/", env!("CARGO_PKG_VERSION"));
-
-/// Which cluster to talk to.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct KubeconfigChoice {
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, env = "USHER_KUBECONFIG", value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig context [default: the current one]
-    #[arg(long, env = "USHER_CONTEXT", value_name = "NAME")]
-    pub context: Option<String>,
-}
 
 /// A client, and where it leads.
 pub struct ClusterClient {
     /// Its `default_namespace` is the context's or the pod's.
     pub client: Client,
+    /// The kubeconfig files and the context that it was made from.
     pub used: UsedContext,
     /// The server's address and any proxy's, for messages. It holds no password.
     pub route: String,
@@ -48,64 +37,61 @@ pub struct UsedContext {
     pub name: Option<String>,
 }
 
-impl KubeconfigChoice {
-    /// The client of [`Self::connect`].
-    pub async fn client(&self) -> anyhow::Result<Client> {
-        Ok(self.connect().await?.client)
-    }
-
-    /// Makes a client. This runs the user's credential plugin, if any, but sends no request.
-    pub async fn connect(&self) -> anyhow::Result<ClusterClient> {
-        let kubeconfig = Kubeconfig::load(self.kubeconfig.as_deref())?;
-        let given = self.context.as_ref().filter(|name| !name.is_empty());
-        let context = given.unwrap_or(&kubeconfig.current_context).clone();
-        if context.is_empty() {
-            return match (Config::incluster(), kubeconfig.paths.first()) {
-                (Ok(config), _) if self.kubeconfig.is_none() => {
-                    build(config, Authorization::default(), UsedContext::default())
-                }
-                (_, Some(path)) => bail!(
-                    "the kubeconfig {} has no current context; choose one with --context",
-                    path.display()
-                ),
-                (_, None) => bail!(
-                    "cannot find a cluster: there is no kubeconfig file in $KUBECONFIG or, where that is \
-                     unset, at ~/.kube/config; name one with --kubeconfig"
-                ),
-            };
-        }
-        let kubeconfigs = kubeconfig.paths.clone();
-        let configured = configure(kubeconfig.select(&context)?).await;
-        let (config, authorization) = configured
-            .with_context(|| format!("cannot use the kubeconfig's context {context:?}"))?;
-        build(config, authorization, UsedContext { kubeconfigs, name: Some(context) })
-    }
+/// Makes a client for a context, or else for the current one, or else for the pod that usher runs in.
+/// This runs the user's credential plugin, if any, but sends no request.
+pub async fn connect(file: Option<&Path>, context: Option<&str>) -> anyhow::Result<ClusterClient> {
+    let kubeconfigs = kubeconfig::find(file);
+    let merged = kubeconfig::merge(&kubeconfigs).context("cannot read the kubeconfig")?;
+    let context = context.filter(|name| !name.is_empty()).or(merged.current_context.as_deref());
+    let Some(context) = context.map(str::to_owned) else {
+        return match (Config::incluster(), kubeconfigs.first()) {
+            (Ok(config), _) if file.is_none() => {
+                build(config, Authorization::default(), UsedContext::default())
+            }
+            (_, Some(path)) => bail!(
+                "the kubeconfig {} has no current context; choose one with --context",
+                path.display()
+            ),
+            (_, None) => bail!(
+                "cannot find a cluster: there is no kubeconfig file in $KUBECONFIG or, where that is \
+                 unset, at ~/.kube/config; name one with --kubeconfig"
+            ),
+        };
+    };
+    let (config, authorization) = configure(kubeconfig::select(merged, &context)?)
+        .await
+        .with_context(|| format!("cannot use the kubeconfig's context {context:?}"))?;
+    build(config, authorization, UsedContext { kubeconfigs, name: Some(context) })
 }
 
+/// kube's `Config::from_custom_kubeconfig` does this too, but always applies its own proxy rules.
 async fn configure(
-    SelectedContext { cluster, mut user, namespace }: SelectedContext,
+    (mut cluster, mut user, namespace): (Cluster, AuthInfo, Option<String>),
 ) -> anyhow::Result<(Config, Authorization)> {
-    let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-    let mut config = Config::new(server_url(&cluster.server)?);
-    config.default_namespace = namespace;
-    config.disable_compression = cluster.disable_compression;
-    config.proxy_url =
-        proxy::choose(&config.cluster_url, &cluster.proxy_url, |name| std::env::var(name).ok())?;
-    config.auth_info.impersonate = given(&user.as_user);
-    config.auth_info.impersonate_uid = given(&user.as_uid);
-    config.auth_info.impersonate_groups = Some(std::mem::take(&mut user.as_groups));
-    config.auth_info.impersonate_user_extra = Some(std::mem::take(&mut user.as_user_extra));
+    let server = cluster.server.as_deref().context("the cluster has no server")?;
+    let mut config = Config::new(server_url(server)?);
+    config.default_namespace = namespace.unwrap_or(config.default_namespace);
+    config.disable_compression = cluster.disable_compression == Some(true);
+    config.proxy_url = proxy::choose(&config.cluster_url, cluster.proxy_url.as_deref())?;
+    config.auth_info.impersonate = user.impersonate.take();
+    config.auth_info.impersonate_uid = user.impersonate_uid.take();
+    config.auth_info.impersonate_groups = user.impersonate_groups.take();
+    config.auth_info.impersonate_user_extra = user.impersonate_user_extra.take();
     // kubectl never sends credentials unencrypted.
     if config.cluster_url.scheme_str() != Some("https") {
         // kube would look for the system's certificates, and fail on a system that has none.
         config.root_cert = Some(Vec::new());
         return Ok((config, Authorization::default()));
     }
-    config.tls_server_name = given(&cluster.tls_server_name);
-    config.accept_invalid_certs = cluster.insecure_skip_tls_verify;
-    if let Some(bundle) = cluster.certificate_authority()? {
+    config.tls_server_name = cluster.tls_server_name.clone();
+    config.accept_invalid_certs = cluster.insecure_skip_tls_verify == Some(true);
+    let (data, path) =
+        (cluster.certificate_authority_data.take(), cluster.certificate_authority.take());
+    let bundle =
+        kubeconfig::data_or_file("certificate-authority", data.as_deref(), path.as_deref())?;
+    if let Some(bundle) = &bundle {
         ensure!(
-            !cluster.insecure_skip_tls_verify,
+            !config.accept_invalid_certs,
             "the cluster has both a certificate authority and insecure-skip-tls-verify; remove one"
         );
         let blocks = pem::parse_many(bundle)
@@ -119,13 +105,16 @@ async fn configure(
         );
         config.root_cert = Some(certificates);
     }
-    let authorization = Authorization::for_user(user, &cluster, &mut config.auth_info).await?;
+    if let Some(exec) = user.exec.as_mut().filter(|exec| exec.provide_cluster_info) {
+        let described = ExecAuthCluster::try_from(&cluster)?;
+        exec.cluster = Some(ExecAuthCluster { certificate_authority_data: bundle, ..described });
+    }
+    let authorization = Authorization::for_user(user, &mut config.auth_info).await?;
     Ok((config, authorization))
 }
 
 /// As in kubectl, a server with no scheme is plain HTTP.
 fn server_url(server: &str) -> anyhow::Result<Uri> {
-    ensure!(!server.is_empty(), "the cluster has no server");
     let url =
         if server.contains("://") { server.parse() } else { format!("http://{server}").parse() };
     url.ok()

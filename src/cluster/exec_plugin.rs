@@ -8,19 +8,18 @@ use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
+use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::kubeconfig::{ClusterEntry, ExecEntry};
 use crate::{redact, yaml};
 
 /// A credential plugin, ready to run.
 pub(super) struct ExecPlugin {
-    entry: ExecEntry,
-    /// What the plugin is told about the cluster, if it asks to be.
-    cluster: Option<Value>,
+    program: String,
+    api_version: String,
+    entry: ExecConfig,
 }
 
 /// What a plugin returned: a token, a client certificate with its key, or both.
@@ -36,18 +35,18 @@ pub(super) struct ExecCredential {
 }
 
 impl ExecPlugin {
-    pub fn new(entry: ExecEntry, cluster: &ClusterEntry) -> anyhow::Result<Self> {
-        ensure!(!entry.command.as_os_str().is_empty(), "the user's exec plugin has no command");
-        ensure!(!entry.api_version.is_empty(), "the user's exec plugin has no apiVersion");
-        let cluster = entry.provide_cluster_info.then(|| describe(cluster)).transpose()?;
-        Ok(Self { entry, cluster })
+    pub fn new(mut entry: ExecConfig) -> anyhow::Result<Self> {
+        let program = entry.command.take().context("the user's exec plugin has no command")?;
+        let api_version = entry.api_version.take();
+        let api_version = api_version.context("the user's exec plugin has no apiVersion")?;
+        Ok(Self { program, api_version, entry })
     }
 
     /// Runs the plugin, off the threads that serve requests.
     pub async fn run(&self) -> anyhow::Result<ExecCredential> {
-        let command = self.entry.command.to_string_lossy();
+        let command = self.program.as_str();
         // Flags that were typed into `command` by mistake may hold a secret.
-        let name = command.split_once(" -").map_or(&*command, |(program, _)| program);
+        let name = command.split_once(" -").map_or(command, |(program, _)| program);
         self.output().await.map_err(|cause| anyhow!("the credential plugin {name} {cause:#}"))
     }
 
@@ -57,11 +56,13 @@ impl ExecPlugin {
         let output = match tokio::task::spawn_blocking(move || command.output()).await? {
             Ok(output) => output,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let message = format!(
-                    "was not found; install it, or correct the kubeconfig\n{}",
-                    self.entry.install_hint
-                );
-                bail!("{}", message.trim_end());
+                let hint: String = self
+                    .entry
+                    .install_hint
+                    .iter()
+                    .flat_map(|hint| ["\n", hint.trim_end()])
+                    .collect();
+                bail!("was not found; install it, or correct the kubeconfig{hint}");
             }
             Err(error) => bail!("cannot be started: {error}"),
         };
@@ -71,21 +72,24 @@ impl ExecPlugin {
     }
 
     fn command(&self) -> anyhow::Result<Command> {
-        let ExecEntry { api_version, interactive_mode, env, .. } = &self.entry;
-        let interactive = interactive_mode != "Never" && io::stdin().is_terminal();
+        let ExecConfig { interactive_mode: mode, args, env, cluster, .. } = &self.entry;
+        let interactive = *mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
         ensure!(
-            interactive || interactive_mode != "Always",
+            interactive || *mode != Some(ExecInteractiveMode::Always),
             "has `interactiveMode: Always`, but standard input is not a terminal"
         );
-        let spec = match &self.cluster {
+        let spec = match cluster {
             Some(cluster) => json!({"cluster": cluster, "interactive": interactive}),
             None => json!({"interactive": interactive}),
         };
-        let request = json!({"kind": "ExecCredential", "apiVersion": api_version, "spec": spec});
-        let mut command = Command::new(&self.entry.command);
+        let request =
+            json!({"kind": "ExecCredential", "apiVersion": self.api_version, "spec": spec});
+        let mut command = Command::new(&self.program);
         command
-            .args(&self.entry.args)
-            .envs(env.iter().map(|variable| (&variable.name, &variable.value)))
+            .args(args.iter().flatten())
+            .envs(
+                env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value"))),
+            )
             .env("KUBERNETES_EXEC_INFO", request.to_string())
             // Piped input is a manifest for usher, which the plugin must not consume.
             .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
@@ -96,19 +100,16 @@ impl ExecPlugin {
     fn parse(&self, output: &str) -> anyhow::Result<ExecCredential> {
         let reply = yaml::read(output)?;
         let status = reply.get("status").context("it has no `status`")?;
-        let expected = &self.entry.api_version;
+        let expected = &self.api_version;
         ensure!(
             reply.get("apiVersion").is_none_or(|version| version == expected),
             "its apiVersion is not {expected}, which the kubeconfig asks for"
         );
         let mut credential = ExecCredential::deserialize(status)
             .map_err(|error| anyhow!(redact::without_value(error)))?;
-        let ExecCredential {
-            token,
-            client_certificate_data: certificate,
-            client_key_data: key,
-            ..
-        } = &mut credential;
+        let ExecCredential { token, client_certificate_data, client_key_data, .. } =
+            &mut credential;
+        let (certificate, key) = (client_certificate_data, client_key_data);
         for field in [&mut *token, &mut *certificate, &mut *key] {
             field.take_if(|text| text.is_empty());
         }
@@ -125,25 +126,4 @@ impl ExecPlugin {
             expires.ok().context("its expirationTimestamp is not an RFC 3339 time")?;
         Ok(credential)
     }
-}
-
-fn describe(cluster: &ClusterEntry) -> anyhow::Result<Value> {
-    let config =
-        cluster.extensions.iter().find(|one| one.name == "client.authentication.k8s.io/exec");
-    let fields = [
-        ("server", json!(cluster.server)),
-        ("tls-server-name", json!(cluster.tls_server_name)),
-        ("insecure-skip-tls-verify", json!(cluster.insecure_skip_tls_verify)),
-        (
-            "certificate-authority-data",
-            json!(cluster.certificate_authority()?.map(|pem| BASE64_STANDARD.encode(pem))),
-        ),
-        ("proxy-url", json!(cluster.proxy_url)),
-        ("disable-compression", json!(cluster.disable_compression)),
-        ("config", json!(config.map(|named| &named.extension))),
-    ];
-    Ok(fields
-        .into_iter()
-        .filter(|(_, value)| !value.is_null() && *value != "" && *value != false)
-        .collect())
 }

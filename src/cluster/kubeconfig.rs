@@ -1,252 +1,116 @@
-//! Reads and merges kubeconfig files by kubectl's rules.
+//! Finds and reads kubeconfig files by kubectl's rules, into kube's types.
 //!
 //! kube's own reader refuses files that kubectl accepts, and its errors quote the lines around the
 //! mistake, tokens included. No error here quotes a value, except the name of an entry.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
+use kube::config::{AuthInfo, Cluster, Kubeconfig};
 use serde_json::Value;
 
-use crate::files::{Document, File};
+use crate::files::File;
 
-/// The merged kubeconfig files. Of two entries with one name, the earlier file's counts.
-#[derive(Default)]
-pub(super) struct Kubeconfig {
-    /// The files that were read.
-    pub paths: Vec<PathBuf>,
-    pub current_context: String,
-    clusters: BTreeMap<String, ClusterEntry>,
-    users: BTreeMap<String, UserEntry>,
-    contexts: BTreeMap<String, ContextEntry>,
+/// The given file, or else those in `$KUBECONFIG` that exist, or else `~/.kube/config` if it exists.
+pub(super) fn find(given: Option<&Path>) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = match (given, std::env::var_os("KUBECONFIG")) {
+        (Some(path), _) => return vec![path.to_owned()],
+        (_, Some(list)) if !list.is_empty() => std::env::split_paths(&list).collect(),
+        _ => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
+    };
+    paths.retain(|path| path.exists());
+    paths
 }
 
-/// What one context selects.
-pub(super) struct SelectedContext {
-    pub cluster: ClusterEntry,
-    pub user: UserEntry,
-    pub namespace: String,
+/// Reads and merges these files. Of two entries with one name, the earlier file's counts.
+pub(super) fn merge(paths: &[PathBuf]) -> anyhow::Result<Kubeconfig> {
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(path)?)?))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct KubeconfigFile {
-    current_context: String,
-    clusters: Vec<NamedEntry>,
-    users: Vec<NamedEntry>,
-    contexts: Vec<NamedEntry>,
-}
-
-/// An item of any of a kubeconfig's lists, which sets `name` and one other field.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct NamedEntry {
-    pub name: String,
-    cluster: ClusterEntry,
-    user: UserEntry,
-    context: ContextEntry,
-    pub extension: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContextEntry {
-    cluster: String,
-    user: String,
-    namespace: String,
-}
-
-/// As in Go, an empty string in these entries means that the field is not set.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub(super) struct ClusterEntry {
-    pub server: String,
-    pub tls_server_name: String,
-    pub insecure_skip_tls_verify: bool,
-    certificate_authority: PathBuf,
-    certificate_authority_data: String,
-    pub proxy_url: String,
-    pub disable_compression: bool,
-    pub extensions: Vec<NamedEntry>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub(super) struct UserEntry {
-    client_certificate: PathBuf,
-    client_certificate_data: String,
-    client_key: PathBuf,
-    client_key_data: String,
-    pub token: String,
-    #[serde(rename = "tokenFile")]
-    pub token_file: PathBuf,
-    pub username: String,
-    pub password: String,
-    #[serde(rename = "as")]
-    pub as_user: String,
-    pub as_uid: String,
-    pub as_groups: Vec<String>,
-    pub as_user_extra: HashMap<String, Vec<String>>,
-    pub auth_provider: Option<kube::config::AuthProviderConfig>,
-    pub exec: Option<ExecEntry>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ExecEntry {
-    pub api_version: String,
-    pub command: PathBuf,
-    pub args: Vec<String>,
-    pub env: Vec<EnvEntry>,
-    pub install_hint: String,
-    pub provide_cluster_info: bool,
-    pub interactive_mode: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct EnvEntry {
-    pub name: String,
-    pub value: String,
-}
-
-impl Kubeconfig {
-    /// Reads the given file, or else those in `$KUBECONFIG`, or else `~/.kube/config`. Only a file
-    /// that was given has to exist.
-    pub fn load(given: Option<&Path>) -> anyhow::Result<Self> {
-        let mut paths: Vec<PathBuf> = match std::env::var_os("KUBECONFIG") {
-            Some(list) if !list.is_empty() => std::env::split_paths(&list).collect(),
-            _ => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
-        };
-        paths.retain(|path| path.exists());
-        let mut merged = Self::default();
-        for path in given.map_or(paths, |path| vec![path.to_owned()]) {
-            merged.add(&path).context("cannot read the kubeconfig")?;
-            merged.paths.push(path);
+fn read(path: &Path) -> anyhow::Result<Kubeconfig> {
+    // kubectl ignores any document after the first.
+    let Some(mut document) = File::open(path)?.documents().next().transpose()? else {
+        return Ok(Kubeconfig::default());
+    };
+    normalise("", &mut document.value, path.parent().unwrap_or(path));
+    let file: Kubeconfig = document.read()?;
+    for list in ["clusters", "users", "contexts"] {
+        let entries = document.value.get(list).and_then(Value::as_array).into_iter().flatten();
+        let mut names = entries.filter_map(|entry| entry.get("name")?.as_str()).enumerate();
+        let mut seen = BTreeSet::new();
+        if let Some((index, name)) = names.find(|(_, name)| !seen.insert(*name)) {
+            let origin = document.origin.within([list]).within([index]);
+            bail!(origin.diagnostic(format_args!("two {list} are named {name:?}")));
         }
-        Ok(merged)
     }
+    // kube refuses to merge files that differ in these, which kubectl never compares.
+    Ok(Kubeconfig { kind: None, api_version: None, ..file })
+}
 
-    fn add(&mut self, path: &Path) -> anyhow::Result<()> {
-        // kubectl ignores any document after the first.
-        let Some(mut document) = File::open(path)?.documents().next().transpose()? else {
-            return Ok(());
-        };
-        drop_nulls(&mut document.value);
-        let file: KubeconfigFile = document.read()?;
-        let folder = path.parent().unwrap_or(path);
-        if self.current_context.is_empty() {
-            self.current_context = file.current_context;
+/// Rewrites the value of the field `key` so that kube takes it to mean what kubectl does.
+fn normalise(key: &str, value: &mut Value, folder: &Path) {
+    match (key, value) {
+        // Only the credential plugin knows what an extension means.
+        ("extension", _) => {}
+        (_, Value::Object(fields)) => {
+            // Go cannot tell an empty field from an absent one.
+            fields.retain(|_, field| !field.is_null() && *field != "" && *field != false);
+            let required: &[&str] = match key {
+                "context" => &["cluster"],
+                "env" => &["name", "value"],
+                "extensions" => &["name", "extension"],
+                "auth-provider" | "clusters" | "contexts" | "users" => &["name"],
+                _ => &[],
+            };
+            required.iter().for_each(|&name| _ = fields.entry(name).or_insert("".into()));
+            fields.iter_mut().for_each(|(key, field)| normalise(key, field, folder));
         }
-        for NamedEntry { name, mut cluster, .. } in unique(file.clusters, "clusters", &document)? {
-            resolve(&mut cluster.certificate_authority, folder);
-            self.clusters.entry(name).or_insert(cluster);
-        }
-        for NamedEntry { name, mut user, .. } in unique(file.users, "users", &document)? {
-            // A command with no folder in it is looked for on the PATH.
-            let command = user.exec.as_mut().map(|exec| &mut exec.command);
-            let command = command.filter(|command| command.components().count() > 1);
-            let paths = [&mut user.client_certificate, &mut user.client_key, &mut user.token_file];
-            paths.into_iter().chain(command).for_each(|path| resolve(path, folder));
-            self.users.entry(name).or_insert(user);
-        }
-        for NamedEntry { name, context, .. } in unique(file.contexts, "contexts", &document)? {
-            self.contexts.entry(name).or_insert(context);
-        }
-        Ok(())
-    }
-
-    /// The cluster, user and namespace of a context. A user that is not defined is anonymous.
-    pub fn select(mut self, name: &str) -> anyhow::Result<SelectedContext> {
-        let Some(ContextEntry { cluster, user, namespace }) = self.contexts.remove(name) else {
-            bail!(
-                "the kubeconfig has no context named {name:?}; `kubectl config get-contexts` lists them"
-            );
-        };
-        let missing = || {
-            format!(
-                "the kubeconfig has no cluster named {cluster:?}, which the context {name:?} uses"
-            )
-        };
-        Ok(SelectedContext {
-            cluster: self.clusters.remove(&cluster).with_context(missing)?,
-            user: self.users.remove(&user).unwrap_or_default(),
-            namespace: if namespace.is_empty() { "default".into() } else { namespace },
-        })
+        (_, Value::Array(items)) => items.iter_mut().for_each(|item| normalise(key, item, folder)),
+        // A command with no folder in it is looked for on the PATH.
+        ("command", Value::String(name)) if Path::new(name).components().count() == 1 => {}
+        (
+            "certificate-authority" | "client-certificate" | "client-key" | "command" | "tokenFile",
+            Value::String(path),
+        ) => *path = folder.join(&path).display().to_string(),
+        _ => {}
     }
 }
 
-impl ClusterEntry {
-    /// The PEM text of the certificates to trust, if the entry has any.
-    pub fn certificate_authority(&self) -> anyhow::Result<Option<Vec<u8>>> {
-        data_or_file(
-            "certificate-authority",
-            &self.certificate_authority_data,
-            &self.certificate_authority,
-        )
-    }
+/// The cluster, user and namespace of a context. A user that is not defined is anonymous.
+pub(super) fn select(
+    Kubeconfig { contexts, clusters, auth_infos: users, .. }: Kubeconfig,
+    name: &str,
+) -> anyhow::Result<(Cluster, AuthInfo, Option<String>)> {
+    let Some(context) = contexts.into_iter().find(|entry| entry.name == name) else {
+        bail!(
+            "the kubeconfig has no context named {name:?}; `kubectl config get-contexts` lists them"
+        );
+    };
+    let kube::config::Context { cluster, user, namespace, .. } =
+        context.context.unwrap_or_default();
+    let Some(found) = clusters.into_iter().find(|entry| entry.name == cluster) else {
+        bail!("the kubeconfig has no cluster named {cluster:?}, which the context {name:?} uses");
+    };
+    let user = users.into_iter().find(|entry| Some(&entry.name) == user.as_ref());
+    let user = user.and_then(|entry| entry.auth_info).unwrap_or_default();
+    Ok((found.cluster.unwrap_or_default(), user, namespace))
 }
 
-impl UserEntry {
-    /// The PEM text of the client's certificate and of its key, if the entry has a certificate.
-    pub fn client_identity(&self) -> anyhow::Result<Option<[Vec<u8>; 2]>> {
-        let certificate = data_or_file(
-            "client-certificate",
-            &self.client_certificate_data,
-            &self.client_certificate,
-        )?;
-        let Some(certificate) = certificate else { return Ok(None) };
-        let key = data_or_file("client-key", &self.client_key_data, &self.client_key)?;
-        Ok(Some([
-            certificate,
-            key.context("the user has a client certificate, but no client-key or client-key-data")?,
-        ]))
-    }
-}
-
-/// The path is never quoted, since the key itself is often pasted there by mistake.
-fn data_or_file(field: &str, data: &str, path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
-    if !data.is_empty() {
+/// The contents of the field `FIELD-data`, or else of the file that `FIELD` names.
+///
+/// kube would refuse base64 that is wrapped over several lines. It would also quote the path in an
+/// error, and a key is often pasted there by mistake.
+pub(super) fn data_or_file(
+    field: &str,
+    data: Option<&str>,
+    path: Option<&str>,
+) -> anyhow::Result<Option<Vec<u8>>> {
+    if let Some(data) = data {
         let decoded = BASE64_STANDARD.decode(data.split_whitespace().collect::<String>()).ok();
         return decoded.map(Some).with_context(|| format!("{field}-data is not valid base64"));
     }
-    let read = (!path.as_os_str().is_empty()).then(|| std::fs::read(path));
-    read.transpose().with_context(|| format!("cannot read the file that {field} names"))
-}
-
-/// Paths in a kubeconfig are relative to its own folder.
-fn resolve(path: &mut PathBuf, folder: &Path) {
-    if !path.as_os_str().is_empty() {
-        *path = folder.join(&path);
-    }
-}
-
-fn unique(
-    entries: Vec<NamedEntry>,
-    list: &str,
-    document: &Document,
-) -> anyhow::Result<Vec<NamedEntry>> {
-    let mut seen = BTreeSet::new();
-    if let Some((index, entry)) =
-        entries.iter().enumerate().find(|(_, entry)| !seen.insert(&entry.name))
-    {
-        let origin = document.origin.within([list]).within([index]);
-        bail!(origin.diagnostic(format_args!("two {list} are named {:?}", entry.name)));
-    }
-    Ok(entries)
-}
-
-/// Go reads a null as if the field were not there.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
+    let read = path.map(std::fs::read).transpose();
+    read.with_context(|| format!("cannot read the file that {field} names"))
 }

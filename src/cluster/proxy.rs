@@ -10,17 +10,13 @@ use hyper::Uri;
 use hyper_util::client::proxy::matcher::Matcher;
 
 /// The kubeconfig's `proxy-url` if it is set, or else the proxy that the environment gives for this
-/// server. `variable` looks up an environment variable.
-pub(super) fn choose(
-    server: &Uri,
-    proxy_url: &str,
-    variable: impl Fn(&str) -> Option<String>,
-) -> anyhow::Result<Option<Uri>> {
-    if !proxy_url.is_empty() {
+/// server.
+pub(super) fn choose(server: &Uri, proxy_url: Option<&str>) -> anyhow::Result<Option<Uri>> {
+    if let Some(proxy_url) = proxy_url {
         return parse(proxy_url).map(Some).context("cannot use the kubeconfig's proxy-url");
     }
     let either_case = |name: &str| {
-        let values = [variable(name), variable(&name.to_lowercase())];
+        let values = [name, &name.to_lowercase()].map(std::env::var);
         values.into_iter().flatten().find(|value| !value.is_empty())
     };
     let name = if server.scheme_str() == Some("https") { "HTTPS_PROXY" } else { "HTTP_PROXY" };

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::sync::mpsc;
 use std::thread;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 
 use crate::support::{Run, run_in};
@@ -58,6 +59,41 @@ fn a_request_names_usher_and_carries_no_token_unencrypted() {
 }
 
 #[test]
+fn an_oidc_token_is_used_while_it_is_valid_and_never_renewed() {
+    // It stands for the issuer, which must never be asked.
+    let issuer = TcpListener::bind("127.0.0.1:0").unwrap();
+    let run_with = |expires: Option<i64>| {
+        let claims = |exp| BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": exp}).to_string());
+        let provider = json!({"name": "oidc", "config": {
+            "id-token": expires.map(|exp| format!("e30.{}.e30", claims(exp))),
+            "idp-issuer-url": format!("https://{}", issuer.local_addr().unwrap()),
+            "client-id": "usher", "client-secret": "secret", "refresh-token": "once",
+        }});
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("https://{}", server.local_addr().unwrap());
+        let (sender, connections) = mpsc::channel();
+        thread::spawn(move || server.incoming().try_for_each(|_stream| sender.send(())));
+        let config = json!({
+            "current-context": "c",
+            "clusters": [{"name": "c", "cluster": {"server": url, "insecure-skip-tls-verify": true}}],
+            "users": [{"name": "c", "user": {"auth-provider": provider}}],
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        });
+        let run = run_in(&[("config", &config.to_string())], "drift --kubeconfig config");
+        (run, connections.try_iter().count())
+    };
+    for expires in [None, Some(1)] {
+        let (run, connections) = run_with(expires);
+        run.stopped(2, &["id-token is missing or has expired; run any kubectl command"]);
+        assert_eq!(connections, 0);
+    }
+    let (run, connections) = run_with(Some(99_999_999_999));
+    assert!(connections > 0 && !run.stderr.contains("id-token"), "{}", run.stderr);
+    issuer.set_nonblocking(true).unwrap();
+    assert!(issuer.accept().is_err());
+}
+
+#[test]
 fn a_kubeconfig_that_leads_nowhere_says_what_it_lacks() {
     let with_server = |server: &str| {
         format!(
@@ -68,6 +104,7 @@ fn a_kubeconfig_that_leads_nowhere_says_what_it_lacks() {
         (String::new(), "has no current context"),
         ("current-context: c".into(), "no context named \"c\""),
         (with_server("").replace("name: k", "name: other"), "no cluster named \"k\""),
+        (with_server("").replace("{cluster: k}", "{namespace: a}"), "no cluster named \"\""),
         (with_server(""), "the cluster has no server"),
         (with_server("/path"), "server must be a URL"),
         (with_server("ftp://127.0.0.1"), "server must be a URL"),
