@@ -28,6 +28,7 @@ pub struct CheckArgs {
     general: SettingsOptions,
 }
 
+/// Runs the command.
 pub fn run(args: CheckArgs) -> anyhow::Result<CommandStatus> {
     let loaded = files::load_policies(&args.paths, &args.general.settings())?;
     ensure!(

@@ -20,7 +20,7 @@ use crate::report::drift::drift;
 pub struct DriftArgs {
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: DriftFormat,
 
     #[command(flatten)]
     general: SettingsOptions,
@@ -30,7 +30,7 @@ pub struct DriftArgs {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum DriftFormat {
     #[value(alias = "table")]
     Text,
     Json,
@@ -55,9 +55,9 @@ pub fn run(args: DriftArgs) -> anyhow::Result<CommandStatus> {
     let target = kubectl_target(connection, &args.survey.source.connection)?;
     let view = DriftView { drift: &drift, limitations: &limitations, target: &target };
     match args.output {
-        Format::Text => terminal::show(view.text()),
-        Format::Script => terminal::plain(|out| write!(out, "{}", view.script())),
-        Format::Json => terminal::json(&view.json()),
+        DriftFormat::Text => terminal::show(view.text()),
+        DriftFormat::Script => terminal::plain(|out| write!(out, "{}", view.script())),
+        DriftFormat::Json => terminal::json(&view.json()),
     }?;
     fail_if_incomplete(&limitations.errors)?;
     Ok(CommandStatus::finding_if(!drift.workloads.is_empty()))

@@ -34,7 +34,7 @@ pub struct PlanArgs {
 
     /// How to print the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
+    output: PlanFormat,
 
     #[command(flatten)]
     general: SettingsOptions,
@@ -44,7 +44,7 @@ pub struct PlanArgs {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum PlanFormat {
     Table,
     Json,
     #[value(alias = "md")]
@@ -85,10 +85,10 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {
-        Format::Table => terminal::show(view.table()),
-        Format::Json => terminal::json(&view.json()),
-        Format::Markdown => terminal::plain(|out| write!(out, "{}", view.markdown())),
-        Format::Html => terminal::plain(|out| writeln!(out, "{}", view.html())),
+        PlanFormat::Table => terminal::show(view.table()),
+        PlanFormat::Json => terminal::json(&view.json()),
+        PlanFormat::Markdown => terminal::plain(|out| write!(out, "{}", view.markdown())),
+        PlanFormat::Html => terminal::plain(|out| writeln!(out, "{}", view.html())),
     }?;
     fail_if_incomplete(&limitations.errors)?;
     Ok(CommandStatus::finding_if(plan.fails()))

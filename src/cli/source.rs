@@ -88,7 +88,7 @@ pub struct Focus<'a> {
 
 /// What was read from a cluster or a snapshot.
 pub struct Reading {
-    /// Its `caveats` are for the command to show. Freeing its million parts would only delay the exit.
+    /// Its gaps are for the command to show. Freeing its million parts would only delay the exit.
     pub snapshot: ManuallyDrop<Snapshot>,
     /// The namespace to look at: the [`Focus`]'s, or `-n`, or the kubeconfig context's, or `default`.
     pub namespace: String,

@@ -8,6 +8,7 @@ pub mod columns;
 pub mod drift;
 pub mod explain;
 mod fit_error;
+pub mod gaps;
 pub mod plan;
 pub mod reasons;
 pub mod style;

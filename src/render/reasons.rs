@@ -5,11 +5,12 @@
 
 use std::fmt::{self, Display};
 
-use super::wording::{count, listed, resource};
+use super::gaps::unread;
+use super::wording::{Amount, count, listed, resource};
 use crate::placement::{LabelSelector, NodeSelector, Quantity};
 use crate::scheduler::{
-    Amount, Blocker, Cause, Caveat, ClaimError, Floor, Rejection, Shortage, Unprovided,
-    Unschedulable, unmet_requirements,
+    Blocker, Cause, Caveat, ClaimError, Floor, Rejection, Shortage, Unprovided, Unschedulable,
+    unmet_requirements,
 };
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
@@ -52,7 +53,7 @@ pub fn for_node(rejection: Rejection, node: &Node) -> String {
                 format!(": the class creates volumes only for nodes with {terms}")
             }
         },
-        Rejection::Skew { constraint, count: pods, floor } => {
+        Rejection::Skew { constraint, count: pods, floor, .. } => {
             let domain = node.labels.value(&constraint.topology_key).unwrap_or(&node.name);
             let floor = match floor {
                 Floor::Emptiest { domain, count } => format!("{domain} has {count}"),
@@ -244,7 +245,7 @@ impl Display for Caveat<'_> {
                 "the claim of volume {volume} does not exist yet, and may rule out more nodes"
             ),
             Self::Unread { claim, resource, gap } => {
-                write!(f, "claim {claim} may rule out any node: {gap} {resource}")
+                write!(f, "claim {claim} may rule out any node: {}", unread(gap, resource))
             }
         }
     }

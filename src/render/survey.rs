@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::wording::{count, listed, plural};
+use super::gaps;
+use super::wording::{count, named, policies};
 use crate::engine::{TenantInSystemNamespace, Undecidable, tenants_in_system_namespaces};
 use crate::policy::PolicySet;
-use crate::report::survey::VITAL;
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
 
@@ -30,20 +30,18 @@ impl<'a> Limitations<'a> {
         namespace: Option<&'a str>,
         undecided: &[Undecidable],
     ) -> Self {
-        let named = |one, many, name: fn(&Undecidable) -> String| {
-            let names: BTreeSet<String> = undecided.iter().map(name).collect();
-            format!("{} {}", plural(names.len(), one, many), listed(names, NAMES_SHOWN))
-        };
+        let namespaces = BTreeSet::from_iter(undecided.iter().map(|cause| &cause.namespace));
+        let needing = BTreeSet::from_iter(undecided.iter().map(|cause| &cause.policy));
         let left_out = (!undecided.is_empty()).then(|| {
             format!(
                 "it leaves out {}, because the labels of {} are not known and are needed by {}; {}",
                 count(undecided.len(), "workload"),
-                named("namespace", "namespaces", |cause| cause.namespace.to_string()),
-                named("policy", "policies", |cause| cause.policy.to_string()),
-                snapshot.remedy(&[Resource::Namespace]),
+                named("namespace", "namespaces", namespaces, NAMES_SHOWN),
+                policies(needing, NAMES_SHOWN),
+                gaps::remedy(snapshot, &[Resource::Namespace]),
             )
         });
-        let errors = snapshot.blind_spot(namespace, &VITAL).into_iter().chain(left_out).collect();
+        let errors = gaps::error(snapshot, namespace).into_iter().chain(left_out).collect();
         let tenants = tenants_in_system_namespaces(set, &snapshot.state).into_iter();
         let tenants =
             tenants.filter(|tenant| namespace.is_none_or(|only| tenant.namespace == only));
@@ -55,7 +53,7 @@ impl<'a> Limitations<'a> {
                 policy.id
             )
         });
-        let warnings = snapshot.caveats(namespace).into_iter().chain(tenants).collect();
+        let warnings = gaps::warnings(snapshot, namespace).into_iter().chain(tenants).collect();
         Self { namespace, warnings, errors }
     }
 

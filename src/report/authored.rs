@@ -1,14 +1,19 @@
-//! Takes back what policies have added, for what is stored only as they left it.
+//! Recovers what the author wrote from a stored pod or DaemonSet, by undoing usher's changes.
 
 use std::borrow::Cow;
 
-use super::explain::annotated;
-use crate::engine::{self, Context};
-use crate::placement::{Operator, Placement, Pod, PodAffinity, Requirement};
+use crate::engine::{self, Context, POLICIES_ANNOTATION};
+use crate::placement::{Labels, Operator, Placement, Pod, PodAffinity, Requirement};
 use crate::policy::{LabelOrTaint, Policy, PolicySet};
 use crate::state::snapshot::{Controller, SnapshotPod};
 
-/// Exactly, by the record that usher keeps on the template.
+/// The names of the policies that changed a pod, from usher's annotation.
+pub fn annotated(annotations: &Labels) -> impl Iterator<Item = &str> {
+    let names = annotations.value(POLICIES_ANNOTATION).into_iter().flat_map(|all| all.split(','));
+    names.filter(|name| !matches!(*name, "" | "..."))
+}
+
+/// A DaemonSet as its owner wrote it, by the record that usher keeps on the template.
 pub fn daemon_set(stored: &Controller) -> Controller {
     let template = engine::undo_template(&stored.metadata.annotations, &stored.template);
     Controller { template, ..stored.clone() }
@@ -58,12 +63,7 @@ pub fn pod(stored: &SnapshotPod, today: &PolicySet, cx: &Context) -> Pod {
 fn subtract(placement: &mut Placement, inject: &Placement) {
     placement.tolerations.retain(|own| !inject.tolerations.contains(own));
     placement.node_selector.retain(|key, value| inject.node_selector.get(key) != Some(value));
-    let terms = inject.terms().unwrap_or_default();
-    drop_requirements(placement, |own| {
-        terms
-            .iter()
-            .any(|term| term.match_expressions.contains(own) || term.match_fields.contains(own))
-    });
+    drop_requirements(placement, |own| requires(inject, own));
     // The rules about other pods have had their selectors filled in since.
     placement.topology_spread_constraints.retain(|own| {
         let mut added = inject.topology_spread_constraints.iter();
@@ -74,15 +74,15 @@ fn subtract(placement: &mut Placement, inject: &Placement) {
             .node_affinity
             .iter_mut()
             .for_each(|own| own.preferred.retain(|term| !inject.preferred().contains(term)));
-        subtract_neighbours(&mut affinity.pod_affinity, inject.pod_affinity());
-        subtract_neighbours(&mut affinity.pod_anti_affinity, inject.pod_anti_affinity());
+        subtract_pod_affinity(&mut affinity.pod_affinity, inject.pod_affinity());
+        subtract_pod_affinity(&mut affinity.pod_anti_affinity, inject.pod_anti_affinity());
     }
     if placement.scheduler_name == inject.scheduler_name {
         placement.scheduler_name = Default::default();
     }
 }
 
-fn subtract_neighbours(own: &mut Option<PodAffinity>, added: Option<&PodAffinity>) {
+fn subtract_pod_affinity(own: &mut Option<PodAffinity>, added: Option<&PodAffinity>) {
     let (Some(own), Some(added)) = (own, added) else { return };
     own.required
         .retain(|own| !added.required.iter().any(|term| term.topology_key == own.topology_key));
@@ -92,14 +92,23 @@ fn subtract_neighbours(own: &mut Option<PodAffinity>, added: Option<&PodAffinity
     });
 }
 
-fn drop_requirements(placement: &mut Placement, added: impl Fn(&Requirement) -> bool) {
+/// Removes requirements from every term of the required node affinity. A term that loses all of its
+/// own allows any node, so then the whole affinity goes.
+pub fn drop_requirements(placement: &mut Placement, is_dropped: impl Fn(&Requirement) -> bool) {
     let Some(mut terms) = placement.terms().map(<[_]>::to_vec) else { return };
     let mut means_any_node = false;
     for term in terms.iter_mut().filter(|term| !term.is_empty()) {
-        term.match_expressions.retain(|own| !added(own));
-        term.match_fields.retain(|own| !added(own));
+        term.match_expressions.retain(|own| !is_dropped(own));
+        term.match_fields.retain(|own| !is_dropped(own));
         means_any_node |= term.is_empty();
     }
     terms.dedup();
     placement.set_terms((!means_any_node).then_some(terms));
+}
+
+/// Whether a term of the required node affinity has this requirement.
+pub fn requires(placement: &Placement, requirement: &Requirement) -> bool {
+    placement.terms().into_iter().flatten().any(|term| {
+        term.match_expressions.contains(requirement) || term.match_fields.contains(requirement)
+    })
 }

@@ -3,11 +3,11 @@
 mod authored;
 pub mod drift;
 pub mod explain;
+pub mod gaps;
 pub mod lint;
 mod overlap;
 pub mod plan;
 mod pod;
-pub mod survey;
 mod workloads;
 
 pub use pod::ReportPod;

@@ -3,7 +3,7 @@
 use super::{ClusterWorkload, authored};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Metadata, Pod};
-use crate::policy::PolicySet;
+use crate::policy::{PolicyId, PolicySet};
 use crate::state::Snapshot;
 use crate::state::snapshot::SnapshotPod;
 use crate::workload::Predicted;
@@ -86,4 +86,18 @@ impl<'s> ReportPod<'s> {
 
 fn without_template(pod: Pod) -> Predicted {
     Predicted::new("", "Pod", &Metadata::default(), pod)
+}
+
+/// The policies that change the pod, or that refuse it.
+pub(super) fn deciders<'p>(decision: &Decision<'p>) -> Vec<&'p PolicyId> {
+    let policies = match &decision.outcome {
+        Outcome::Refused(refusal) => refusal.policies(),
+        _ => {
+            let changers =
+                decision.steps.iter().filter(|step| step.changed()).map(|step| step.policy);
+            changers.chain(decision.kept_off.iter().map(|kept| kept.policy)).collect()
+        }
+    };
+    let mut seen = foldhash::HashSet::default();
+    policies.into_iter().map(|policy| &policy.id).filter(|&id| seen.insert(id)).collect()
 }

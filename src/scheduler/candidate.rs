@@ -1,8 +1,9 @@
 //! One pod, ready to be tried on any node.
 
+use std::collections::BTreeSet;
 use std::iter;
 
-use super::cluster::{Cluster, View};
+use super::cluster::{Cluster, PodView};
 use super::filters::Filters;
 use super::node_info::NodeInfo;
 use super::node_rules;
@@ -25,8 +26,8 @@ pub enum Without<'a> {
 
 /// A pod that is waiting for a node, with all the work done that is the same for every node.
 pub struct Candidate<'a> {
-    pub(super) cluster: &'a Cluster<'a>,
-    pub(super) pod: &'a Pod,
+    pub cluster: &'a Cluster<'a>,
+    pub pod: &'a Pod,
     filters: Filters<'a>,
 }
 
@@ -41,7 +42,7 @@ impl Cluster<'_> {
             }
             Without::Workload(workload) => self.pods.of_workload(namespace, workload),
         };
-        let view = View { cluster: self, pod, replaced: &replaced };
+        let view = PodView { cluster: self, pod, replaced: &replaced };
         let mut filters = Filters::new(view);
         filters.requests = NodeResources::of_pod(&pod.spec.effective_requests());
         filters.volumes = Volumes::new(view, pod.spec.volumes.iter());
@@ -69,6 +70,27 @@ impl<'a> Candidate<'a> {
     pub fn rejections<'r>(&'r self, node: &'r NodeInfo) -> impl Iterator<Item = Rejection<'r>> {
         let others = iter::once_with(move || self.filters.rejections(self.cluster, node));
         node_rules::rejections(&self.pod.spec, node).chain(others.flatten())
+    }
+
+    /// The nodes on which the scheduler runs its filters: all, unless the node affinity names some.
+    pub fn filtered_nodes(&self) -> impl Iterator<Item = &'a NodeInfo<'a>> {
+        let named = node_rules::named_nodes(&self.pod.spec).map(BTreeSet::from_iter);
+        let nodes = self.cluster.nodes().iter();
+        nodes.filter(move |node| named.as_ref().is_none_or(|names| names.contains(&node.name)))
+    }
+
+    /// The rejections that the scheduler reports for this node. The resource and volume binding
+    /// filters give all of theirs, and the others only their first.
+    pub fn reported_rejections<'r>(&'r self, node: &'r NodeInfo) -> Vec<Rejection<'r>> {
+        use Rejection::{NoVolume, PodCount, Resource, VolumeAffinity};
+        let mut all = self.rejections(node);
+        let Some(first) = all.next() else { return Vec::new() };
+        let more = all.take_while(|next| match first {
+            PodCount { .. } | Resource { .. } => matches!(next, Resource { .. }),
+            VolumeAffinity { .. } => matches!(next, VolumeAffinity { .. } | NoVolume { .. }),
+            _ => false,
+        });
+        iter::once(first).chain(more).collect()
     }
 
     /// What the pod uses that is not modelled, and that may keep it off a node that seems to fit.

@@ -110,14 +110,14 @@ impl<'s> Cluster<'s> {
 
 /// The cluster as one incoming pod finds it.
 #[derive(Clone, Copy)]
-pub(super) struct View<'v, 'a> {
+pub(super) struct PodView<'v, 'a> {
     pub cluster: &'v Cluster<'a>,
     pub pod: &'a Pod,
     /// The pods that count as gone because this one replaces them, in order.
     pub replaced: &'v [PodId],
 }
 
-impl<'a> View<'_, 'a> {
+impl<'a> PodView<'_, 'a> {
     pub fn namespace(self) -> &'a str {
         &self.pod.metadata.namespace
     }

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::cluster::{Cluster, View};
+use super::cluster::{Cluster, PodView};
 use super::inter_pod_affinity::InterPodAffinity;
 use super::node_info::NodeInfo;
 use super::ports::HostPort;
@@ -28,7 +28,7 @@ pub(super) struct Filters<'a> {
 
 impl<'a> Filters<'a> {
     /// With no requests and no volumes, which differ between replicas and are set by the caller.
-    pub fn new(view: View<'_, 'a>) -> Self {
+    pub fn new(view: PodView<'_, 'a>) -> Self {
         // Only the kubelet checks a pod that names its node, and it knows nothing of other nodes.
         let scheduled = view.pod.spec.node_name.is_empty();
         let replaced = view.replaced.iter().filter_map(|&id| view.cluster.pods.get(id));

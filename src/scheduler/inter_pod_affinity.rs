@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cluster::{Cluster, View};
+use super::cluster::{Cluster, PodView};
 use super::node_info::NodeInfo;
 use super::pod_index::PodQuery;
 use super::rejection::Rejection;
@@ -44,7 +44,7 @@ pub(super) fn needs_other_pods(pod: &Pod, state: &State) -> bool {
 }
 
 impl<'a> InterPodAffinity<'a> {
-    pub fn new(view: View<'_, 'a>) -> Self {
+    pub fn new(view: PodView<'_, 'a>) -> Self {
         let (pod, state) = (view.pod, &view.cluster.snapshot.state);
         let count = |term: &'a PodAffinityTerm, queries: Option<Vec<PodQuery>>| {
             let topology_key = term.topology_key.clone();

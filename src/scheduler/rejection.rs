@@ -33,8 +33,8 @@ pub enum Rejection<'a> {
     VolumeZone { claim: &'a str, volume: &'a PersistentVolume, key: &'a str, zones: &'a str },
     /// The node lacks the constraint's topology key.
     SpreadLabel(&'a TopologySpreadConstraint),
-    /// The node's domain has `count` of the pods already, and one more would exceed `maxSkew`.
-    Skew { constraint: &'a TopologySpreadConstraint, count: i64, floor: Floor<'a> },
+    /// The node's domain has `count` of the pods already, and this one would bring it to `skew`.
+    Skew { constraint: &'a TopologySpreadConstraint, count: i64, skew: i64, floor: Floor<'a> },
     /// No pod that the term asks for is near. With `anywhere` false, none is on any node.
     PodAffinity { term: &'a PodAffinityTerm, anywhere: bool },
     /// The pod's own anti-affinity keeps it away from `other`.

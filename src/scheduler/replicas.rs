@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::cluster::{Cluster, View};
+use super::cluster::{Cluster, PodView};
 use super::filters::Filters;
 use super::inter_pod_affinity::needs_other_pods;
 use super::node_order::NodeOrder;
@@ -89,11 +89,11 @@ impl<'a> Replicas<'a> {
         run
     }
 
-    fn view<'v, 'c>(&self, cluster: &'v Cluster<'c>) -> View<'v, 'c>
+    fn view<'v, 'c>(&self, cluster: &'v Cluster<'c>) -> PodView<'v, 'c>
     where
         'a: 'c,
     {
-        View { cluster, pod: &self.restart.pod, replaced: &[] }
+        PodView { cluster, pod: &self.restart.pod, replaced: &[] }
     }
 
     fn filters<'c>(&self, cluster: &Cluster<'c>) -> Filters<'c>

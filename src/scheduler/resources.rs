@@ -1,7 +1,5 @@
 //! Amounts of CPU, memory and other resources, counted as the scheduler counts them.
 
-use std::fmt;
-
 use crate::placement::{Quantity, ResourceList, Text};
 
 /// The resource of which every pod takes one.
@@ -79,28 +77,5 @@ impl NodeResources {
             let free = allocatable.saturating_sub(requested).max(0);
             (needs > free).then_some((name, Quantity(needs), Quantity(free)))
         })
-    }
-}
-
-/// An amount of a resource, for people: `1.4` or `1.5Gi`. It is never rounded up, so what is said to
-/// be left can be requested.
-#[derive(Clone, Copy, Debug)]
-pub struct Amount<'a>(pub &'a str, pub Quantity);
-
-impl fmt::Display for Amount<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self(resource, amount) = *self;
-        let is_bytes = matches!(resource, "memory" | "ephemeral-storage" | "storage")
-            || resource.starts_with("hugepages-");
-        let units = amount.units();
-        let prefix = [(40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")]
-            .into_iter()
-            .find(|(bits, _)| units >> bits > 0);
-        match prefix.filter(|_| is_bytes) {
-            Some((bits, suffix)) => {
-                write!(f, "{}{suffix}", ((i128::from(units) * 100) >> bits) as f64 / 100.0)
-            }
-            None => write!(f, "{}", amount.millis() as f64 / 1000.0),
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::cluster::{Cluster, View};
+use super::cluster::{Cluster, PodView};
 use super::node_index::NodeSet;
 use super::node_info::NodeInfo;
 use super::node_rules::barring_taints;
@@ -36,7 +36,7 @@ pub(super) fn query(pod: &Pod, constraint: &TopologySpreadConstraint) -> Option<
     Some(query.with_keys(&constraint.match_label_keys, Operator::In, &pod.metadata.labels))
 }
 
-fn counted_nodes(view: View, constraint: &TopologySpreadConstraint) -> Rc<NodeSet> {
+fn counted_nodes(view: PodView, constraint: &TopologySpreadConstraint) -> Rc<NodeSet> {
     let (spec, nodes, mut index) =
         (&view.pod.spec, view.cluster.nodes(), view.cluster.node_index());
     let mut set = match constraint.node_affinity_policy {
@@ -54,11 +54,11 @@ fn counted_nodes(view: View, constraint: &TopologySpreadConstraint) -> Rc<NodeSe
 }
 
 impl<'a> PodTopologySpread<'a> {
-    pub fn all(view: View<'_, 'a>) -> Vec<Self> {
+    pub fn all(view: PodView<'_, 'a>) -> Vec<Self> {
         enforced(view.pod).map(|constraint| Self::new(view, constraint)).collect()
     }
 
-    fn new(view: View<'_, 'a>, constraint: &'a TopologySpreadConstraint) -> Self {
+    fn new(view: PodView<'_, 'a>, constraint: &'a TopologySpreadConstraint) -> Self {
         let (nodes, query) = (counted_nodes(view, constraint), query(view.pod, constraint));
         let counts_itself = query.as_ref().is_some_and(|query| {
             query.matches(&view.cluster.snapshot.state, view.namespace(), &view.pod.metadata.labels)
@@ -99,12 +99,18 @@ impl<'a> PodTopologySpread<'a> {
         node.check_label(&constraint.topology_key, &[], |domain| {
             let Some(domain) = domain else { return Some(Rejection::SpreadLabel(constraint)) };
             let count = self.counts.count(domain) as i64;
-            let excess =
-                (count + i64::from(self.counts_itself)).saturating_sub(constraint.max_skew);
-            match (excess > 0).then(|| self.floor(cluster))? {
-                Floor::Emptiest { count: fewest, .. } if excess <= fewest => None,
-                floor => Some(Rejection::Skew { constraint, count, floor }),
-            }
+            let with_pod = count + i64::from(self.counts_itself);
+            let floor = (with_pod > constraint.max_skew).then(|| self.floor(cluster))?;
+            let skew = match floor {
+                Floor::Emptiest { count: fewest, .. } => with_pod - fewest,
+                Floor::TooFewDomains(_) => with_pod,
+            };
+            (skew > constraint.max_skew).then_some(Rejection::Skew {
+                constraint,
+                count,
+                skew,
+                floor,
+            })
         })
     }
 }

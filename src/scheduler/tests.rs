@@ -3,7 +3,7 @@
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::placement::{Pod, PodSpec, Quantity, Requirement};
+use crate::placement::{Pod, PodSpec, Requirement};
 use crate::state::Snapshot;
 use crate::state::snapshot::Builder;
 use crate::workload::Workload;
@@ -106,20 +106,6 @@ fn an_ephemeral_volume_waits_for_its_claim_only_once_its_pod_exists() {
     assert_eq!(fitting(&before, scratch.clone(), Without::Nothing), [0]);
     let after = builder([node("a", json!({})), scratch.clone()]).finish();
     assert_eq!(fitting(&after, scratch, Without::Nothing), [0; 0]);
-}
-
-#[test]
-fn amounts_are_short_and_never_rounded_up() {
-    for (resource, written, shown) in [
-        ("cpu", "1400m", "1.4"),
-        ("cpu", "2", "2"),
-        ("memory", "1536Mi", "1.5Gi"),
-        ("memory", "2147483647", "1.99Gi"),
-        ("memory", "0", "0"),
-        ("example.com/widget", "2048", "2048"),
-    ] {
-        assert_eq!(Amount(resource, written.parse::<Quantity>().unwrap()).to_string(), shown);
-    }
 }
 
 fn affinity(terms: Value) -> Value {

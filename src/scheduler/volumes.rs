@@ -1,6 +1,6 @@
 //! A pod's claims: whether they are usable at all, and from which nodes.
 
-use super::cluster::View;
+use super::cluster::PodView;
 use super::node_info::NodeInfo;
 use super::rejection::{Blocker, Caveat, ClaimError, Rejection};
 use super::unbound::{self, WaitingClaim};
@@ -29,7 +29,7 @@ pub(super) struct Volumes<'a> {
 }
 
 impl<'a> Volumes<'a> {
-    pub fn new(view: View<'_, 'a>, mounted: impl Iterator<Item = &'a Volume>) -> Self {
+    pub fn new(view: PodView<'_, 'a>, mounted: impl Iterator<Item = &'a Volume>) -> Self {
         let mut volumes = Self::default();
         let mut seen = foldhash::HashSet::default();
         for volume in mounted {
@@ -58,7 +58,7 @@ impl<'a> Volumes<'a> {
     /// Records that something of this resource is not there, which blocks the pod only if all were read.
     fn absent(
         &mut self,
-        view: View<'_, 'a>,
+        view: PodView<'_, 'a>,
         resource: Resource,
         claim: &'a str,
         blocker: Blocker<'a>,
@@ -69,7 +69,7 @@ impl<'a> Volumes<'a> {
         }
     }
 
-    fn named_claim(&mut self, view: View<'_, 'a>, name: &'a str) -> Option<&'a VolumeClaim> {
+    fn named_claim(&mut self, view: PodView<'_, 'a>, name: &'a str) -> Option<&'a VolumeClaim> {
         let Some(claim) = view.cluster.snapshot.claim(view.namespace(), name) else {
             self.absent(
                 view,
@@ -89,7 +89,7 @@ impl<'a> Volumes<'a> {
 
     fn ephemeral_claim(
         &mut self,
-        view: View<'_, 'a>,
+        view: PodView<'_, 'a>,
         volume: &'a Volume,
     ) -> Option<&'a VolumeClaim> {
         let (snapshot, pod, volume) =
@@ -114,7 +114,7 @@ impl<'a> Volumes<'a> {
         None
     }
 
-    fn add(&mut self, view: View<'_, 'a>, claim: &'a VolumeClaim) {
+    fn add(&mut self, view: PodView<'_, 'a>, claim: &'a VolumeClaim) {
         let (snapshot, name, volume) =
             (view.cluster.snapshot, claim.name.as_str(), claim.volume_name.as_str());
         let blocker = |error| Blocker::Claim { name, error };
@@ -150,7 +150,7 @@ impl<'a> Volumes<'a> {
         }
     }
 
-    fn wait(&mut self, view: View<'_, 'a>, waiting: WaitingClaim<'a>) {
+    fn wait(&mut self, view: PodView<'_, 'a>, waiting: WaitingClaim<'a>) {
         let (claim, resource) = (waiting.claim.name.as_str(), Resource::PersistentVolume);
         if waiting.has_provisioner() {
             self.caveats.push(Caveat::StorageCapacity { claim });

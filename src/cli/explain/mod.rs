@@ -13,6 +13,8 @@ use super::{CommandStatus, terminal};
 use crate::files::{self, Loaded};
 use crate::policy::PolicySet;
 use crate::render::explain::{self as render, OutputPosition};
+use crate::render::gaps;
+use crate::render::style::safe;
 use crate::report::explain::{AdmittedTarget, ExplainOutcome};
 use crate::scheduler::Cluster;
 use crate::state::Snapshot;
@@ -43,7 +45,7 @@ pub struct ExplainArgs {
 
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: ExplainFormat,
 
     #[command(flatten)]
     policies: PolicyOptions,
@@ -56,11 +58,12 @@ pub struct ExplainArgs {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ExplainFormat {
     Text,
     Json,
 }
 
+/// Runs the command.
 pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     // Errors in the files are reported before the cluster is read, which can take long.
     let loaded = args.policies.load()?;
@@ -89,7 +92,8 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         args.namespace_labels.apply(name, &mut snapshot.state);
     }
     let only = namespaces.first().filter(|_| namespaces.len() == 1);
-    snapshot.caveats(only.map(String::as_str)).into_iter().for_each(terminal::warn);
+    let warnings = gaps::warnings(&snapshot, only.map(String::as_str));
+    warnings.into_iter().map(safe).for_each(terminal::warn);
     for name in &args.node {
         ensure!(snapshot.state.node(name).is_some(), "there is no node {name} in the cluster");
     }
@@ -107,8 +111,8 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     let mut outcomes = Vec::new();
     let write = |out: &mut dyn Write| explain_each(out, &args, &snapshot, &admitted, &mut outcomes);
     match args.output {
-        Format::Text => terminal::styled(write)?,
-        Format::Json => terminal::plain(write)?,
+        ExplainFormat::Text => terminal::styled(write)?,
+        ExplainFormat::Json => terminal::plain(write)?,
     }
     ensure!(
         !outcomes.contains(&ExplainOutcome::Unknown),
@@ -145,8 +149,8 @@ fn explain_each(
             outcomes.push(explanation.outcome);
             written?;
             let part = match args.output {
-                Format::Text => render::text(explanation, &args.node, position),
-                Format::Json => render::json(explanation, &args.node, position)?,
+                ExplainFormat::Text => render::text(explanation, &args.node, position),
+                ExplainFormat::Json => render::json(explanation, &args.node, position)?,
             };
             out.write_all(part.as_bytes())
         });

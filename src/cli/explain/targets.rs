@@ -8,6 +8,7 @@ use crate::cli::intake::{self, Intake, Purpose, dotted, namespace_of};
 use crate::cli::terminal;
 use crate::files::{Diagnostic, Document, Errors};
 use crate::manifest::{ClusterObject, Layout, Parents};
+use crate::render::gaps::unread;
 use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
 use crate::report::explain::{Target, kind_named};
@@ -41,7 +42,7 @@ pub fn named<'s>(
         let resource = Resource::all().find(|resource| resource.kind() == kind);
         match resource.map(|resource| (resource, snapshot.gap(resource, Some(namespace)))) {
             Some((resource, _)) if !matches!(resource, Resource::Pod | Resource::Controller(_)) => anyhow!("a {kind} has no pods to explain"),
-            Some((resource, Some(gap))) => anyhow!("cannot find {kind} {namespace}/{name}: {gap} {resource}"),
+            Some((resource, Some(gap))) => anyhow!("cannot find {kind} {namespace}/{name}: {}", unread(gap, resource)),
             Some(_) => anyhow!("there is no {kind} {name} in namespace {namespace}{}", hint(snapshot, namespace, name)),
             None if !snapshot.pods_in(kind).is_empty() => anyhow!("{kind} is a namespace, not a kind; try `{name} -n {kind}`"),
             None => anyhow!("no pod in namespace {namespace} belongs to {kind}/{name}; if it has none yet, give its manifest with -f"),

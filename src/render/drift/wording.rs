@@ -1,7 +1,8 @@
 //! The sentences that every form of `usher drift` shares.
 
 use crate::engine::PartlyMarkedPool;
-use crate::render::wording::{count, listed, plural};
+use crate::render::gaps::unread;
+use crate::render::wording::{count, named, plural, policies};
 use crate::report::drift::{Hazard, Misplacement, StaleTemplate};
 use crate::state::snapshot::{Resource, UpdateStrategy};
 
@@ -25,18 +26,16 @@ pub fn reason(cause: &Misplacement) -> String {
 pub fn partly_marked(pools: &[PartlyMarkedPool]) -> Vec<String> {
     let mut warnings = Vec::new();
     for PartlyMarkedPool { pool, label_alone, taint_alone } in pools {
-        let policies = listed(pool.members.iter().map(|policy| &policy.id), NAMES_SHOWN);
+        let policies = policies(pool.members.iter().map(|policy| &policy.id), NAMES_SHOWN);
         for (nodes, has, lacks) in
             [(label_alone, "label", "taint"), (taint_alone, "taint", "label")]
         {
             if !nodes.is_empty() {
                 warnings.push(format!(
-                    "{} {} {} the {has} of the reservation in {} {policies}, but not its {lacks}; add the {lacks}, \
+                    "{} {} the {has} of the reservation in {policies}, but not its {lacks}; add the {lacks}, \
                      or remove the {has} from any node that should not be reserved",
-                    plural(nodes.len(), "node", "nodes"),
-                    listed(nodes, NAMES_SHOWN),
+                    named("node", "nodes", nodes, NAMES_SHOWN),
                     plural(nodes.len(), "has", "have"),
-                    plural(pool.members.len(), "policy", "policies"),
                 ));
             }
         }
@@ -47,8 +46,8 @@ pub fn partly_marked(pools: &[PartlyMarkedPool]) -> Vec<String> {
 /// What is wrong with a DaemonSet's template.
 pub fn stale(stale: &StaleTemplate) -> String {
     match stale {
-        StaleTemplate::Refused(policies) => {
-            format!("policy {} would refuse its template", listed(policies, usize::MAX))
+        StaleTemplate::Refused(ids) => {
+            format!("{} would refuse its template", policies(ids, usize::MAX))
         }
         StaleTemplate::Differs { missing, extra } => {
             let parts = [("lacks", missing), ("still has", extra)].into_iter();
@@ -108,11 +107,10 @@ pub fn summary(hazard: &Hazard) -> String {
         Hazard::Budget { name, stops, allowed } => {
             format!("{}, and PodDisruptionBudget {name} allows {allowed}", could_stop(*stops))
         }
-        Hazard::UnknownBudgets { stops, gap } => format!(
-            "{}, and {gap} {} to check that against",
-            could_stop(*stops),
-            Resource::PodDisruptionBudget
-        ),
+        Hazard::UnknownBudgets { stops, gap } => {
+            let unread = unread(gap, Resource::PodDisruptionBudget);
+            format!("{}, and {unread} to check that against", could_stop(*stops))
+        }
         Hazard::Incomplete => {
             "this check is incomplete, and cannot tell where its new pods would go".into()
         }

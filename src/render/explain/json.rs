@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::answer::answer;
 use super::remedies::changes;
 use super::sentences::{group_reasons, node_reasons, not_modelled, notes, policy_reason, rules};
+use crate::render::fit_error::scheduler_message;
 use crate::report::explain::{
     Bearing, ExplainOutcome, Explanation, NodeGroup, NodeVerdict, PolicyVerdict,
 };
@@ -47,13 +48,12 @@ pub(super) fn json<'a>(of: &Explanation<'a>, asked: &[String]) -> impl Serialize
     let events = of.events.iter().map(|event| {
         json!({"time": event.time, "source": event.source, "reason": event.reason, "message": event.message})
     });
-    let is_unschedulable =
-        of.outcome == ExplainOutcome::FitsNowhere && !admitted.snapshot.nodes.is_empty();
+    let is_unschedulable = of.outcome == ExplainOutcome::FitsNowhere;
     let mut rest = json!({
         "kind": target.kind, "namespace": target.namespace(), "name": target.name, "site": target.site,
         "outcome": of.outcome, "answer": answer(of), "node": target.node(),
         "refusal": admitted.own_refusal().map(ToString::to_string),
-        "schedulerMessage": is_unschedulable.then(|| of.trial.candidate.fit_error().map(|error| error.to_string())),
+        "schedulerMessage": is_unschedulable.then(|| scheduler_message(of.trial.candidate)),
         "policies": Value::from_iter(of.policies.iter().map(policy)),
         "rules": rules(of),
         "blockers": strings(&of.blockers),

@@ -4,9 +4,9 @@ use super::sentences::policy_names;
 use crate::engine::NodeConstraints;
 use crate::placement::Quantity;
 use crate::render::reasons::{amount, pods};
-use crate::render::wording::{listed, resource};
+use crate::render::wording::{Amount, listed, resource};
 use crate::report::explain::{Explanation, Fix, Remedy, RemedyStep};
-use crate::scheduler::{Amount, Blocker, ClaimError};
+use crate::scheduler::{Blocker, ClaimError};
 
 /// The changes to make together, starting with those that clear the pod's blockers.
 pub(super) fn changes(of: &Explanation, remedy: &Remedy) -> Vec<String> {
@@ -83,7 +83,6 @@ fn instruction(fix: &Fix) -> String {
         Fix::MoveData { claim } => format!("move the data of claim {claim} to a volume that the node can reach"),
         Fix::RecreateClaim { claim } => format!("delete claim {claim} and create it again"),
         Fix::RelaxWorkload { namespace, kind, name } => {
-            let kind = if kind == "None" { "Pod" } else { kind };
             format!("change the pod anti-affinity of {kind} {namespace}/{name} from required to preferred")
         }
         Fix::AllowInReservation(policies) => format!("add the pod to match or reserve.alsoAllow in {}", policy_names(policies)),

@@ -6,16 +6,16 @@ use crate::engine::{Step, Verdict, Would};
 use crate::placement::{Placement, only_in};
 use crate::policy::PolicyId;
 use crate::render::reasons::{amount, for_group, for_node};
-use crate::render::wording::{count, listed, plural};
+use crate::render::wording::{Amount, count, listed, policies};
 use crate::report::explain::{
     Explanation, GroupReason, NodeGroup, NodeStage, NodeVerdict, PolicyEffect, Preferences,
     RuleOrigin, TargetNote,
 };
-use crate::scheduler::{Amount, Rejection};
+use crate::scheduler::Rejection;
 
 /// As "policy a", or "policies a and b".
 pub(super) fn policy_names(ids: &BTreeSet<PolicyId>) -> String {
-    format!("{} {}", plural(ids.len(), "policy", "policies"), listed(ids, 2))
+    policies(ids, 2)
 }
 
 /// As " (from policy a)", or nothing.

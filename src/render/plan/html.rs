@@ -8,9 +8,9 @@ use super::diagram::{diagram, hue};
 use super::{Headline, NAMES_SHOWN, PlanView, workload};
 use crate::placement::Quantity;
 use crate::render::style::safe;
-use crate::render::wording::{count, listed, resource};
+use crate::render::wording::{Amount, count, listed, resource};
 use crate::report::plan::{PlanOutcome, PoolPlan, WorkloadPlan};
-use crate::scheduler::{Amount, ResourceUsage};
+use crate::scheduler::ResourceUsage;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");

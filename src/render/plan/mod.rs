@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::survey::Limitations;
-use super::wording::{count, listed, plural, within};
+use super::wording::{Amount, count, listed, plural, within};
 use crate::report::plan::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, WorkloadPlan};
-use crate::scheduler::{Amount, ResourceUsage};
+use crate::scheduler::ResourceUsage;
 
 const NAMES_SHOWN: usize = 6;
 /// Explains the figures of [`figures`].

@@ -6,7 +6,7 @@ use crate::engine::{
 };
 use crate::placement::{Effect, Placement, Pod, Taint};
 use crate::policy::{Policy, PolicySet, Reserved};
-use crate::report::explain::annotated;
+use crate::report::authored::annotated;
 use crate::report::{ClusterWorkload, ReportPod};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot};

@@ -6,8 +6,8 @@ mod misplaced;
 pub use hazard::Hazard;
 pub use misplaced::{MisplacedPod, Misplacement};
 
-use super::survey::{VITAL, deciders};
-use super::{ClusterWorkload, ReportPod};
+use super::pod::deciders;
+use super::{ClusterWorkload, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
 use crate::placement::{Pod, only_in};
 use crate::policy::{PolicyId, PolicySet};
@@ -82,7 +82,7 @@ pub fn drift<'a>(
         }
     }
 
-    let is_complete = snapshot.blind_spot(namespace, &VITAL).is_none();
+    let is_complete = gaps::essential(snapshot, namespace).is_empty();
     let mut rollouts = hazard::Rollouts::new(snapshot);
     for (drifted, next) in &mut next_pods {
         if let Some(next) = next {

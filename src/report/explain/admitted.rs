@@ -10,6 +10,7 @@ use crate::engine::{
 use crate::placement::change::{Record, UndoLimits};
 use crate::placement::{Placement, Pod, Text};
 use crate::policy::PolicySet;
+use crate::report::authored::annotated;
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
 use crate::workload::{Kind, Workload};
@@ -111,7 +112,7 @@ impl<'a> AdmittedTarget<'a> {
 
     /// The names of the policies that changed the pod when it was admitted.
     pub(super) fn recorded_policies(&self) -> impl Iterator<Item = &str> {
-        super::policies::annotated(&self.pod.metadata.annotations).filter(|_| self.target.admitted)
+        annotated(&self.pod.metadata.annotations).filter(|_| self.target.admitted)
     }
 }
 

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use crate::placement::{
-    InclusionPolicy, NodeSelector, NodeSelectorTerm, Placement, Pod, PodAffinityTerm, Quantity,
-    Requirement, Taint, Text, Toleration,
+    InclusionPolicy, NodeSelectorTerm, Placement, Pod, PodAffinityTerm, Quantity, Requirement,
+    Taint, Text, Toleration,
 };
 use crate::policy::PolicyId;
-use crate::scheduler::{Floor, Rejection, Unprovided, unmet_requirements};
+use crate::report::authored::drop_requirements;
+use crate::scheduler::{Rejection, Unprovided, unmet_requirements};
 use crate::state::Node;
+use crate::workload::Workload;
 
 /// One change to the pod, to the node that is to take it, or to something else in the cluster.
 /// Claims are in the pod's namespace.
@@ -108,7 +110,7 @@ pub enum Fix {
 
 /// How much a fix asks of whoever makes it.
 #[derive(Clone, Copy)]
-pub(super) enum Effort {
+pub(super) enum FixEffort {
     /// The fix goes along with a larger one.
     Incidental = 1,
     Routine = 2,
@@ -122,8 +124,8 @@ pub(super) enum Effort {
 impl Fix {
     /// The fix for one rejection, with its effort, and a size from 0 to 1000 that ranks the fixes
     /// of one effort.
-    pub(super) fn ending(rejection: Rejection, node: &Node) -> (Self, Effort, u64) {
-        use Effort::{Considerable, Drastic, Modest, Routine};
+    pub(super) fn ending(rejection: Rejection, node: &Node) -> (Self, FixEffort, u64) {
+        use FixEffort::{Considerable, Drastic, Modest, Routine};
         let mut size = 500;
         let (effort, fix) = match rejection {
             Rejection::Cordoned => (Routine, Self::Uncordon),
@@ -132,13 +134,10 @@ impl Fix {
             Rejection::Taint(taint) if taint.key.starts_with("node.kubernetes.io/") => {
                 (Considerable, Self::RepairNode(taint.key.clone()))
             }
-            Rejection::Taint(taint) => {
-                let is_control_plane = taint.key.starts_with("node-role.kubernetes.io/");
-                (
-                    if is_control_plane { Drastic } else { Considerable },
-                    Self::Tolerate(taint.clone()),
-                )
+            Rejection::Taint(taint) if taint.key.starts_with("node-role.kubernetes.io/") => {
+                (Drastic, Self::Tolerate(taint.clone()))
             }
+            Rejection::Taint(taint) => (Considerable, Self::Tolerate(taint.clone())),
             Rejection::Selector { key, value } => {
                 let to = node.labels.get(key).cloned();
                 let likeness =
@@ -149,9 +148,14 @@ impl Fix {
             Rejection::NodeAffinity(terms) => {
                 size = 1000;
                 let unmet: Vec<_> = unmet_requirements(terms, node).into_iter().cloned().collect();
-                match without(terms, &unmet) {
-                    Some(_) => (Considerable, Self::RemoveRequirements(unmet)),
-                    None => (Considerable, Self::RemoveNodeAffinity),
+                let is_emptied = |term: &NodeSelectorTerm| {
+                    let mut all = term.match_expressions.iter().chain(&term.match_fields);
+                    !term.is_empty() && all.all(|requirement| unmet.contains(requirement))
+                };
+                // A term with no requirement left would match no node.
+                match unmet.is_empty() || terms.node_selector_terms.iter().any(is_emptied) {
+                    true => (Considerable, Self::RemoveNodeAffinity),
+                    false => (Considerable, Self::RemoveRequirements(unmet)),
                 }
             }
             Rejection::Port { port, .. } => (Considerable, Self::ChangeHostPort(port.number)),
@@ -186,9 +190,7 @@ impl Fix {
             Rejection::SpreadLabel(constraint) => {
                 (Modest, Self::ScheduleAnyway { topology_key: constraint.topology_key.clone() })
             }
-            Rejection::Skew { constraint, count, floor } => {
-                let least = if let Floor::Emptiest { count, .. } = floor { count } else { 0 };
-                let to = count + 1 - least;
+            Rejection::Skew { constraint, skew: to, .. } => {
                 size = to.unsigned_abs().min(1000);
                 (Modest, Self::RaiseMaxSkew { topology_key: constraint.topology_key.clone(), to })
             }
@@ -202,7 +204,9 @@ impl Fix {
                 (Modest, Self::PreferPodAntiAffinity { topology_key: term.topology_key.clone() })
             }
             Rejection::ExistingPodAntiAffinity { by, .. } => {
-                let (kind, name) = (by.workload().kind.into(), by.workload().name.into());
+                let Workload { kind, name } = by.workload();
+                let kind = if by.workload().is_bare() { "Pod" } else { kind };
+                let (kind, name) = (kind.into(), name.into());
                 (Considerable, Self::RelaxWorkload { namespace: by.namespace.clone(), kind, name })
             }
         };
@@ -224,24 +228,11 @@ impl Fix {
             Self::SetNodeSelector { key, .. } => {
                 placement.node_selector.retain(|own, _| *own != key)
             }
-            Self::RemoveRequirements(removed) => {
-                placement.set_terms(placement.required().and_then(|all| without(all, &removed)));
-            }
+            Self::RemoveRequirements(all) => drop_requirements(placement, |own| all.contains(own)),
             Self::RemoveNodeAffinity => placement.set_terms(None),
             Self::HonorTaints => (placement.topology_spread_constraints.iter_mut())
                 .for_each(|constraint| constraint.node_taints_policy = InclusionPolicy::Honor),
             _ => {}
         }
     }
-}
-
-/// The terms without some requirements. `None` if that empties a term, which would match no node.
-fn without(terms: &NodeSelector, removed: &[Requirement]) -> Option<Vec<NodeSelectorTerm>> {
-    let mut kept = terms.node_selector_terms.clone();
-    kept.retain(|term| !term.is_empty());
-    for term in &mut kept {
-        term.match_expressions.retain(|requirement| !removed.contains(requirement));
-        term.match_fields.retain(|requirement| !removed.contains(requirement));
-    }
-    Some(kept).filter(|kept| !kept.is_empty() && !kept.iter().any(NodeSelectorTerm::is_empty))
 }

@@ -16,7 +16,6 @@ pub use admitted::AdmittedTarget;
 pub use fix::Fix;
 pub use nodes::{GroupReason, NodeGroup, NodeStage, NodeTrial, NodeVerdict, Preferences};
 pub use origins::RuleOrigin;
-pub(super) use policies::annotated;
 pub use policies::{Bearing, PolicyEffect, PolicyVerdict};
 use remedy::RemedySearch;
 pub use remedy::{Remedy, RemedyStep};

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::AdmittedTarget;
-use super::policies::annotated;
 use crate::engine::{self, KeptOff, Step};
-use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity, Requirement};
+use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity};
 use crate::policy::PolicyId;
+use crate::report::authored::{annotated, requires};
 use crate::scheduler::{Rejection, unmet_requirements};
 use crate::state::Node;
 
@@ -104,12 +104,6 @@ impl AdmittedTarget<'_> {
         let against = engine::reserved_against(self.set, &self.undone, &self.context(), node);
         against.into_iter().filter(is_relevant).map(|kept| kept.policy.id.clone()).collect()
     }
-}
-
-fn requires(placement: &Placement, requirement: &Requirement) -> bool {
-    placement.terms().into_iter().flatten().any(|term| {
-        term.match_expressions.contains(requirement) || term.match_fields.contains(requirement)
-    })
 }
 
 fn covers(rules: Option<&PodAffinity>, topology_key: &str) -> bool {

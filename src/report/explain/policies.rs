@@ -5,8 +5,7 @@ use std::ptr;
 use serde::Serialize;
 
 use super::AdmittedTarget;
-use crate::engine::{self, Audit, Decision, POLICIES_ANNOTATION, Step, Verdict, Would};
-use crate::placement::Labels;
+use crate::engine::{self, Audit, Decision, Step, Verdict, Would};
 use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
 
 /// One policy's part in where the pod can run.
@@ -56,12 +55,6 @@ pub enum PolicyEffect<'a> {
     /// The pod was refused before the policy was looked at.
     NotReached,
     NoMatch(Vec<Miss<'a>>),
-}
-
-/// The names of the policies that changed a pod, from usher's annotation.
-pub(crate) fn annotated(annotations: &Labels) -> impl Iterator<Item = &str> {
-    let names = annotations.value(POLICIES_ANNOTATION).into_iter().flat_map(|all| all.split(','));
-    names.filter(|name| !matches!(*name, "" | "..."))
 }
 
 impl<'a> AdmittedTarget<'a> {

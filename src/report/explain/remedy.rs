@@ -6,7 +6,7 @@ use std::mem::{Discriminant, discriminant};
 
 use foldhash::HashMap;
 
-use super::fix::Effort;
+use super::fix::FixEffort;
 use super::{AdmittedTarget, Fix, NodeStage, RuleOrigin};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Pod, Text};
@@ -173,7 +173,7 @@ impl RemedySearch<'_> {
         node: &NodeInfo,
     ) -> (TotalEffort, Vec<RemedyStep>) {
         let (mut total, mut steps) = ((0, 0), Vec::new());
-        let mut add = |fix, policies, effort: Effort, size| {
+        let mut add = |fix, policies, effort: FixEffort, size| {
             let step = RemedyStep { fix, policies };
             if !steps.contains(&step) {
                 total = (total.0 + effort as u64, total.1 + size);
@@ -184,7 +184,7 @@ impl RemedySearch<'_> {
         // A toleration alone would not get the pod onto a reserved node.
         let reserving = rejections.peek().map(|_| self.admitted.reserving(node, |_| true));
         if let Some(policies) = reserving.filter(|policies| !policies.is_empty()) {
-            add(Fix::AllowInReservation(policies), BTreeSet::new(), Effort::Drastic, 0);
+            add(Fix::AllowInReservation(policies), BTreeSet::new(), FixEffort::Drastic, 0);
         }
         for rejection in rejections {
             let (fix, effort, size) = Fix::ending(rejection, node);
@@ -197,14 +197,14 @@ impl RemedySearch<'_> {
                         && node.taints.iter().any(|t| t.key == key) =>
                 {
                     let label = Fix::LabelNode { key: key.into(), value: value.into() };
-                    add(label, BTreeSet::new(), Effort::Routine, size);
+                    add(label, BTreeSet::new(), FixEffort::Routine, size);
                     continue;
                 }
-                _ if !added_by.is_empty() && selects => Effort::Drastic,
-                _ if !added_by.is_empty() => Effort::Considerable,
+                _ if !added_by.is_empty() && selects => FixEffort::Drastic,
+                _ if !added_by.is_empty() => FixEffort::Considerable,
                 // usher stops adding this rule once the reservation allows the pod.
                 _ if !reserved_by.is_empty() && selects => continue,
-                _ if !reserved_by.is_empty() => Effort::Incidental,
+                _ if !reserved_by.is_empty() => FixEffort::Incidental,
                 _ => effort,
             };
             add(fix, added_by, effort, size);

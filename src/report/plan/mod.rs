@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use model::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, ProposedPolicy, WorkloadPlan};
 
-use super::survey::deciders;
+use super::pod::deciders;
 use super::{ClusterWorkload, ReportPod};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Placement, Text, only_in};

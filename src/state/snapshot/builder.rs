@@ -1,17 +1,16 @@
 //! Fills a snapshot one object at a time, each decoded straight into its narrow type.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{
-    DeserializeSeed, Deserializer, Error, IgnoredAny, IntoDeserializer, MapAccess, Visitor,
-};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod, controller};
-use crate::placement::Text;
+use super::controller::ControllerObject;
+use super::lookahead::Lookahead;
+use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod};
 use crate::state::{Namespace, RuntimeClass};
 use crate::workload::Kind;
 
@@ -92,7 +91,7 @@ impl Builder {
                 s.policies.push(Value::deserialize(from)?);
             }
             Resource::Controller(kind) => {
-                let mut object = controller::Object::deserialize(from)?;
+                let mut object = ControllerObject::deserialize(from)?;
                 let found = object.installation.take().filter(|_| kind == Kind::Deployment);
                 self.installations.extend(found.map(|one| (one.namespace.clone(), one)));
                 if !object.is_redundant() {
@@ -124,11 +123,6 @@ fn settle<T>(items: &mut Vec<T>, order: impl Fn(&T, &T) -> std::cmp::Ordering) {
     });
 }
 
-/// Where kubectl would put an object that names no namespace.
-pub(super) fn or_default_namespace(namespace: Text) -> Text {
-    if namespace.is_empty() { Text::const_new("default") } else { namespace }
-}
-
 /// Reads one object of any kind into a [`Builder`].
 pub struct ObjectSeed<'b> {
     builder: &'b mut Builder,
@@ -151,7 +145,7 @@ impl<'de> Visitor<'de> for ObjectSeed<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<(), A::Error> {
-        let mut fields = Lookahead { held: VecDeque::new(), value: None, rest: map };
+        let mut fields = Lookahead::new(map);
         let resource = match self.listed {
             Some(resource) => Some(resource),
             None => fields.resource()?,
@@ -160,65 +154,6 @@ impl<'de> Visitor<'de> for ObjectSeed<'_> {
         match resource {
             Some(resource) => self.builder.read(resource, object),
             None => IgnoredAny::deserialize(object).map(drop),
-        }
-    }
-}
-
-/// An object's fields. Those that come before `apiVersion` and `kind` are held back and given out
-/// again. Kubernetes writes those two first, so next to nothing is held.
-struct Lookahead<A> {
-    held: VecDeque<(Text, Value)>,
-    /// The value of the held key that was given out last.
-    value: Option<Value>,
-    rest: A,
-}
-
-impl<'de, A: MapAccess<'de>> Lookahead<A> {
-    /// Reads as far as the object's `apiVersion` and `kind`, and gives the resource that they name.
-    fn resource(&mut self) -> Result<Option<Resource>, A::Error> {
-        let (mut api_version, mut kind) = (None::<Text>, None::<Text>);
-        let resource = loop {
-            if let (Some(api_version), Some(kind)) = (&api_version, &kind) {
-                break Resource::named(api_version, kind);
-            }
-            match self.rest.next_key::<Text>()? {
-                Some(key) if key == "apiVersion" => api_version = self.rest.next_value()?,
-                Some(key) if key == "kind" => kind = self.rest.next_value()?,
-                Some(key) => self.held.push_back((key, self.rest.next_value()?)),
-                None => {
-                    let key = if api_version.is_none() { "apiVersion" } else { "kind" };
-                    let message = format!("not a Kubernetes object: it has no {key}");
-                    return Err(A::Error::custom(message));
-                }
-            }
-        };
-        // A policy is kept whole.
-        if let Some(policy) = resource.filter(|resource| resource.is_policy()) {
-            self.held.push_front(("kind".into(), policy.kind().into()));
-            self.held.push_front(("apiVersion".into(), api_version.as_deref().into()));
-        }
-        Ok(resource)
-    }
-}
-
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Lookahead<A> {
-    type Error = A::Error;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(
-        &mut self,
-        seed: K,
-    ) -> Result<Option<K::Value>, A::Error> {
-        if let Some((key, value)) = self.held.pop_front() {
-            self.value = Some(value);
-            return seed.deserialize(key.as_str().into_deserializer()).map(Some);
-        }
-        self.rest.next_key_seed(seed)
-    }
-
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
-        match self.value.take() {
-            None => self.rest.next_value_seed(seed),
-            Some(held) => seed.deserialize(held).map_err(A::Error::custom),
         }
     }
 }

@@ -6,11 +6,11 @@ use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor
 use serde_json::Value;
 
 use super::disruption::StrategyFields;
-use super::lenient::lenient;
+use super::lenient::{lenient, or_default_namespace};
 use super::{Installation, UpdateStrategy};
 use crate::placement::wire::or_default;
 use crate::placement::{Metadata, Named, Pod, Text};
-use crate::workload::{Kind, Predicted};
+use crate::workload::Kind;
 
 /// A Deployment, Job or other built-in object that holds a pod template.
 #[derive(Clone, Debug)]
@@ -34,19 +34,20 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub(super) fn new(kind: Kind, object: Object) -> Self {
-        let Object { mut metadata, mut spec, template, status, .. } = object;
+    pub(super) fn new(kind: Kind, object: ControllerObject) -> Self {
+        let ControllerObject { mut metadata, mut spec, template, status, .. } = object;
         metadata.annotations.retain(|key, _| key.starts_with(crate::policy::ANNOTATION_PREFIX));
-        metadata.namespace = super::builder::or_default_namespace(metadata.namespace);
+        metadata.namespace = or_default_namespace(metadata.namespace);
         if let Some(job) = spec.job_template.take() {
             spec = job.spec;
         }
         let ended =
-            |c: &Condition| matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True";
+            |c: &JobCondition| matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True";
         let update_strategy = match spec.paused {
             true => UpdateStrategy::Paused,
             false => spec.update_strategy.resolve(kind),
         };
+        let claims = spec.volume_claim_templates.into_iter();
         Self {
             kind,
             metadata,
@@ -54,11 +55,7 @@ impl Controller {
                 Kind::DaemonSet | Kind::PodTemplate => None,
                 _ => spec.replicas.or(spec.parallelism).or(Some(1)),
             },
-            claim_templates: spec
-                .volume_claim_templates
-                .into_iter()
-                .map(|t| t.metadata.name)
-                .collect(),
+            claim_templates: claims.map(|claim| claim.metadata.name).collect(),
             finished: kind == Kind::Job && status.conditions.iter().any(ended),
             update_strategy,
             // Kubernetes leaves a count of zero out.
@@ -71,32 +68,27 @@ impl Controller {
     pub fn key(&self) -> (&str, &str) {
         (&self.metadata.namespace, &self.metadata.name)
     }
-
-    pub(super) fn predict(&self) -> Predicted {
-        let (group, kind) = (self.kind.group(), self.kind.name());
-        Predicted::new(group, kind, &self.metadata, self.template.clone())
-    }
 }
 
 /// A controller as it is written.
 #[derive(Default)]
-pub(super) struct Object {
+pub(super) struct ControllerObject {
     metadata: Metadata,
-    spec: Spec,
+    spec: ControllerSpec,
     template: Option<Pod>,
-    status: Status,
+    status: ControllerStatus,
     /// Set if it is named like usher's own Deployment, and runs `usher serve`.
     pub installation: Option<Installation>,
 }
 
-impl<'de> Deserialize<'de> for Object {
+impl<'de> Deserialize<'de> for ControllerObject {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_map(Self::default())
     }
 }
 
 /// Kubernetes writes the metadata first, and it shows how much of the rest is needed.
-impl<'de> Visitor<'de> for Object {
+impl<'de> Visitor<'de> for ControllerObject {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -125,7 +117,7 @@ impl<'de> Visitor<'de> for Object {
     }
 }
 
-impl Object {
+impl ControllerObject {
     /// Whether it is one of a Deployment's ReplicaSets, which add nothing to the Deployment's template.
     pub fn is_redundant(&self) -> bool {
         self.metadata.controller().is_some_and(|owner| owner.kind == "Deployment")
@@ -133,9 +125,9 @@ impl Object {
 }
 
 lenient! {
-    struct Spec {
+    struct ControllerSpec {
         template: Option<Pod>,
-        job_template: Option<Box<JobTemplate>>,
+        job_template: Option<Box<JobTemplateSpec>>,
         replicas: Option<i64>,
         parallelism: Option<i64>,
         paused: bool,
@@ -144,22 +136,22 @@ lenient! {
         volume_claim_templates: Vec<WithName>,
     }
 
-    struct JobTemplate {
-        spec: Spec,
+    struct JobTemplateSpec {
+        spec: ControllerSpec,
     }
 
     struct WithName {
         metadata: Named,
     }
 
-    struct Status {
+    struct ControllerStatus {
         observed_generation: Option<i64>,
         #[serde(alias = "numberReady")]
         ready_replicas: Option<usize>,
-        conditions: Vec<Condition>,
+        conditions: Vec<JobCondition>,
     }
 
-    struct Condition {
+    struct JobCondition {
         r#type: Text,
         status: Text,
     }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lenient::lenient;
+use super::lenient::{lenient, or_default_namespace};
 use crate::placement::{LabelSelector, Text};
 use crate::state::shell::Shell;
 use crate::workload::Kind;
@@ -101,7 +101,7 @@ impl StrategyFields {
 
 /// A PodDisruptionBudget.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Shell<Metadata, Spec, Status>")]
+#[serde(from = "BudgetObject")]
 pub struct DisruptionBudget {
     pub namespace: Text,
     pub name: Text,
@@ -119,29 +119,31 @@ impl DisruptionBudget {
     }
 }
 
+type BudgetObject = Shell<BudgetMetadata, BudgetSpec, BudgetStatus>;
+
 lenient! {
-    struct Metadata {
-        namespace: Option<Text>,
-        name: Option<Text>,
+    struct BudgetMetadata {
+        namespace: Text,
+        name: Text,
         generation: Option<i64>,
     }
 
-    struct Spec {
+    struct BudgetSpec {
         selector: Option<LabelSelector>,
     }
 
-    struct Status {
+    struct BudgetStatus {
         observed_generation: Option<i64>,
         disruptions_allowed: Option<usize>,
     }
 }
 
-impl From<Shell<Metadata, Spec, Status>> for DisruptionBudget {
-    fn from(Shell { metadata, spec, status }: Shell<Metadata, Spec, Status>) -> Self {
+impl From<BudgetObject> for DisruptionBudget {
+    fn from(Shell { metadata, spec, status }: BudgetObject) -> Self {
         let is_current = status.observed_generation >= metadata.generation;
         Self {
-            namespace: super::builder::or_default_namespace(metadata.namespace.unwrap_or_default()),
-            name: metadata.name.unwrap_or_default(),
+            namespace: or_default_namespace(metadata.namespace),
+            name: metadata.name,
             selector: spec.selector,
             disruptions_allowed: status.disruptions_allowed.filter(|_| is_current).unwrap_or(0),
         }

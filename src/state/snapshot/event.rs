@@ -25,8 +25,8 @@ impl Event {
     }
 
     /// `None` for an event about anything else, or from anyone else.
-    pub(super) fn new(object: Object) -> Option<Self> {
-        let Object { involved_object: about, source, series, .. } = object;
+    pub(super) fn new(object: EventObject) -> Option<Self> {
+        let EventObject { involved_object: about, source, series, .. } = object;
         let source =
             object.reporting_component.filter(|name| !name.is_empty()).or(source.component);
         let (source, reason) = (source.unwrap_or_default(), object.reason);
@@ -46,14 +46,14 @@ impl Event {
 
 lenient! {
     /// The aliases are the names in `events.k8s.io`.
-    pub(super) struct Object {
+    pub(super) struct EventObject {
         #[serde(alias = "regarding")]
         involved_object: Reference,
         reason: Text,
         #[serde(alias = "note")]
         message: String,
         #[serde(alias = "deprecatedSource")]
-        source: Source,
+        source: EventSource,
         #[serde(alias = "reportingController")]
         reporting_component: Option<Text>,
         series: Series,
@@ -68,7 +68,7 @@ lenient! {
         name: Text,
     }
 
-    struct Source {
+    struct EventSource {
         component: Option<Text>,
     }
 

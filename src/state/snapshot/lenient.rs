@@ -1,5 +1,7 @@
 //! Reading the parts of an object as the API server does, where a null is the same as no value.
 
+use crate::placement::Text;
+
 /// Declares structs whose fields are read from camelCase JSON, and may each be absent or null.
 macro_rules! lenient {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident {
@@ -16,3 +18,8 @@ macro_rules! lenient {
     )*};
 }
 pub(super) use lenient;
+
+/// Where kubectl would put an object that names no namespace.
+pub(super) fn or_default_namespace(namespace: Text) -> Text {
+    if namespace.is_empty() { Text::const_new("default") } else { namespace }
+}

@@ -2,12 +2,12 @@
 
 mod apply;
 mod builder;
-mod caveats;
 mod controller;
 mod disruption;
 mod event;
 mod installation;
 mod lenient;
+mod lookahead;
 mod pod;
 mod resource;
 mod storage;
@@ -15,9 +15,9 @@ mod storage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use builder::{Builder, ObjectSeed};
+pub use builder::Builder;
 pub use controller::Controller;
-pub use disruption::{DisruptionBudget, RollingUpdate, UpdateStrategy};
+pub use disruption::{DisruptionBudget, UpdateStrategy};
 pub use event::Event;
 pub use installation::Installation;
 pub use pod::SnapshotPod;
@@ -104,7 +104,13 @@ impl Snapshot {
 
     /// The next pod of a controller, as admission will see it.
     pub fn predict(&self, controller: &Controller) -> Predicted {
-        self.with_runtime_class(controller.predict())
+        let Controller { kind, metadata, template, .. } = controller;
+        self.with_runtime_class(Predicted::new(
+            kind.group(),
+            kind.name(),
+            metadata,
+            template.clone(),
+        ))
     }
 
     /// Adds what the pod's runtime class adds.

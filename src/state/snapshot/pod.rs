@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lenient::or_default_namespace;
 use crate::placement::{
     Labels, Metadata, OwnerReference, Pod, PodSpec, PodStatus, ResourceList, Text,
 };
@@ -73,7 +74,7 @@ impl SnapshotPod {
             labels: share(&metadata.labels, before.map(|pod| &pod.labels)),
             annotations,
             lineage,
-            namespace: super::builder::or_default_namespace(metadata.namespace),
+            namespace: or_default_namespace(metadata.namespace),
             name: metadata.name,
             deletion_timestamp: metadata.deletion_timestamp,
             phase: status.phase,

@@ -43,7 +43,7 @@ impl Resource {
     }
 
     fn names(self) -> [&'static str; 3] {
-        const USHER: &str = "placement.usher/v1alpha1";
+        use crate::policy::API_VERSION as USHER;
         match self {
             Self::Namespace => ["Namespace", "v1", "namespaces"],
             Self::Node => ["Node", "v1", "nodes"],
@@ -127,15 +127,4 @@ pub enum Gap {
     Forbidden,
     /// The user may read it in this namespace, but not in all.
     OnlyIn(Text),
-}
-
-/// The start of a sentence, which the names of resources end.
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NotInFile => f.write_str("the snapshot has no"),
-            Self::Forbidden => f.write_str("you may not list"),
-            Self::OnlyIn(namespace) => write!(f, "outside namespace {namespace} you may not list"),
-        }
-    }
 }

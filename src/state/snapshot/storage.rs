@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::lenient::lenient;
+use super::lenient::{lenient, or_default_namespace};
 use crate::placement::{
     LabelSelector, Labels, Metadata, NodeSelector, NodeSelectorTerm, Operator, OwnerReference,
     Quantity, Requirement, ResourceList, Resources, Text,
@@ -13,7 +13,7 @@ const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 
 /// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Object")]
+#[serde(from = "StorageObject")]
 pub struct VolumeClaim {
     pub namespace: Text,
     pub name: Text,
@@ -42,7 +42,7 @@ impl VolumeClaim {
 
 /// A PersistentVolume.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Object")]
+#[serde(from = "StorageObject")]
 pub struct PersistentVolume {
     pub name: Text,
     pub labels: Labels,
@@ -70,10 +70,10 @@ pub struct StorageClass {
 }
 
 /// A claim or a volume.
-type Object = Shell<Metadata, Spec, Status>;
+type StorageObject = Shell<Metadata, StorageSpec, StorageStatus>;
 
 lenient! {
-    struct Spec {
+    struct StorageSpec {
         volume_name: Text,
         storage_class_name: Option<Text>,
         access_modes: Vec<Text>,
@@ -89,12 +89,12 @@ lenient! {
         required: Option<NodeSelector>,
     }
 
-    struct Status {
+    struct StorageStatus {
         phase: Text,
     }
 }
 
-impl Object {
+impl StorageObject {
     /// The old annotation wins over the field.
     fn storage_class(&self) -> Text {
         let annotated = self.metadata.annotations.get(CLASS_ANNOTATION);
@@ -102,16 +102,16 @@ impl Object {
     }
 }
 
-impl From<Object> for VolumeClaim {
-    fn from(object: Object) -> Self {
+impl From<StorageObject> for VolumeClaim {
+    fn from(object: StorageObject) -> Self {
         let storage_class = object.storage_class();
-        let Object { metadata, spec, status } = object;
+        let StorageObject { metadata, spec, status } = object;
         Self {
             controller: metadata.controller().cloned(),
             bind_completed: metadata.annotations.contains_key("pv.kubernetes.io/bind-completed"),
             selected_node: metadata.annotations.get("volume.kubernetes.io/selected-node").cloned(),
             terminating: metadata.deletion_timestamp.is_some(),
-            namespace: super::builder::or_default_namespace(metadata.namespace),
+            namespace: or_default_namespace(metadata.namespace),
             name: metadata.name,
             volume_name: spec.volume_name,
             storage_class,
@@ -124,10 +124,10 @@ impl From<Object> for VolumeClaim {
     }
 }
 
-impl From<Object> for PersistentVolume {
-    fn from(object: Object) -> Self {
+impl From<StorageObject> for PersistentVolume {
+    fn from(object: StorageObject) -> Self {
         let storage_class = object.storage_class();
-        let Object { metadata, spec, status } = object;
+        let StorageObject { metadata, spec, status } = object;
         Self {
             terminating: metadata.deletion_timestamp.is_some(),
             name: metadata.name,

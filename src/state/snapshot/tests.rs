@@ -102,7 +102,7 @@ fn a_second_deployment_named_usher_is_not_believed() {
             "spec": {"template": {"spec": {"containers": [{"args": ["serve"]}]}}}})
     };
     let s = snapshot([usher("usher-system"), usher("zoo")]);
-    assert!(s.caveats(None).concat().ends_with("taken from zoo"));
+    assert_eq!(s.lookalikes, ["zoo"]);
     assert_eq!(s.installation.unwrap().namespace, "usher-system");
     assert_eq!(snapshot([usher("ops"), usher("zoo")]).installation, None);
 }

@@ -1,0 +1,84 @@
+//! Which of the resources that could not be read matter to a report.
+
+use std::collections::BTreeMap;
+
+use crate::policy::ANNOTATION_PREFIX;
+use crate::state::Snapshot;
+use crate::state::snapshot::{Gap, Resource};
+
+/// What a report cannot know when a resource was not read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GapEffect {
+    NamespaceLabels,
+    Nodes,
+    FreeRoom,
+    Templates,
+    Volumes,
+    RuntimeClasses,
+    Events,
+    Policies,
+}
+
+/// The unread resources that matter in the namespace, or in the whole cluster, by cause and effect.
+pub fn relevant<'s>(
+    snapshot: &'s Snapshot,
+    namespace: Option<&str>,
+) -> BTreeMap<(&'s Gap, GapEffect), Vec<Resource>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for resource in Resource::all() {
+        let effect = match resource {
+            Resource::Namespace => GapEffect::NamespaceLabels,
+            Resource::Node => GapEffect::Nodes,
+            Resource::Pod => GapEffect::FreeRoom,
+            Resource::Controller(_) => GapEffect::Templates,
+            // Only `drift` reads budgets, and it names each restart that it holds back without them.
+            Resource::PodDisruptionBudget => continue,
+            Resource::PersistentVolumeClaim
+            | Resource::PersistentVolume
+            | Resource::StorageClass => GapEffect::Volumes,
+            Resource::RuntimeClass => GapEffect::RuntimeClasses,
+            Resource::Event => GapEffect::Events,
+            Resource::ClusterUsherPolicy | Resource::UsherPolicy => GapEffect::Policies,
+        };
+        // The pods of every namespace take room.
+        let gap = snapshot.gap(resource, namespace.filter(|_| resource != Resource::Pod));
+        if let Some(gap) =
+            gap.filter(|&gap| *gap != Gap::NotInFile || is_in_use(snapshot, resource))
+        {
+            groups.entry((gap, effect)).or_default().push(resource);
+        }
+    }
+    groups
+}
+
+/// The unread resources without which `plan` and `drift` are incomplete.
+pub fn essential(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<Resource> {
+    use Resource::{ClusterUsherPolicy, Node, Pod, UsherPolicy};
+    let is_missing = |&resource: &Resource| match snapshot.gap(resource, namespace) {
+        // A cluster may have no policy.
+        Some(Gap::NotInFile) => !resource.is_policy(),
+        gap => gap.is_some(),
+    };
+    [Node, Pod, ClusterUsherPolicy, UsherPolicy].into_iter().filter(is_missing).collect()
+}
+
+/// Whether the other objects show that the cluster has some of these.
+fn is_in_use(snapshot: &Snapshot, resource: Resource) -> bool {
+    let mut pods = snapshot.pods.iter();
+    match resource {
+        Resource::Namespace | Resource::Node | Resource::Pod => true,
+        Resource::PersistentVolumeClaim => pods.any(|pod| !pod.spec.volumes.is_empty()),
+        Resource::PersistentVolume => snapshot.claims.iter().any(|c| !c.volume_name.is_empty()),
+        Resource::StorageClass => {
+            snapshot.claims.iter().any(|c| c.volume_name.is_empty() && !c.storage_class.is_empty())
+        }
+        Resource::RuntimeClass => pods.any(|pod| !pod.spec.runtime_class_name.is_empty()),
+        Resource::ClusterUsherPolicy => {
+            snapshot.policies.is_empty()
+                && pods
+                    .any(|pod| pod.annotations.keys().any(|key| key.starts_with(ANNOTATION_PREFIX)))
+        }
+        Resource::UsherPolicy | Resource::Event => false,
+        _ => pods.any(|pod| pod.workload().kind == resource.kind()),
+    }
+}
