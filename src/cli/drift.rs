@@ -1,8 +1,9 @@
 //! `usher drift`: pods that are not where today's policies put them.
 
+use super::installed::installed;
 use super::options::KubeconfigChoice;
 use super::options::SettingsOptions;
-use super::source::{Reading, Survey, fail_if_incomplete, installed};
+use super::source::{Reading, Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
 use crate::cluster::client::UsedContext;
 use crate::render::drift::{DriftView, KubectlContext, KubectlTarget, partly_marked};

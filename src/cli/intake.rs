@@ -33,8 +33,8 @@ impl Purpose {
         }
     }
 
-    /// Fails with the warnings that are errors for this purpose, and otherwise gives them all their lines.
-    pub fn sort_out(
+    /// Fails with the warnings that are errors for this purpose, and otherwise gives each warning its file and line.
+    pub fn locate_warnings(
         self,
         warnings: Vec<ManifestWarning>,
         origin: &Origin,
@@ -79,7 +79,7 @@ impl Intake {
             },
         )?;
         let warnings = std::mem::take(&mut contents.warnings);
-        let warnings = self.purpose.sort_out(warnings, &object.origin)?;
+        let warnings = self.purpose.locate_warnings(warnings, &object.origin)?;
         warnings.iter().map(terminal::safe).for_each(terminal::warn);
         if contents.is_passed_over {
             let (kind, version) = (object.text_at("/kind"), object.text_at("/apiVersion"));

@@ -11,22 +11,23 @@ use tracing_subscriber::prelude::*;
 /// How many lines may wait for a slow reader of standard error. Any more are dropped and counted.
 const WAITING_LINES: usize = 4096;
 
+/// The flags that set up the log.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
 #[group(id = "logging")]
 pub struct LoggingArgs {
-    /// How to write each record
+    /// The format of the log
     #[arg(long, env = "USHER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
-    log_format: Format,
+    log_format: LogFormat,
 
-    /// The least important records to write; debug adds one for every review
+    /// The lowest level to log. At debug, every admission request is logged
     #[arg(long, env = "USHER_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     #[arg(value_parser = ["error", "warn", "info", "debug"], ignore_case = true)]
     log_level: String,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
@@ -36,7 +37,7 @@ impl LoggingArgs {
     /// writes what is left, and the counter says how many lines were dropped.
     pub fn start(&self) -> anyhow::Result<(WorkerGuard, ErrorCounter)> {
         let level: Level = self.log_level.parse()?;
-        // Below warnings, libraries describe each request, and the client's hold credentials.
+        // Below the level of warnings, libraries log each request, and a request may hold credentials.
         let filter =
             Targets::new().with_default(level.min(Level::WARN)).with_target("usher", level);
         // kube warns with the whole of a reply that it cannot parse, which may be the certificate's Secret.
@@ -51,10 +52,10 @@ impl LoggingArgs {
         // Its way to report a closed standard error is `eprintln!`, which would panic.
         let lines = lines.log_internal_errors(false);
         let lines = match self.log_format {
-            Format::Text => {
+            LogFormat::Text => {
                 lines.with_ansi(AutoStream::choice(&io::stderr()) != ColorChoice::Never).boxed()
             }
-            Format::Json => lines.json().flatten_event(true).boxed(),
+            LogFormat::Json => lines.json().flatten_event(true).boxed(),
         };
         tracing_subscriber::registry().with(filter).with(lines).try_init()?;
         std::panic::set_hook(Box::new(|panic| {

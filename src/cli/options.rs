@@ -12,18 +12,19 @@ use crate::placement::{Labels, Text, syntax};
 use crate::policy::{Settings, SystemNamespaces};
 use crate::state::State;
 
+/// The flags that change how every policy is applied.
 #[derive(clap::Args, Clone, Debug)]
 pub struct SettingsOptions {
     /// Turn off the built-in arm64 policy
     #[arg(long, env = "USHER_NO_BUILTIN", value_parser = BoolishValueParser::new())]
     pub no_builtin: bool,
 
-    /// Namespaces that only a policy naming them in full can match, in place of kube-system and the
-    /// usual homes of node agents
+    /// Replace the default list of system namespaces, which is kube-system and the namespaces that node
+    /// agents usually run in. A policy matches a system namespace only by naming it in full
     #[arg(long, env = "USHER_SYSTEM_NAMESPACES", value_name = "GLOBS", value_delimiter = ',')]
     pub system_namespaces: Option<Vec<String>>,
 
-    /// More system namespaces, in addition to those. A name that is listed here stays a system
+    /// Add to the list of system namespaces. A name that is listed here stays a system
     /// namespace even if it has a tenant's label
     #[arg(
         long,
@@ -35,6 +36,7 @@ pub struct SettingsOptions {
 }
 
 impl SettingsOptions {
+    /// The settings that these flags give.
     pub fn settings(&self) -> Settings {
         let given = self.system_namespaces.as_ref().map(SystemNamespaces::new);
         let system_namespaces = given.unwrap_or_default().with_extra(&self.extra_system_namespaces);
@@ -42,10 +44,11 @@ impl SettingsOptions {
     }
 }
 
+/// The flags that name policy files, with the settings to apply them under.
 #[derive(clap::Args, Clone, Debug)]
 pub struct PolicyOptions {
-    /// A file or folder of policies, with any Namespace, Node and RuntimeClass objects that they need. May be repeated,
-    /// or a list with commas
+    /// A file or folder of policies, with any Namespace, Node and RuntimeClass objects that they need. Repeat it,
+    /// or separate paths with commas
     #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     pub policies: Vec<PathBuf>,
 
@@ -54,10 +57,6 @@ pub struct PolicyOptions {
 }
 
 impl PolicyOptions {
-    pub fn settings(&self) -> Settings {
-        self.general.settings()
-    }
-
     /// Loads once, with a warning if the paths hold nothing that usher reads.
     pub fn load(&self) -> Result<Loaded, Errors> {
         self.load_with(Loader::default())
@@ -66,7 +65,7 @@ impl PolicyOptions {
     /// The same, beside what `loader` has already.
     pub fn load_with(&self, mut loader: Loader) -> Result<Loaded, Errors> {
         loader.read(&self.policies);
-        let loaded = loader.finish(&self.settings())?;
+        let loaded = loader.finish(&self.general.settings())?;
         if let Some(path) = self.policies.first()
             && loaded.is_empty()
         {
@@ -95,10 +94,11 @@ impl KubeconfigChoice {
     }
 }
 
+/// The flag that gives the labels of namespaces for which there is no Namespace object.
 #[derive(clap::Args, Clone, Debug)]
 pub struct NamespaceLabels {
-    /// Labels of the manifests' namespaces, as `env=dev,team=a`, or of one, as `shop:env=dev`. They add
-    /// to a Namespace object's, and '' says that there are none. May be repeated
+    /// The labels of every namespace, as `env=dev,team=a`, or of one namespace, as `shop:env=dev`. They
+    /// are added to the labels of a Namespace object. Give '' to say that there are none. May be repeated
     #[arg(long, env = "USHER_NAMESPACE_LABELS", value_name = "LABELS", value_parser = parse_labels)]
     namespace_labels: Vec<GivenLabels>,
 }
@@ -128,7 +128,7 @@ fn parse_labels(text: &str) -> Result<GivenLabels, String> {
     let label = |pair: &str| {
         let (key, value) = pair.split_once('=').ok_or(format!("`{pair}` is not key=value"))?;
         match syntax::key_error(key).or(syntax::value_error(value)) {
-            Some(cause) => Err(format!("`{pair}` is no label: {cause}")),
+            Some(cause) => Err(format!("`{pair}` is not a valid label: {cause}")),
             None => Ok((Text::from(key), Text::from(value))),
         }
     };
@@ -136,8 +136,8 @@ fn parse_labels(text: &str) -> Result<GivenLabels, String> {
     Ok(GivenLabels { namespace, labels: pairs.map(label).collect::<Result<_, _>>()? })
 }
 
-/// For a `-n` flag's `value_parser`.
+/// Checks that this is a valid name for a namespace.
 pub fn parse_namespace(name: &str) -> Result<Text, String> {
-    let invalid = || format!("`{name}` is no namespace name: use a-z, 0-9 and `-`");
+    let invalid = || format!("`{name}` is not a valid namespace name: use only a-z, 0-9 and `-`");
     syntax::is_dns_label(name).then(|| name.into()).ok_or_else(invalid)
 }

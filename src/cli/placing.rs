@@ -11,7 +11,7 @@ use crate::files::{Diagnostic, Document, Loaded};
 use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
 use crate::placement::Placement;
 
-/// What placing one object came to.
+/// The result of placing the pods of one object.
 #[derive(Default)]
 pub struct Placing {
     /// The pod templates that were admitted.
@@ -109,8 +109,9 @@ pub fn place(
 }
 
 /// The fields that the policies changed and that the site lacks. A node selector becomes affinity instead.
-fn left_out<'p>(path: &'p PodSpecPath, before: &Placement, after: &Placement) -> Vec<&'p String> {
-    let lacks_affinity = path.lacks.iter().any(|field| field == "affinity");
-    let lost = path.lacks.iter().filter(|field| *field != "nodeSelector" || lacks_affinity);
+fn left_out(path: &PodSpecPath, before: &Placement, after: &Placement) -> Vec<&'static str> {
+    let lacks_affinity = path.lacks.contains(&"affinity");
+    let lost =
+        path.lacks.iter().copied().filter(|&field| field != "nodeSelector" || lacks_affinity);
     lost.filter(|field| json!(before).get(field) != json!(after).get(field)).collect()
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::installed::installed;
 use super::options::SettingsOptions;
-use super::source::{Survey, fail_if_incomplete, installed};
+use super::source::{Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
 use crate::files;
 use crate::render::plan::PlanView;

@@ -12,11 +12,11 @@ use crate::policy::Scope;
   usher schema policy > policy.schema.json")]
 pub struct SchemaArgs {
     /// The format to describe
-    format: Format,
+    format: SchemaName,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum SchemaName {
     Policy,
     Test,
     Layout,
@@ -25,13 +25,13 @@ enum Format {
 /// Runs `usher schema`.
 pub fn run(args: SchemaArgs) -> anyhow::Result<CommandStatus> {
     let mut schema = match args.format {
-        Format::Policy => json!({
+        SchemaName::Policy => json!({
             "$schema": "http://json-schema.org/draft-07/schema#",
             "title": "ClusterUsherPolicy or UsherPolicy",
             "oneOf": Scope::ALL.map(policy_schema),
         }),
-        Format::Test => test::format::SCHEMA.clone(),
-        Format::Layout => layout_schema(),
+        SchemaName::Test => test::format::SCHEMA.clone(),
+        SchemaName::Layout => layout_schema(),
     };
     close(&mut schema);
     terminal::json(&schema)?;

@@ -12,7 +12,7 @@ use super::options::PolicyOptions;
 use super::serve_cluster::ClusterOptions;
 use super::{CommandStatus, logging, terminal};
 use crate::files::STDIN;
-use crate::server::{self, Listener, Shutdown, Source};
+use crate::server::{self, Listener, PolicySource, Shutdown};
 use crate::tls::Identity;
 use crate::tls::folder::CA_FILE;
 
@@ -21,7 +21,7 @@ const CERTS: &str = "certs";
 /// Run the admission webhook
 ///
 /// With no flags it touches no cluster: it serves the built-in policy with a certificate that it
-/// makes in certs/, and prints a curl line to try. Files are loaded again when they change.
+/// makes in certs/, and prints a curl line to try. Policy and certificate files are loaded again when they change.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher serve
@@ -41,7 +41,7 @@ pub struct ServeArgs {
     #[arg(default_value = "127.0.0.1:8080", value_parser = parse_address)]
     admin_listen: SocketAddr,
 
-    /// Serve this PEM certificate chain, and manage no certificate
+    /// Serve this PEM certificate chain, instead of a certificate that usher makes
     #[arg(long, env = "USHER_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
 
@@ -49,7 +49,7 @@ pub struct ServeArgs {
     #[arg(long, env = "USHER_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
 
-    /// How long to keep serving after SIGTERM, while the Service drops this replica
+    /// How long to keep serving after SIGTERM, so that the Service has time to stop sending requests here
     #[arg(long, env = "USHER_SHUTDOWN_DELAY", value_name = "SECONDS", default_value_t = 5)]
     shutdown_delay: u16,
 
@@ -60,6 +60,7 @@ pub struct ServeArgs {
     logging: logging::LoggingArgs,
 }
 
+/// Runs `usher serve` until it is told to stop.
 pub fn run(args: ServeArgs) -> Result<CommandStatus> {
     let (_flush_at_exit, dropped_log_lines) = args.logging.start()?;
     let runtime = server::runtime()?;
@@ -97,25 +98,28 @@ async fn serve(args: ServeArgs, dropped_log_lines: ErrorCounter) -> Result<()> {
 }
 
 impl ServeArgs {
-    async fn inputs(&self) -> Result<(Source, Identity)> {
-        let (paths, settings) = (self.policies.policies.clone(), self.policies.settings());
+    async fn inputs(&self) -> Result<(PolicySource, Identity)> {
+        let (paths, settings) = (self.policies.policies.clone(), self.policies.general.settings());
         let given = self.tls_cert.clone().zip(self.tls_key.clone());
         let given = given.map(|(chain, key)| Identity::from_files(chain, key)).transpose()?;
         if self.cluster.cluster {
             if !paths.is_empty() {
                 bail!(
-                    "--cluster takes its policies from the cluster: apply those of --policies there"
+                    "--cluster takes its policies from the cluster, so it cannot be used with --policies; apply those files with kubectl instead"
                 );
             }
             let keeps_certificate = given.is_none();
             let identity = given.unwrap_or_default();
             let keep = keeps_certificate.then(|| identity.resolver.clone());
-            return Ok((Source::Cluster(self.cluster.start(settings, keep).await?), identity));
+            return Ok((
+                PolicySource::Cluster(self.cluster.start(settings, keep).await?),
+                identity,
+            ));
         }
         if paths.iter().any(|path| path == Path::new(STDIN)) {
             bail!("serve reloads its policies, so they cannot come from standard input");
         }
-        let source = Source::files(paths, settings)?;
+        let source = PolicySource::files(paths, settings)?;
         let own = || Identity::in_folder(Path::new(CERTS), self.listen.ip());
         Ok((source, given.map_or_else(own, Ok)?))
     }

@@ -14,11 +14,12 @@ use crate::tls::Resolver;
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(30);
 const LONGEST_LIFETIME: Duration = Duration::from_hours(3650 * 24);
 
+/// The flags of `usher serve` that concern a cluster.
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct ClusterOptions {
-    /// Watch a cluster's policies, namespaces and nodes, write the policies' status, and keep the
-    /// certificate and caBundle
+    /// Run against a cluster: watch its policies, namespaces and nodes, and write each policy's status.
+    /// Without --tls-cert, also manage the webhooks' certificate and caBundle
     #[arg(long, env = "USHER_CLUSTER", value_parser = clap::builder::BoolishValueParser::new())]
     pub cluster: bool,
 
@@ -29,7 +30,7 @@ pub struct ClusterOptions {
     #[arg(short, long, env = "USHER_NAMESPACE", default_value = "usher-system")]
     namespace: String,
 
-    /// With --cluster, how long a certificate and its CA last. Both are renewed with a third left
+    /// With --cluster, how long a certificate and its CA last. Both are renewed when a third of that time is left
     #[arg(long, env = "USHER_CERTIFICATE_LIFETIME", value_name = "TIME", default_value = "365d")]
     #[arg(value_parser = parse_lifetime)]
     certificate_lifetime: Duration,

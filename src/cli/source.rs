@@ -3,19 +3,17 @@
 use std::io::{self, Read};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::options::{KubeconfigChoice, SettingsOptions, parse_namespace};
+use super::options::{KubeconfigChoice, parse_namespace};
 use super::terminal;
 use crate::cluster::client::{ClusterClient, UsedContext};
 use crate::cluster::read::{self, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;
-use crate::policy::{PolicySet, Settings, SystemNamespaces, stored};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Builder, Resource};
 
@@ -130,40 +128,6 @@ impl ClusterSource {
             ManuallyDrop::new(snapshot.with_context(|| format!("the cluster at {route}"))?);
         Ok(Reading { snapshot, namespace: namespace.to_owned(), connection: Some(used) })
     }
-}
-
-/// The policies in force in the cluster, and the settings of the usher installed there. Flags override those.
-pub fn installed(
-    snapshot: &Snapshot,
-    flags: &SettingsOptions,
-) -> anyhow::Result<(PolicySet, Settings)> {
-    let mut settings = flags.settings();
-    if let Some(usher) = &snapshot.installation {
-        settings.builtin &= usher.builtin;
-        if let (None, Some(globs)) = (&flags.system_namespaces, &usher.system_namespaces) {
-            settings.system_namespaces = SystemNamespaces::new(globs.split(','));
-        }
-        let extra = usher.extra_system_namespaces.iter().flat_map(|globs| globs.split(','));
-        let extra = extra.chain(flags.extra_system_namespaces.iter().map(String::as_str));
-        settings.system_namespaces = settings.system_namespaces.with_extra(extra);
-    }
-    let mut policies = Vec::new();
-    for (object, stored::Judgement { in_force, error }) in stored::judge_all(&snapshot.policies) {
-        if let Some(error) = error {
-            let name = object.pointer("/metadata/name").and_then(|name| name.as_str());
-            let so = if in_force.is_some() {
-                "usher uses its last valid spec"
-            } else {
-                "it is left out"
-            };
-            let name = name.unwrap_or_default();
-            terminal::warn(terminal::safe(format!(
-                "installed policy {name} is invalid, so {so}: {error}"
-            )));
-        }
-        policies.extend(in_force.map(Arc::new));
-    }
-    Ok((PolicySet::new(policies, &settings)?, settings))
 }
 
 /// Ends a command whose result has been shown, but leaves something out.

@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use super::NAME;
 use super::watch::{LastSync, Store, Watch};
-use crate::tls::rotation::{Observed, Rotation, Step, Stored};
+use crate::tls::rotation::{ObservedCertificates, Rotation, RotationStep, StoredCertificate};
 use crate::tls::{Certificate, Pair, Resolver};
 
 const SECRET: &str = "usher-tls";
@@ -111,25 +111,28 @@ impl CertRotator {
         let all_webhooks = configurations.iter().flat_map(|(_, found)| webhooks(found));
         let bundles: Vec<_> = all_webhooks.map(bundle).collect();
         let (stored, serving) = (secret.as_ref().and_then(stored), self.resolver.current());
-        let observed =
-            Observed { stored: stored.as_ref(), bundles: &bundles, serving: serving.as_deref() };
+        let observed = ObservedCertificates {
+            stored: stored.as_ref(),
+            bundles: &bundles,
+            serving: serving.as_deref(),
+        };
         match self.rotation.next(&observed, Timestamp::now())? {
-            Step::Store(stored) => self.store(&stored, secret.as_ref()).await?,
-            Step::Publish(authorities) => {
+            RotationStep::Store(stored) => self.store(&stored, secret.as_ref()).await?,
+            RotationStep::Publish(authorities) => {
                 for (api, found) in &configurations {
                     publish(api, found, &authorities).await?;
                 }
             }
-            Step::Serve(pair) => {
+            RotationStep::Serve(pair) => {
                 tracing::info!(expires = %pair.certificate().not_after, "serving a new certificate");
                 self.resolver.set(pair);
             }
-            Step::Wait(wait) => return Ok(wait),
+            RotationStep::Wait(wait) => return Ok(wait),
         }
         Ok(Duration::ZERO)
     }
 
-    async fn store(&self, stored: &Stored, old: Option<&Secret>) -> Result<()> {
+    async fn store(&self, stored: &StoredCertificate, old: Option<&Secret>) -> Result<()> {
         let data = json!({
             "ca.crt": encode(&stored.authorities),
             "tls.crt": BASE64_STANDARD.encode(stored.pair.chain_pem()),
@@ -194,9 +197,9 @@ fn encode(authorities: &[Certificate]) -> String {
     BASE64_STANDARD.encode(authorities.iter().map(Certificate::pem).collect::<String>())
 }
 
-fn stored(secret: &Secret) -> Option<Stored> {
+fn stored(secret: &Secret) -> Option<StoredCertificate> {
     let field = |key| Some(secret.data.as_ref()?.get(key)?.0.as_slice());
-    Some(Stored {
+    Some(StoredCertificate {
         pair: Pair::from_pem(field("tls.crt")?, field("tls.key")?).ok()?,
         authorities: Certificate::read_all(field("ca.crt")?).ok()?,
     })

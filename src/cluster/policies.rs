@@ -34,13 +34,13 @@ type Groups = HashMap<Option<Text>, Group>;
 
 #[derive(Default)]
 pub(super) struct Group {
-    entries: BTreeMap<Text, Entry>,
+    entries: BTreeMap<Text, PolicyEntry>,
     /// Whether objects were ignored for [`MAX_ENTRIES`].
     overflowed: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct PolicyEntry {
     created: Option<Text>,
     pub resource_version: Text,
     /// The size of its valid spec, or of its last valid one. `None` if it has neither.
@@ -55,7 +55,7 @@ pub(super) struct Entry {
     pub reported_nodes: Option<Box<str>>,
 }
 
-impl Entry {
+impl PolicyEntry {
     fn reason(&self) -> AcceptedReason {
         AcceptedReason::of(self.is_valid, self.spec_bytes.is_some(), self.over_quota.is_some())
     }
@@ -107,13 +107,13 @@ impl Policies {
         Some((entries.filter_map(|entry| entry.policy.clone()).collect(), unaccepted.count()))
     }
 
-    pub fn entry(&self, id: &PolicyId) -> Option<Entry> {
+    pub fn entry(&self, id: &PolicyId) -> Option<PolicyEntry> {
         lock(&self.groups).as_ref()?.get(&id.namespace)?.entries.get(&id.name).cloned()
     }
 
     /// The policies whose entries pass `test`, in an order that differs between replicas, so that
     /// they share a backlog of status writes instead of racing for each.
-    pub fn ids_where(&self, test: impl Fn(&Entry) -> bool) -> HashSet<PolicyId> {
+    pub fn ids_where(&self, test: impl Fn(&PolicyEntry) -> bool) -> HashSet<PolicyId> {
         let mut ids = HashSet::default();
         for (namespace, group) in lock(&self.groups).iter().flatten() {
             let names = group.entries.iter().filter(|(_, entry)| test(entry));
@@ -138,7 +138,7 @@ impl Policies {
 
     /// Compiles every version, since after an etcd restore one generation can have two specs. What
     /// has not changed is shared, so that a second list does not double the memory.
-    fn read(&self, json: &str) -> serde_json::Result<(PolicyId, Entry)> {
+    fn read(&self, json: &str) -> serde_json::Result<(PolicyId, PolicyEntry)> {
         let object = StoredPolicy::parse(json)?;
         let (id, judgement) = (object.id(), object.judge());
         let known = self.entry(&id);
@@ -146,13 +146,13 @@ impl Policies {
             && known.as_ref().is_none_or(|known| known.is_valid)
         {
             let last_valid_kept = judgement.in_force.is_some();
-            tracing::warn!(policy = %id, fault = error, last_valid_kept, "a stored policy is invalid");
+            tracing::warn!(policy = %id, cause = error, last_valid_kept, "a stored policy is invalid");
         }
         let share = |policy: Policy| {
             let known = known.and_then(|known| known.policy).filter(|known| **known == policy);
             known.unwrap_or_else(|| Arc::new(policy))
         };
-        let entry = Entry {
+        let entry = PolicyEntry {
             created: object.metadata.creation_timestamp,
             resource_version: object.metadata.resource_version,
             spec_bytes: judgement.in_force.as_ref().map(|policy| policy.spec_bytes),
@@ -168,7 +168,7 @@ impl Policies {
     }
 
     /// Sets or deletes one entry, and queues the status of each policy that this affects.
-    fn update(&self, id: PolicyId, entry: Option<Entry>) {
+    fn update(&self, id: PolicyId, entry: Option<PolicyEntry>) {
         let mut groups = lock(&self.groups);
         let groups = groups.get_or_insert_default();
         let group = groups.entry(id.namespace.clone()).or_default();
@@ -178,14 +178,14 @@ impl Policies {
         };
         let mut affected = if id.namespace.is_some() { group.apply_limits() } else { Vec::new() };
         affected.retain(|name| *name != id.name);
-        let effect = |entry: &Entry| (entry.reason(), entry.policy.as_ref().map(Arc::as_ptr));
+        let effect = |entry: &PolicyEntry| (entry.reason(), entry.policy.as_ref().map(Arc::as_ptr));
         if !affected.is_empty()
             || old.as_ref().map(effect) != group.entries.get(&id.name).map(effect)
         {
             self.changed.notify_one();
         }
         for name in affected.into_iter().chain([id.name]) {
-            if group.entries.get(&name).is_some_and(Entry::needs_sync) {
+            if group.entries.get(&name).is_some_and(PolicyEntry::needs_sync) {
                 self.statuses.push_changed(PolicyId { namespace: id.namespace.clone(), name });
             }
         }
@@ -219,10 +219,10 @@ impl Store for Arc<Policies> {
         }
         *lock(&self.groups) = Some(list);
         self.needs_list.store(false, Relaxed);
-        self.ids_where(Entry::lacks_policy)
+        self.ids_where(PolicyEntry::lacks_policy)
             .into_iter()
             .for_each(|id| self.statuses.push_changed(id));
-        self.statuses.push_backlog(self.ids_where(Entry::needs_sync));
+        self.statuses.push_backlog(self.ids_where(PolicyEntry::needs_sync));
         self.changed.notify_one();
     }
 

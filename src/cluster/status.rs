@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::time::{interval, sleep, timeout};
 
 use super::lock;
-use super::policies::{Entry, Policies};
+use super::policies::{Policies, PolicyEntry};
 use super::stored_policy::StoredPolicy;
 use crate::policy::stored::{self, Findings};
 use crate::policy::{API_VERSION, PolicyId, Scope, crd};
@@ -73,7 +73,7 @@ impl StatusWriter {
                 }
             };
             // Another replica may have written it meanwhile.
-            let is_due = |entry: &Entry| {
+            let is_due = |entry: &PolicyEntry| {
                 entry.needs_sync()
                     || self.node_warning(&id, entry).as_deref() != entry.reported_nodes.as_deref()
             };
@@ -97,7 +97,7 @@ impl StatusWriter {
         }
     }
 
-    fn node_warning(&self, id: &PolicyId, entry: &Entry) -> Option<String> {
+    fn node_warning(&self, id: &PolicyId, entry: &PolicyEntry) -> Option<String> {
         match &*lock(&self.node_warnings) {
             Some(warnings) => warnings.get(id).cloned(),
             None => entry.reported_nodes.as_deref().map(str::to_owned),

@@ -21,7 +21,7 @@ const MAX_TEXT_BYTES: usize = 7 * MAX_SPEC_BYTES;
 const MAX_UNKNOWN_FIELDS: usize = 10;
 
 pub(super) struct StoredPolicy {
-    pub metadata: Metadata,
+    pub metadata: StoredMetadata,
     /// The object, cut down to what [`stored`] reads.
     pub object: Value,
     /// Why `object` lacks the spec.
@@ -30,7 +30,7 @@ pub(super) struct StoredPolicy {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Metadata {
+pub(super) struct StoredMetadata {
     pub name: Text,
     pub namespace: Option<Text>,
     pub creation_timestamp: Option<Text>,
@@ -38,14 +38,14 @@ pub(super) struct Metadata {
     generation: i64,
 }
 
-type Fields<'a> = BTreeMap<Text, &'a RawValue>;
+type RawFields<'a> = BTreeMap<Text, &'a RawValue>;
 
 impl StoredPolicy {
     pub fn parse(json: &str) -> serde_json::Result<Self> {
-        let mut fields: Fields = serde_json::from_str(json)?;
+        let mut fields: RawFields = serde_json::from_str(json)?;
         let mut take = |name| fields.remove(name).map(RawValue::get);
-        let metadata: Metadata = serde_json::from_str(take("metadata").unwrap_or("{}"))?;
-        let Metadata { name, namespace, generation, .. } = &metadata;
+        let metadata: StoredMetadata = serde_json::from_str(take("metadata").unwrap_or("{}"))?;
+        let StoredMetadata { name, namespace, generation, .. } = &metadata;
         let build = |text: &str| {
             if namespace.is_some() && text.len() > MAX_TEXT_BYTES {
                 return Err(format!("spec: {SpecTooLarge}"));
@@ -53,7 +53,7 @@ impl StoredPolicy {
             serde_json::from_str::<Value>(text).or(Err("spec: is nested too deeply".to_owned()))
         };
 
-        let status = take("status").and_then(|text| serde_json::from_str::<Fields>(text).ok());
+        let status = take("status").and_then(|text| serde_json::from_str::<RawFields>(text).ok());
         let status = ["conditions", "acceptedSpec"]
             .into_iter()
             .filter_map(|name| Some((name, build(status.as_ref()?.get(name)?.get()).ok()?)));

@@ -1,4 +1,4 @@
-//! What is wrong with a file, and where.
+//! Errors and warnings about a place in a file.
 
 use std::fmt::{self, Display};
 

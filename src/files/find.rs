@@ -25,7 +25,7 @@ pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Errors> {
             match entry {
                 Ok(entry) if is_manifest(&entry) => found.push(entry.into_path()),
                 Ok(_) => {}
-                Err(error) => errors.extend(loss(&error)),
+                Err(error) => errors.extend(unreadable_entry(&error)),
             }
         }
     }
@@ -34,8 +34,8 @@ pub fn find(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Errors> {
     Errors::unless_empty(errors).map(|()| found)
 }
 
-/// A link loop, or a dead link that names no manifest, hides nothing from us.
-fn loss(error: &walkdir::Error) -> Option<Diagnostic> {
+/// An error only if the entry could have held manifests, which a link loop or a stray dead link cannot.
+fn unreadable_entry(error: &walkdir::Error) -> Option<Diagnostic> {
     let (path, cause) = (error.path()?, error.io_error()?);
     let could_be_read = path.is_dir() || (has_manifest_extension(path) && !is_hidden(path));
     could_be_read.then(|| Diagnostic::new(path.display(), cause))

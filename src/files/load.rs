@@ -20,15 +20,18 @@ use crate::workload::group_and_kind;
 /// The kind of a test file, which only `usher test` reads.
 pub const TEST_KIND: &str = "UsherTest";
 /// The kind that says where a custom resource holds its pods' placement.
-pub const LAYOUT_KIND: &str = "UsherLayout";
+const LAYOUT_KIND: &str = "UsherLayout";
 
 /// What some files held: policies, and the namespaces, nodes and layouts beside them.
 #[derive(Debug)]
 pub struct Loaded {
+    /// The policies.
     pub set: PolicySet,
+    /// The namespaces, nodes and RuntimeClasses.
     pub state: State,
     /// Where each policy was typed. The built-in one is not here.
     pub sources: HashMap<PolicyId, Origin>,
+    /// The users' own layouts.
     pub layouts: Vec<Layout>,
 }
 

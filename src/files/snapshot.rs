@@ -1,4 +1,4 @@
-//! Reads what `kubectl get` printed into a snapshot, never holding more than a sliver of it.
+//! Reads what `kubectl get` printed into a snapshot, holding only a small part of the text at a time.
 
 use std::fmt::Display;
 use std::io::{self, Read};
@@ -76,7 +76,7 @@ impl<R: Read> Window<R> {
         Ok(is_json)
     }
 
-    /// Gives the last List's metadata.
+    /// Reads every document, and gives the last List's metadata.
     fn documents(&mut self, into: &mut Builder) -> Result<Value, Diagnostic> {
         let mut metadata = Value::Null;
         while self.peek()?.is_some() {
@@ -87,7 +87,7 @@ impl<R: Read> Window<R> {
         Ok(metadata)
     }
 
-    /// Reads it as a List until it proves to be a single object.
+    /// Reads one document as a List, until it proves to be a single object.
     fn document(&mut self, into: &mut Builder) -> Result<Value, Diagnostic> {
         self.kept = Some(self.at);
         let (mut api_version, mut kind, mut metadata) = (Value::Null, Value::Null, Value::Null);
@@ -232,10 +232,7 @@ impl<R: Read> Window<R> {
         self.text = String::from_utf8(bytes).map_err(|error| {
             let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
             let line = 1 + self.lines_before + valid.filter(|&&byte| byte == b'\n').count();
-            Diagnostic {
-                line: Some(line),
-                ..Diagnostic::new(&self.name, "the text is not valid UTF-8")
-            }
+            Diagnostic::at_line(&self.name, line, "the text is not valid UTF-8")
         })?;
         Ok(more)
     }
@@ -248,7 +245,7 @@ impl<R: Read> Window<R> {
     }
 
     fn error(&self, message: impl Display) -> Diagnostic {
-        Diagnostic { line: Some(self.line_at(self.at)), ..Diagnostic::new(&self.name, message) }
+        Diagnostic::at_line(&self.name, self.line_at(self.at), message)
     }
 
     fn cut_short(&mut self) -> Diagnostic {

@@ -20,9 +20,8 @@ pub fn stream_objects<E: Display>(
 ) -> Result<(), Diagnostic> {
     let parser = Parser::new_from_fallible_iter_with_options(chars(reader), yaml::options());
     let mut visit = |value, line| visit(value).map_err(|error| YamlError::new(line, error));
-    documents(&mut TreeBuilder::new(parser, &mut Allowance::default()), &mut visit).map_err(
-        |error| Diagnostic { line: Some(error.line), ..Diagnostic::new(name, error.message) },
-    )
+    documents(&mut TreeBuilder::new(parser, &mut Allowance::default()), &mut visit)
+        .map_err(|error| Diagnostic::at_line(name, error.line, error.message))
 }
 
 type Visit<'v> = dyn FnMut(Value, usize) -> Result<(), YamlError> + 'v;

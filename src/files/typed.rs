@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Diagnostic, Document, Errors, Origin};
-use crate::manifest::{ClusterObject, InvalidField};
+use crate::manifest::{ClusterObject, InvalidField, deserialize};
 use crate::policy::{FieldError, shape};
 
 impl Document {
@@ -40,13 +40,7 @@ impl Document {
 
     /// Reads the document as a Kubernetes type. Unknown fields are ignored.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
-        serde_path_to_error::deserialize(&self.value).map_err(|error| {
-            let steps = error.path().iter().map(|step| match step {
-                serde_path_to_error::Segment::Seq { index } => index.to_string(),
-                other => other.to_string(),
-            });
-            self.origin.within(steps).diagnostic(&error)
-        })
+        deserialize(&self.value).map_err(|error| self.origin.invalid_field(&error))
     }
 
     /// Reads the document as one of usher's own formats, in which whatever `schema` does not know is an error.
@@ -61,17 +55,13 @@ impl Document {
 impl Origin {
     /// An error in a field of the manifest that is here, at that field's line.
     pub fn invalid_field(&self, error: &InvalidField) -> Diagnostic {
-        self.at(&error.pointer()).diagnostic(error)
-    }
-
-    /// An error in a field below this one, at that field's line.
-    pub fn field_error(&self, error: &FieldError) -> Diagnostic {
-        self.at(&error.path.0).diagnostic(error)
+        self.at(&error.pointer).diagnostic(error)
     }
 
     /// Errors in fields below this one, in the order of their lines.
     pub fn field_errors(&self, errors: Vec<FieldError>) -> Errors {
-        let mut errors: Vec<_> = errors.iter().map(|error| self.field_error(error)).collect();
+        let mut errors: Vec<_> =
+            errors.iter().map(|error| self.at(&error.path.0).diagnostic(error)).collect();
         errors.sort_by_key(|error| error.line);
         Errors(errors)
     }

@@ -6,12 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::custom::CustomPods;
-use super::error::{ManifestError, ManifestWarning};
-use super::layout::PlacementField;
-use super::layout::{BUILT_IN_LAYOUTS, Layout, LayoutSite};
-use super::paths::{Match, below, entries, filled, get, maps_at};
+use super::error::{InvalidField, ManifestError, ManifestWarning};
+use super::layout::{BUILT_IN_LAYOUTS, Layout, LayoutSite, PlacementField};
+use super::paths::{Match, below, entries, filled, get, maps_at, nearest};
 use super::pod_spec::PodSpecPath;
-use super::predict::InvalidField;
 use super::surroundings::Parents;
 use super::template::PodTemplate;
 use super::typos::{likely_typos, typos, typos_above};
@@ -112,16 +110,12 @@ fn find_templates(
 fn built_in(manifest: &Value, kind: Kind) -> Result<Contents, InvalidField> {
     let mut contents =
         Contents { warnings: typos_above(manifest, kind.template_path()), ..Contents::default() };
-    let template = PointerBuf::from_tokens(kind.template_path().iter().copied());
-    let path = PodSpecPath::template(&template);
-    let mut upward = std::iter::successors(Some(path.spec.as_ptr()), |at| at.parent());
-    match upward.find_map(|at| Some((at, get(manifest, at)?))) {
-        Some((at, value)) if !value.is_object() => {
-            return Err(InvalidField { pointer: at.to_string(), message: "expected a map".into() });
-        }
+    let path = PodSpecPath::template(kind.template_path());
+    match nearest(manifest, &path.spec) {
+        Some((at, value)) if !value.is_object() => return Err(InvalidField::not_a_map(at)),
         Some((at, spec)) if at == path.spec => {
             contents.warnings.extend(typos(spec, at));
-            contents.templates.push(PodTemplate::built_in(path.clone()));
+            contents.templates.push(PodTemplate::BuiltIn(path));
         }
         // A patch for Kustomize may leave the template out.
         _ => {}
@@ -209,7 +203,7 @@ impl CustomSearch<'_> {
                 self.contents.warnings.extend(likely_typos(spec, at, ignore));
             }
         }
-        self.contents.templates.push(PodTemplate::custom(pods));
+        self.contents.templates.push(PodTemplate::Custom(pods.into()));
     }
 
     /// Finds the pod templates below `at` that no site describes, and the fields that are in none.
@@ -245,7 +239,8 @@ impl CustomSearch<'_> {
         let ignore = ignore.filter(|key| !is_placement(map, key)).collect();
         let layout = Layout { ignore, ..Layout::default() };
         let pods = CustomPods::new(self.found(at), &layout, &LayoutSite::default(), None);
-        let (path, pods) = (FieldPath(at.with_trailing_token(name)), PodTemplate::custom(pods));
+        let (path, pods) =
+            (FieldPath(at.with_trailing_token(name)), PodTemplate::Custom(pods.into()));
         self.contents.unmapped.push(UnmappedField { path, pods: placement.map(|_| pods) });
     }
 

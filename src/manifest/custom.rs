@@ -5,17 +5,17 @@
 use json_patch::jsonptr::{Pointer, PointerBuf};
 use serde_json::{Map, Value, json};
 
-use super::layout::PlacementField;
-use super::layout::{Layout, LayoutSite, MainContainer, MergeRule};
-use super::paths::{Match, below, entries, filled, get};
+use super::error::InvalidField;
+use super::layout::{Layout, LayoutSite, MainContainer, MergeRule, PlacementField};
+use super::paths::{Match, below, entries, filled, get, nearest};
 use super::pod_spec::PodSpecPath;
-use super::predict::InvalidField;
+use super::predict::METADATA;
 use super::typos::is_pod_spec_field;
 use crate::workload::Kind;
 
 /// One set of pods of a custom resource.
 #[derive(Debug)]
-pub(super) struct CustomPods {
+pub struct CustomPods {
     /// The workload that the operator would make.
     pub workload: Value,
     /// Where that workload has its pod spec.
@@ -36,7 +36,12 @@ pub(super) struct CustomPods {
 
 impl CustomPods {
     /// The pods of one match of a site. `parent` is the template that the site would replace.
-    pub fn new(found: Match, layout: &Layout, site: &LayoutSite, parent: Option<&Value>) -> Self {
+    pub(super) fn new(
+        found: Match,
+        layout: &Layout,
+        site: &LayoutSite,
+        parent: Option<&Value>,
+    ) -> Self {
         let manifest = found.manifest;
         let own = below(found.at, &site.make);
         let pointers = |paths: &[String]| Vec::from_iter(paths.iter().map(|p| found.pointer(p)));
@@ -60,10 +65,10 @@ impl CustomPods {
             (below(Pointer::root(), field), found.pointer(path))
         };
         let (workload, template) = empty_workload(found, layout, site);
-        let lacks = layout.lacks.iter().chain(&site.lacks).map(|field| field.name().into());
+        let lacks = layout.lacks.iter().chain(&site.lacks).map(|field| field.name());
         let mut pods = Self {
             workload,
-            path: PodSpecPath { lacks: lacks.collect(), ..PodSpecPath::template(&template) },
+            path: PodSpecPath { lacks: lacks.collect(), ..PodSpecPath::template(template) },
             site: own,
             inherits,
             seed: parent.or(site.required.as_ref()).cloned(),
@@ -74,7 +79,8 @@ impl CustomPods {
         };
         let spec = pods.pod_spec(found, layout, site);
         let metadata = pods.pod_metadata(found, layout, site);
-        set(&mut pods.workload, &template, json!({"metadata": metadata, "spec": spec}));
+        set(&mut pods.workload, &pods.path.metadata, metadata);
+        set(&mut pods.workload, &pods.path.spec, spec);
         pods
     }
 
@@ -136,7 +142,7 @@ impl CustomPods {
     /// Copies into the resource whatever differs in `placed`, a changed copy of the workload.
     ///
     /// Returns the fields whose placed value the resource cannot express, because of what the site inherits.
-    pub fn write_back(
+    pub(super) fn write_back(
         &self,
         manifest: &mut Value,
         placed: &Value,
@@ -159,7 +165,7 @@ impl CustomPods {
                     let now = self.field(manifest, name);
                     now.as_ref().and_then(|now| filled(now, Pointer::root())) == wanted
                 };
-                if !follows_base || self.path.lacks.iter().any(|lacking| lacking == name) {
+                if !follows_base || self.path.lacks.contains(&name) {
                     if wanted != filled(&self.workload, &at) {
                         self.write(manifest, &home, get(placed, &at))?;
                     }
@@ -174,10 +180,8 @@ impl CustomPods {
     }
 
     fn write_annotations(&self, manifest: &mut Value, placed: &Value) -> Result<(), InvalidField> {
-        let (Some(home), Some(metadata)) = (&self.annotations, &self.path.metadata) else {
-            return Ok(());
-        };
-        let at = metadata.with_trailing_token("annotations");
+        let Some(home) = &self.annotations else { return Ok(()) };
+        let at = self.path.metadata.with_trailing_token("annotations");
         let [before, after] = [&self.workload, placed].map(|workload| get(workload, &at));
         for (key, _) in before.into_iter().chain(after).flat_map(entries) {
             let [old, new] = [before, after].map(|all| all?.get(key.as_ref()));
@@ -203,12 +207,10 @@ impl CustomPods {
             }
             return Ok(());
         };
-        let mut parents = std::iter::successors(at.parent(), |parent| parent.parent());
-        if let Some((parent, nearest)) = parents.find_map(|at| Some((at, get(manifest, at)?)))
-            && !nearest.is_object()
+        if let Some((parent, found)) = at.parent().and_then(|parent| nearest(manifest, parent))
+            && !found.is_object()
         {
-            let (pointer, message) = (parent.to_string(), "expected a map".into());
-            return Err(InvalidField { pointer, message });
+            return Err(InvalidField::not_a_map(parent));
         }
         if let (None, Some(seed)) = (get(manifest, &self.site), &self.seed) {
             set(manifest, &self.site, seed.clone());
@@ -218,30 +220,26 @@ impl CustomPods {
     }
 
     /// Turns an error about a field of the workload into one about the resource's field that it came from.
-    pub fn locate(&self, manifest: &Value, error: InvalidField) -> InvalidField {
-        let within = |parent: &Pointer| error.pointer.strip_prefix(parent.as_str());
-        let mut sources = Vec::new();
-        for (field, home) in &self.moved {
-            sources.extend(within(&self.path.spec.concat(field)).map(|r| format!("{home}{r}")));
-        }
-        for layer in self.inherits.iter().chain([&self.site]).rev() {
-            sources.extend(within(&self.path.spec).map(|rest| format!("{layer}{rest}")));
-        }
-        for (metadata, source) in
-            self.path.metadata.iter().flat_map(|metadata| {
-                self.metadata.iter().rev().map(move |source| (metadata, source))
-            })
-        {
-            sources.extend(within(metadata).map(|rest| format!("{source}{rest}")));
-        }
-        sources.extend(error.pointer.starts_with("/metadata").then(|| error.pointer.clone()));
-        let source = sources.into_iter().find(|at| manifest.pointer(at).is_some());
-        InvalidField { pointer: source.unwrap_or_else(|| self.site.to_string()), ..error }
+    pub(super) fn locate(&self, manifest: &Value, error: InvalidField) -> InvalidField {
+        // Pairs of a part of the workload and a part of the resource that it may have come from.
+        let moved = self.moved.iter().map(|(field, home)| (self.path.spec.concat(field), &**home));
+        let layers = self.inherits.iter().chain([&self.site]).rev();
+        let layers = layers.map(|layer| (self.path.spec.clone(), &**layer));
+        let metadata = self.metadata.iter().rev().map(|at| (self.path.metadata.clone(), &**at));
+        let pairs = moved.chain(layers).chain(metadata).chain([(METADATA.to_buf(), METADATA)]);
+        let source = pairs
+            .filter_map(|(part, source)| Some(source.concat(error.pointer.strip_prefix(&part)?)))
+            .find(|at| at.resolve(manifest).is_ok());
+        InvalidField { pointer: source.unwrap_or_else(|| self.site.clone()), ..error }
     }
 }
 
-/// The operator's workload with no pod template yet, and the place for the template.
-fn empty_workload(found: Match, layout: &Layout, site: &LayoutSite) -> (Value, PointerBuf) {
+/// The operator's workload with no pod template yet, and the keys that lead to the template.
+fn empty_workload(
+    found: Match,
+    layout: &Layout,
+    site: &LayoutSite,
+) -> (Value, &'static [&'static str]) {
     let manifest = found.manifest;
     let mut workload = json!({});
     for kept in
@@ -267,7 +265,7 @@ fn empty_workload(found: Match, layout: &Layout, site: &LayoutSite) -> (Value, P
             }
         }
     }
-    (workload, PointerBuf::from_tokens(template.iter().copied()))
+    (workload, template)
 }
 
 /// Completes the operator's main container, or adds it, with the settings that the resource has for it.

@@ -2,10 +2,11 @@
 
 use json_patch::jsonptr::Pointer;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::error::InvalidField;
 use super::pod_spec::PodSpecPath;
-use super::predict::{InvalidField, predict, read, read_template};
+use super::predict::{METADATA, predict, read, read_template};
 use crate::engine::{
     self, Annotations, Context, Outcome, PlacedTemplate, RECORD_ANNOTATION, REMAINING_ANNOTATION,
     Refusal, Undecidable,
@@ -58,7 +59,7 @@ pub fn place<'p>(
             written.insert(key.clone(), value.clone());
         }
     }
-    let placement = within_means(path, &before.spec.placement, after.spec.placement);
+    let placement = in_available_fields(path, &before.spec.placement, after.spec.placement);
     match placement.ok_or(Refusal::TooComplex) {
         // The label is a hash of the pod's owner, which only the operator knows.
         _ if after.metadata.labels != before.metadata.labels && Kind::of(manifest).is_none() => {
@@ -87,14 +88,13 @@ pub fn undo(manifest: &mut Value, path: &PodSpecPath) -> Result<bool, InvalidFie
     let has = |metadata: Option<&Value>, key| {
         metadata.and_then(|metadata| metadata.get("annotations")?.get(key)).is_some()
     };
-    let metadata = path.metadata.as_ref().and_then(|at| manifest.pointer(at.as_str()));
+    let metadata = manifest.pointer(path.metadata.as_str());
     let is_daemon_set = Kind::of(manifest) == Some(Kind::DaemonSet);
     let has_remaining = is_daemon_set && has(manifest.get("metadata"), REMAINING_ANNOTATION);
     if !has(metadata, RECORD_ANNOTATION) && !has_remaining {
         return Ok(false);
     }
-    let (template, owner) =
-        (read_template(manifest, path)?, read::<Metadata>(manifest, "/metadata")?);
+    let (template, owner) = (read_template(manifest, path)?, read::<Metadata>(manifest, METADATA)?);
     let authored = match is_daemon_set {
         true => engine::undo_template(&owner.annotations, &template),
         false => engine::undo(&template).into_owned(),
@@ -110,8 +110,12 @@ pub fn undo(manifest: &mut Value, path: &PodSpecPath) -> Result<bool, InvalidFie
 }
 
 /// The placement in the fields that this kind has. `None` if it cannot be expressed in them.
-fn within_means(path: &PodSpecPath, before: &Placement, mut after: Placement) -> Option<Placement> {
-    let lacks = |field: &str| path.lacks.iter().any(|lacking| lacking == field);
+fn in_available_fields(
+    path: &PodSpecPath,
+    before: &Placement,
+    mut after: Placement,
+) -> Option<Placement> {
+    let lacks = |field: &str| path.lacks.contains(&field);
     if lacks("nodeSelector") {
         // A selector that is written there all the same says nothing about the pods.
         let selector = std::mem::take(&mut after.node_selector);
@@ -143,52 +147,19 @@ fn write(
     after: &Pod,
     annotations: &Annotations,
 ) -> Result<Result<(), Refusal<'static>>, InvalidField> {
-    let metadata = path.metadata.as_ref().map(|at| at.as_str());
+    let metadata = path.metadata.as_str();
     let mut patch = Patch::default();
-    patch_fields(&mut patch, metadata, path.spec.as_str(), before, after);
-    if let Some(metadata) = metadata
-        && let Err(refusal) = annotations.write(&mut patch, metadata, &before.metadata.annotations)
-    {
+    patch_fields(&mut patch, Some(metadata), path.spec.as_str(), before, after);
+    if let Err(refusal) = annotations.write(&mut patch, metadata, &before.metadata.annotations) {
         return Ok(Err(refusal));
     }
-    object_at(manifest, &path.spec)?;
     apply(manifest, patch, &path.spec).map(Ok)
 }
 
 fn apply(manifest: &mut Value, patch: Patch, spec: &Pointer) -> Result<(), InvalidField> {
     let operations: json_patch::Patch = serde_json::from_slice(&patch.into_json())
-        .map_err(|cause| InvalidField { pointer: spec.to_string(), message: cause.to_string() })?;
+        .map_err(|cause| InvalidField { pointer: spec.to_buf(), message: cause.to_string() })?;
     // serde reads an empty list as an empty struct, so only the patch finds that it is no map.
     json_patch::patch(manifest, &operations)
-        .map_err(|failed| not_a_map(failed.path.parent().unwrap_or(spec)))
-}
-
-/// The object at a pointer, made along with its parents where they are absent or null.
-fn object_at<'v>(
-    mut value: &'v mut Value,
-    at: &Pointer,
-) -> Result<&'v mut Map<String, Value>, InvalidField> {
-    for token in at {
-        value = match value {
-            Value::Array(items) => {
-                token.decoded().parse().ok().and_then(|at: usize| items.get_mut(at))
-            }
-            other => {
-                as_object(other).map(|fields| fields.entry(token.decoded()).or_insert(Value::Null))
-            }
-        }
-        .ok_or_else(|| not_a_map(at))?;
-    }
-    as_object(value).ok_or_else(|| not_a_map(at))
-}
-
-fn not_a_map(at: &Pointer) -> InvalidField {
-    InvalidField { pointer: at.to_string(), message: "expected a map".into() }
-}
-
-fn as_object(value: &mut Value) -> Option<&mut Map<String, Value>> {
-    if value.is_null() {
-        *value = Map::new().into();
-    }
-    value.as_object_mut()
+        .map_err(|failed| InvalidField::not_a_map(failed.path.parent().unwrap_or(spec)))
 }

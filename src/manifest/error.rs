@@ -1,9 +1,24 @@
-//! What can be wrong with a manifest. Each command adds the file and line.
+//! The errors and warnings about a manifest. Each command adds the file and line.
 
-use json_patch::jsonptr::Pointer;
+use json_patch::jsonptr::{Pointer, PointerBuf};
 
-use super::predict::InvalidField;
 use crate::policy::FieldPath;
+
+/// A field of a manifest that holds the wrong type.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}{message}", FieldPath(pointer.clone()), if pointer.is_root() { "" } else { ": " })]
+pub struct InvalidField {
+    /// The field.
+    pub pointer: PointerBuf,
+    /// What is wrong with it.
+    pub message: String,
+}
+
+impl InvalidField {
+    pub(super) fn not_a_map(at: &Pointer) -> Self {
+        Self { pointer: at.to_buf(), message: "expected a map".into() }
+    }
+}
 
 /// Why no command can read the pods of a manifest.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -16,10 +16,10 @@ mod typos;
 
 pub use contents::{Contents, UnmappedField, contents};
 pub use edit::{PlaceError, place, undo};
-pub use error::{ManifestError, ManifestWarning};
+pub use error::{InvalidField, ManifestError, ManifestWarning};
 pub use layout::{Layout, PlacementField};
 pub use pod_spec::PodSpecPath;
-pub use predict::{InvalidField, predict};
+pub use predict::{deserialize, predict};
 pub use surroundings::{ClusterObject, Parents, label_namespace, may_affect_others};
 pub use template::{Edited, PodTemplate};
 pub use typos::typos;

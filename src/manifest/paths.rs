@@ -41,6 +41,14 @@ pub(super) fn get<'v>(value: &'v Value, at: &Pointer) -> Option<&'v Value> {
     at.resolve(value).ok().filter(|found| !found.is_null())
 }
 
+/// The value at a pointer or, if that is absent or null, the nearest one above it, with its pointer.
+pub(super) fn nearest<'p, 'v>(
+    value: &'v Value,
+    at: &'p Pointer,
+) -> Option<(&'p Pointer, &'v Value)> {
+    std::iter::successors(Some(at), |at| at.parent()).find_map(|at| Some((at, get(value, at)?)))
+}
+
 /// The value at a pointer, unless it is absent, null or empty.
 pub(super) fn filled<'v>(value: &'v Value, at: &Pointer) -> Option<&'v Value> {
     get(value, at).filter(|found| match found {

@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::error::InvalidField;
 use super::layout::BUILT_IN_LAYOUTS;
-use super::predict::InvalidField;
-use super::predict::read;
+use super::predict::deserialize;
 use crate::placement::{Labels, Text};
 use crate::state::{Namespace, Node, RuntimeClass, State};
 use crate::workload::group_and_kind;
@@ -21,14 +21,12 @@ pub enum ClusterObject {
 impl ClusterObject {
     /// Reads a manifest, if it is of one of these kinds.
     pub fn read(manifest: &Value) -> Result<Option<Self>, InvalidField> {
-        Ok(match group_and_kind(manifest) {
-            Some(("", "Namespace")) => read::<Option<_>>(manifest, "")?.map(Self::Namespace),
-            Some(("", "Node")) => read::<Option<_>>(manifest, "")?.map(Self::Node),
-            Some(("node.k8s.io", "RuntimeClass")) => {
-                read::<Option<_>>(manifest, "")?.map(Self::RuntimeClass)
-            }
-            _ => None,
-        })
+        Ok(Some(match group_and_kind(manifest) {
+            Some(("", "Namespace")) => Self::Namespace(deserialize(manifest)?),
+            Some(("", "Node")) => Self::Node(deserialize(manifest)?),
+            Some(("node.k8s.io", "RuntimeClass")) => Self::RuntimeClass(deserialize(manifest)?),
+            _ => return Ok(None),
+        }))
     }
 
     /// The object's kind and name.

@@ -4,16 +4,15 @@ use json_patch::jsonptr::Pointer;
 use serde_json::Value;
 
 use super::custom::CustomPods;
+use super::error::InvalidField;
 use super::pod_spec::PodSpecPath;
-use super::predict::InvalidField;
 
 /// The part of a manifest that describes one set of pods.
 #[derive(Debug)]
-pub struct PodTemplate(TemplateSource);
-
-#[derive(Debug)]
-enum TemplateSource {
+pub enum PodTemplate {
+    /// The template of a built-in kind.
     BuiltIn(PodSpecPath),
+    /// One site of a custom resource.
     Custom(Box<CustomPods>),
 }
 
@@ -26,28 +25,20 @@ pub struct Edited<T> {
 }
 
 impl PodTemplate {
-    pub(super) fn built_in(path: PodSpecPath) -> Self {
-        Self(TemplateSource::BuiltIn(path))
-    }
-
-    pub(super) fn custom(pods: CustomPods) -> Self {
-        Self(TemplateSource::Custom(Box::new(pods)))
-    }
-
     /// Where the manifest has, or will have, the placement fields.
     pub fn pointer(&self) -> &Pointer {
-        match &self.0 {
-            TemplateSource::BuiltIn(path) => &path.spec,
-            TemplateSource::Custom(pods) => &pods.site,
+        match self {
+            Self::BuiltIn(path) => &path.spec,
+            Self::Custom(pods) => &pods.site,
         }
     }
 
     /// The workload that makes the pods, and its pod spec. For a custom resource, that is the
     /// workload that its operator would make.
     pub fn workload<'a>(&'a self, manifest: &'a Value) -> (&'a Value, &'a PodSpecPath) {
-        match &self.0 {
-            TemplateSource::BuiltIn(path) => (manifest, path),
-            TemplateSource::Custom(pods) => (&pods.workload, &pods.path),
+        match self {
+            Self::BuiltIn(path) => (manifest, path),
+            Self::Custom(pods) => (&pods.workload, &pods.path),
         }
     }
 
@@ -57,11 +48,11 @@ impl PodTemplate {
         manifest: &mut Value,
         change: impl FnOnce(&mut Value, &PodSpecPath) -> T,
     ) -> Result<Edited<T>, InvalidField> {
-        match &self.0 {
-            TemplateSource::BuiltIn(path) => {
+        match self {
+            Self::BuiltIn(path) => {
                 Ok(Edited { result: change(manifest, path), inexpressible: Vec::new() })
             }
-            TemplateSource::Custom(pods) => {
+            Self::Custom(pods) => {
                 let mut workload = pods.workload.clone();
                 let result = change(&mut workload, &pods.path);
                 Ok(Edited { result, inexpressible: pods.write_back(manifest, &workload)? })
@@ -71,9 +62,9 @@ impl PodTemplate {
 
     /// Turns an error about a field of the workload into one about the manifest's own field.
     pub fn locate(&self, manifest: &Value, error: InvalidField) -> InvalidField {
-        match &self.0 {
-            TemplateSource::BuiltIn(_) => error,
-            TemplateSource::Custom(pods) => pods.locate(manifest, error),
+        match self {
+            Self::BuiltIn(_) => error,
+            Self::Custom(pods) => pods.locate(manifest, error),
         }
     }
 }

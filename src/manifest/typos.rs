@@ -13,18 +13,18 @@ use crate::policy::FieldPath;
 use crate::policy::shape::nearest;
 
 /// The fields of a map, or of each map in a list. Names are separated by spaces.
-struct Fields {
+struct KnownFields {
     /// Those whose values are not looked into.
     plain: &'static str,
-    nested: &'static [(&'static str, Fields)],
+    nested: &'static [(&'static str, KnownFields)],
 }
 
-const fn flat(plain: &'static str) -> Fields {
-    Fields { plain, nested: &[] }
+const fn flat(plain: &'static str) -> KnownFields {
+    KnownFields { plain, nested: &[] }
 }
 
 /// Every field of Kubernetes up to 1.37.
-const POD_SPEC: Fields = Fields {
+const POD_SPEC: KnownFields = KnownFields {
     plain: "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy \
         enableServiceLinks ephemeralContainers evictionResponders hostAliases hostIPC hostNetwork \
         hostPID hostUsers hostname hostnameOverride imagePullSecrets nodeName nodeSelector os \
@@ -41,20 +41,20 @@ const POD_SPEC: Fields = Fields {
         ("topologySpreadConstraints", SPREAD),
     ],
 };
-const CONTAINER: Fields = Fields {
+const CONTAINER: KnownFields = KnownFields {
     plain: "args command env envFrom image imagePullPolicy lifecycle livenessProbe name ports \
         readinessProbe resizePolicy restartPolicy restartPolicyRules securityContext startupProbe \
         stdin stdinOnce terminationMessagePath terminationMessagePolicy tty volumeDevices \
         volumeMounts workingDir",
     nested: &[("resources", RESOURCES)],
 };
-const RESOURCES: Fields = flat("claims limits requests");
-const SPREAD: Fields = Fields {
+const RESOURCES: KnownFields = flat("claims limits requests");
+const SPREAD: KnownFields = KnownFields {
     plain: "matchLabelKeys maxSkew minDomains nodeAffinityPolicy nodeTaintsPolicy topologyKey \
         whenUnsatisfiable",
     nested: &[("labelSelector", SELECTOR)],
 };
-const AFFINITY: Fields = Fields {
+const AFFINITY: KnownFields = KnownFields {
     plain: "",
     nested: &[
         ("nodeAffinity", NODE_AFFINITY),
@@ -62,31 +62,31 @@ const AFFINITY: Fields = Fields {
         ("podAntiAffinity", POD_AFFINITY),
     ],
 };
-const NODE_AFFINITY: Fields = Fields {
+const NODE_AFFINITY: KnownFields = KnownFields {
     plain: "",
     nested: &[
-        (REQUIRED, Fields { plain: "", nested: &[("nodeSelectorTerms", NODE_TERM)] }),
-        (PREFERRED, Fields { plain: "weight", nested: &[("preference", NODE_TERM)] }),
+        (REQUIRED, KnownFields { plain: "", nested: &[("nodeSelectorTerms", NODE_TERM)] }),
+        (PREFERRED, KnownFields { plain: "weight", nested: &[("preference", NODE_TERM)] }),
     ],
 };
-const POD_AFFINITY: Fields = Fields {
+const POD_AFFINITY: KnownFields = KnownFields {
     plain: "",
     nested: &[
         (REQUIRED, POD_TERM),
-        (PREFERRED, Fields { plain: "weight", nested: &[("podAffinityTerm", POD_TERM)] }),
+        (PREFERRED, KnownFields { plain: "weight", nested: &[("podAffinityTerm", POD_TERM)] }),
     ],
 };
-const NODE_TERM: Fields = Fields {
+const NODE_TERM: KnownFields = KnownFields {
     plain: "",
     nested: &[("matchExpressions", REQUIREMENT), ("matchFields", REQUIREMENT)],
 };
-const POD_TERM: Fields = Fields {
+const POD_TERM: KnownFields = KnownFields {
     plain: "matchLabelKeys mismatchLabelKeys namespaces topologyKey",
     nested: &[("labelSelector", SELECTOR), ("namespaceSelector", SELECTOR)],
 };
-const SELECTOR: Fields =
-    Fields { plain: "matchLabels", nested: &[("matchExpressions", REQUIREMENT)] };
-const REQUIREMENT: Fields = flat("key operator values");
+const SELECTOR: KnownFields =
+    KnownFields { plain: "matchLabels", nested: &[("matchExpressions", REQUIREMENT)] };
+const REQUIREMENT: KnownFields = flat("key operator values");
 
 /// Whether a pod spec has a field of this name.
 pub(super) fn is_pod_spec_field(name: &str) -> bool {
@@ -141,7 +141,7 @@ pub(super) fn typos_above(manifest: &Value, spec: &'static [&'static str]) -> Ve
     found
 }
 
-impl Fields {
+impl KnownFields {
     fn check(&self, value: &Value, at: &mut PointerBuf, found: &mut Vec<ManifestWarning>) {
         for (name, child) in entries(value) {
             at.push_back(name.as_ref());

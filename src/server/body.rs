@@ -13,8 +13,8 @@ use futures_util::poll;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout_at};
 
-use super::budget::{Budget, Charge, HUGE_BYTES, Held, UNCHARGED_BYTES};
-use super::rejection::{MAX_BYTES, Rejection};
+use super::budget::{Charge, HUGE_BYTES, Held, MemoryBudget, UNCHARGED_BYTES};
+use super::rejection::{MAX_BYTES, RequestError};
 use crate::placement::Text;
 
 /// A sender has stalled when it delivers less than `PACE_BYTES` between two checks. They come at
@@ -34,12 +34,12 @@ pub fn namespace_of(review: &[u8]) -> Text {
     value.into_iter().flat_map(str::chars).take(63).collect()
 }
 
-impl Budget {
+impl MemoryBudget {
     /// Reads a whole body, which counts against the budget until it is dropped.
-    pub async fn read(self: &Arc<Self>, mut body: Body) -> Result<Held, Rejection> {
+    pub async fn read(self: &Arc<Self>, mut body: Body) -> Result<Held, RequestError> {
         let declared = body.size_hint().exact();
         if declared.is_some_and(|length| length > MAX_BYTES as u64) {
-            return Err(Rejection::TooLarge);
+            return Err(RequestError::TooLarge);
         }
         let declared = declared.map(|length| length as usize);
         // Most bodies come in one piece with their headers, and need no copy and no timer.
@@ -58,7 +58,7 @@ impl Budget {
         first: &[u8],
         mut body: Body,
         declared: Option<usize>,
-    ) -> Result<Held, Rejection> {
+    ) -> Result<Held, RequestError> {
         let mut buffer = Buffer {
             bytes: Vec::with_capacity(declared.unwrap_or(0).min(UNCHARGED_BYTES)),
             declared: declared.unwrap_or(0),
@@ -69,7 +69,7 @@ impl Budget {
         if let Err(rejection) = filled {
             let unread = MAX_BYTES.saturating_sub(buffer.bytes.len());
             drop(buffer);
-            if matches!(rejection, Rejection::Busy) {
+            if matches!(rejection, RequestError::Busy) {
                 // A client that is cut off while it writes sees a reset, and never `Retry-After`.
                 let _ = timeout_at(started + STALL_TIMEOUT, discard(body, unread)).await;
             }
@@ -89,11 +89,11 @@ struct Buffer {
 impl Buffer {
     async fn fill(
         &mut self,
-        budget: &Arc<Budget>,
+        budget: &Arc<MemoryBudget>,
         first: &[u8],
         body: &mut Body,
         started: Instant,
-    ) -> Result<(), Rejection> {
+    ) -> Result<(), RequestError> {
         self.push(budget, first)?;
         let mut checks = interval_at(started + CHECK_EVERY, CHECK_EVERY);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -111,10 +111,10 @@ impl Buffer {
                     if self.bytes.len() - length_then >= PACE_BYTES {
                         kept_pace_at = Instant::now();
                     } else if shortages != shortages_then && self.bytes.len() > UNCHARGED_BYTES {
-                        return Err(Rejection::Busy);
+                        return Err(RequestError::Busy);
                     }
                     if kept_pace_at.elapsed() >= STALL_TIMEOUT || started.elapsed() >= TOTAL_TIMEOUT {
-                        return Err(Rejection::Timeout);
+                        return Err(RequestError::Timeout);
                     }
                     (length_then, shortages_then) = (self.bytes.len(), shortages);
                 }
@@ -123,10 +123,10 @@ impl Buffer {
         Ok(())
     }
 
-    fn push(&mut self, budget: &Arc<Budget>, piece: &[u8]) -> Result<(), Rejection> {
+    fn push(&mut self, budget: &Arc<MemoryBudget>, piece: &[u8]) -> Result<(), RequestError> {
         let length = self.bytes.len() + piece.len();
         if length > MAX_BYTES {
-            return Err(Rejection::TooLarge);
+            return Err(RequestError::TooLarge);
         }
         if length > UNCHARGED_BYTES {
             let is_huge = length.max(self.declared) > HUGE_BYTES;
@@ -141,7 +141,9 @@ impl Buffer {
         if length > UNCHARGED_BYTES && length.max(self.declared) > HUGE_BYTES {
             // glibc maps a block this large afresh and unmaps it when freed, so only the pages
             // that were charged are ever resident. Smaller blocks it would keep, for each thread.
-            self.bytes.try_reserve_exact(MAX_BYTES - self.bytes.len()).or(Err(Rejection::Busy))?;
+            self.bytes
+                .try_reserve_exact(MAX_BYTES - self.bytes.len())
+                .or(Err(RequestError::Busy))?;
         }
         self.bytes.extend_from_slice(piece);
         Ok(())
@@ -149,9 +151,9 @@ impl Buffer {
 }
 
 /// The next bytes, or `None` at the end. Safe to cancel.
-async fn next_piece(body: &mut Body) -> Result<Option<Bytes>, Rejection> {
+async fn next_piece(body: &mut Body) -> Result<Option<Bytes>, RequestError> {
     let frame = body.frame().await.transpose();
-    let frame = frame.map_err(|cause| Rejection::Malformed(cause.to_string()))?;
+    let frame = frame.map_err(|cause| RequestError::Malformed(cause.to_string()))?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
@@ -183,7 +185,7 @@ mod tests {
         sender(count * 16, Duration::ZERO, true)
     }
 
-    async fn length(budget: &Arc<Budget>, body: Body) -> Result<usize, Rejection> {
+    async fn length(budget: &Arc<MemoryBudget>, body: Body) -> Result<usize, RequestError> {
         budget.read(body).await.map(|received| received.bytes.len())
     }
 
@@ -191,7 +193,7 @@ mod tests {
     async fn a_body_of_unknown_length_has_the_same_limit() {
         let budget = Arc::default();
         assert_eq!(length(&budget, mebibytes(40)).await, Ok(MAX_BYTES));
-        assert_eq!(length(&budget, mebibytes(41)).await, Err(Rejection::TooLarge));
+        assert_eq!(length(&budget, mebibytes(41)).await, Err(RequestError::TooLarge));
         assert_eq!(budget.used(), 0);
     }
 
@@ -202,23 +204,23 @@ mod tests {
             [(sender(0, steady, false), STALL_TIMEOUT), (sender(600, steady, true), TOTAL_TIMEOUT)]
         {
             let started = Instant::now();
-            assert_eq!(length(&Arc::default(), body).await, Err(Rejection::Timeout));
+            assert_eq!(length(&Arc::default(), body).await, Err(RequestError::Timeout));
             assert!((limit..limit + CHECK_EVERY).contains(&started.elapsed()));
         }
     }
 
     #[tokio::test(start_paused = true)]
     async fn huge_bodies_leave_room_for_smaller_ones() {
-        let budget = Arc::<Budget>::default();
+        let budget = Arc::<MemoryBudget>::default();
         let _held = budget.read(mebibytes(40)).await;
         assert_eq!(budget.used(), 40 << 20);
-        assert_eq!(length(&budget, mebibytes(5)).await, Err(Rejection::Busy));
+        assert_eq!(length(&budget, mebibytes(5)).await, Err(RequestError::Busy));
         assert_eq!(length(&budget, mebibytes(1)).await, Ok(1 << 20));
     }
 
     #[tokio::test(start_paused = true)]
     async fn stalled_senders_give_up_their_memory_before_the_first_retry() {
-        let budget = Arc::<Budget>::default();
+        let budget = Arc::<MemoryBudget>::default();
         for _ in 0..2 {
             let budget = budget.clone();
             let stalled = sender(15 * 16, Duration::ZERO, false);
@@ -226,7 +228,7 @@ mod tests {
         }
         sleep(Duration::from_secs(2)).await;
         assert_eq!(budget.used(), 30 << 20, "a pause is allowed while memory is not short");
-        assert_eq!(length(&budget, mebibytes(36)).await, Err(Rejection::Busy));
+        assert_eq!(length(&budget, mebibytes(36)).await, Err(RequestError::Busy));
         sleep(Duration::from_secs(1)).await;
         assert_eq!(length(&budget, mebibytes(36)).await, Ok(36 << 20));
     }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::rejection::{MAX_BYTES, Rejection};
+use super::rejection::{MAX_BYTES, RequestError};
 use crate::cluster::lock;
 use crate::placement::Text;
 
@@ -29,7 +29,7 @@ const NAMESPACE_BYTES: usize = POOL_BYTES / 2;
 
 /// The memory held by the bodies being read, decided or sent.
 #[derive(Debug, Default)]
-pub struct Budget {
+pub struct MemoryBudget {
     used: Mutex<Usage>,
     /// How many bodies have run out of it.
     shortages: AtomicU64,
@@ -56,13 +56,13 @@ impl AsRef<[u8]> for Held {
 
 /// One body's part of the budget, which is given back when this is dropped.
 pub struct Charge {
-    budget: Arc<Budget>,
+    budget: Arc<MemoryBudget>,
     namespace: Text,
     bytes: usize,
     is_huge: bool,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// The bytes that are charged now.
     pub fn used(&self) -> usize {
         let used = lock(&self.used);
@@ -74,7 +74,7 @@ impl Budget {
         self: &Arc<Self>,
         reply: Vec<u8>,
         namespace: impl FnOnce() -> Text,
-    ) -> Result<Bytes, Rejection> {
+    ) -> Result<Bytes, RequestError> {
         if reply.len() <= UNCHARGED_BYTES {
             return Ok(reply.into());
         }
@@ -88,7 +88,7 @@ impl Budget {
         self.shortages.load(Relaxed)
     }
 
-    /// A charge of nothing, yet.
+    /// Starts a charge for one body, at zero bytes.
     pub fn charge(self: &Arc<Self>, namespace: Text) -> Charge {
         Charge { budget: self.clone(), namespace, bytes: 0, is_huge: false }
     }
@@ -96,7 +96,7 @@ impl Budget {
 
 impl Charge {
     /// Charges `bytes` in all, if there is room. If there is not, the body must be dropped.
-    pub fn raise_to(&mut self, bytes: usize, is_huge: bool) -> Result<(), Rejection> {
+    pub fn raise_to(&mut self, bytes: usize, is_huge: bool) -> Result<(), RequestError> {
         let mut used = lock(&self.budget.used);
         used.release(self);
         (self.bytes, self.is_huge) = (0, is_huge);
@@ -108,7 +108,7 @@ impl Charge {
             used.by_namespace.insert(self.namespace.clone(), own);
         } else {
             self.budget.shortages.fetch_add(1, Relaxed);
-            return Err(Rejection::Busy);
+            return Err(RequestError::Busy);
         }
         self.bytes = bytes;
         Ok(())
@@ -141,7 +141,7 @@ mod tests {
 
     #[test]
     fn one_namespace_leaves_room_for_others() {
-        let budget = Arc::<Budget>::default();
+        let budget = Arc::<MemoryBudget>::default();
         let hold = |namespace: &str| budget.hold(vec![0; 1 << 20], || namespace.into());
         let flood: Vec<_> = (0..20).filter_map(|_| hold("tenant").ok()).collect();
         assert_eq!(flood.len(), 8);

@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::{Shutdown, log};
 
-/// For a handshake, and for a client to take more of its reply.
+/// The time allowed for a handshake, and for a client to read more of its reply.
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The most that a connection buffers, and so the limit on a request's headers.
@@ -32,7 +32,7 @@ pub(super) struct Shared {
     pub routes: TowerToHyperService<Router>,
     pub shutdown: Shutdown,
     pub failed_handshakes: Counter,
-    /// Microseconds since the listener started. Its loop winds this, so a request reads no clock.
+    /// Microseconds since the listener started. The accept loop updates this, so a request reads no clock.
     pub clock: AtomicU64,
 }
 

@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::log;
 use super::metrics::Metrics;
-use super::rejection::Rejection;
-use super::source::View;
+use super::rejection::RequestError;
+use super::source::DecisionInputs;
 use crate::admission::{self, Answer, Hook, Missing, NotAReview, RequestKind, Review};
 
 const PANICKED: &str = "an internal error, which usher's log describes";
@@ -13,13 +13,15 @@ const PANICKED: &str = "an internal error, which usher's log describes";
 /// What to do when a review names a namespace or node that the state lacks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnMiss {
+    /// Say what is missing, so that it can be fetched.
     Report,
+    /// Decide without it.
     Decide,
 }
 
 /// How much work a decision may take on this thread.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Effort {
+pub enum DecisionEffort {
     /// Little, as other requests are waiting for the thread.
     Quick,
     Full,
@@ -29,7 +31,7 @@ pub enum Effort {
 pub enum Attempt {
     Answered(Vec<u8>),
     Lacks(Missing),
-    /// It needs [`Effort::Full`].
+    /// It needs [`DecisionEffort::Full`].
     TooCostly,
 }
 
@@ -37,11 +39,11 @@ pub enum Attempt {
 pub fn decide(
     hook: Hook,
     body: &[u8],
-    view: &View,
+    view: &DecisionInputs,
     on_miss: OnMiss,
-    effort: Effort,
+    effort: DecisionEffort,
     metrics: &Metrics,
-) -> Result<Attempt, Rejection> {
+) -> Result<Attempt, RequestError> {
     let finish = |review: &Review, answer: Answer| {
         log::answer(hook, review, &answer);
         metrics.count(hook, review.subject, &answer, &view.set);
@@ -55,10 +57,12 @@ pub fn decide(
             match missing.filter(|missing| !missing.is_empty()) {
                 Some(missing) => Attempt::Lacks(missing),
                 // No budget of work covers compiling a policy, and nobody writes them by the thousand.
-                None if effort == Effort::Quick && review.subject == RequestKind::Policy => {
+                None if effort == DecisionEffort::Quick
+                    && review.subject == RequestKind::Policy =>
+                {
                     Attempt::TooCostly
                 }
-                None if effort == Effort::Quick => {
+                None if effort == DecisionEffort::Quick => {
                     admission::answer_quickly(hook, review, &view.set, &view.state)
                         .map_or(Attempt::TooCostly, |answer| finish(review, answer))
                 }
@@ -67,7 +71,7 @@ pub fn decide(
         },
         |review| finish(review, admission::failure(review, &view.set, &PANICKED)),
     );
-    attempt.map_err(|cause| Rejection::Malformed(cause.to_string()))
+    attempt.map_err(|cause| RequestError::Malformed(cause.to_string()))
 }
 
 /// Runs `answer` on the parsed review, or `fail` if that panics. Nothing that they share is left

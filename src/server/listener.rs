@@ -130,7 +130,7 @@ impl Connections {
         Self { shared: Arc::new(shared), started: Instant::now(), tasks, by_task }
     }
 
-    fn wind_clock(&self) -> u64 {
+    fn update_clock(&self) -> u64 {
         let now = self.started.elapsed().as_micros() as u64;
         self.shared.clock.store(now, Relaxed);
         now
@@ -142,7 +142,7 @@ impl Connections {
         if self.by_task.len() >= limit {
             self.close_least_used();
         }
-        let last_used = Arc::new(AtomicU64::new(self.wind_clock()));
+        let last_used = Arc::new(AtomicU64::new(self.update_clock()));
         let (_finish, finish) = oneshot::channel();
         let connection =
             Connection { shared: self.shared.clone(), last_used: last_used.clone(), finish };
@@ -169,7 +169,7 @@ impl Connections {
 
     /// This also ends a client that never finishes its headers, or never reads its reply.
     fn close_idle(&self) {
-        let now = self.wind_clock();
+        let now = self.update_clock();
         for handle in self.by_task.values() {
             let unused_for = now.saturating_sub(handle.last_used.load(Relaxed));
             if Duration::from_micros(unused_for) > IDLE_TIMEOUT {

@@ -2,7 +2,7 @@
 
 use tracing::{debug, error, info, warn};
 
-use super::rejection::Rejection;
+use super::rejection::RequestError;
 use crate::admission::{Answer, Hook, Review, ReviewOutcome};
 
 /// The longest name that Kubernetes allows, with its kind.
@@ -23,6 +23,7 @@ macro_rules! about {
     };
 }
 
+/// Logs the answer to a review, and what each policy that is not enforced would have done.
 pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
     let outcome = answer.outcome.as_str();
     let reason = answer.message.as_ref().map(crate::redact::without_value);
@@ -50,7 +51,8 @@ pub fn answer(hook: Hook, review: &Review, answer: &Answer) {
     }
 }
 
-pub fn rejection(rejection: &Rejection, total: u64) {
+/// Logs a request that got no decision. `total` counts those with the same reason.
+pub fn rejection(rejection: &RequestError, total: u64) {
     thinned(
         "request rejected",
         clip(&crate::redact::without_value(rejection), MAX_DETAIL_BYTES),
@@ -58,7 +60,7 @@ pub fn rejection(rejection: &Rejection, total: u64) {
     );
 }
 
-/// For an error that anyone can cause at will: the 1st, 2nd, 4th, 8th and so on are warnings.
+/// Logs an error that anyone can cause at will, so only the 1st, 2nd, 4th, 8th and so on are warnings.
 pub fn thinned(message: &str, cause: &str, total: u64) {
     if total.is_power_of_two() {
         warn!(cause, total, "{message}");

@@ -1,6 +1,5 @@
 //! What is counted as requests pass. Each series with fixed labels is looked up once, at the start.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
@@ -10,26 +9,26 @@ use prometheus_client::metrics::{
 };
 
 use super::Listener;
-use super::rejection::Rejection;
+use super::rejection::RequestError;
 use crate::admission::{Answer, Hook, PolicyEffect, RequestKind, ReviewOutcome};
 use crate::placement::Text;
 use crate::policy::{Policy, PolicySet};
 
-/// Tenants choose their policies' names, so all of theirs are counted under this, which is no name.
+/// Tenants choose their policies' names, so all of theirs are counted under this label, which no policy can have as its name.
 const NAMESPACED: &str = "(namespaced)";
 
 /// The latency histogram's upper bounds in seconds, from an ordinary review to a timeout.
 const BOUNDS: [f64; 11] = [25e-6, 50e-6, 100e-6, 250e-6, 1e-3, 2.5e-3, 0.01, 0.05, 0.25, 1.0, 5.0];
 
-type Labels<const COUNT: usize> = [(&'static str, &'static str); COUNT];
-type ByEffect = [AtomicU64; PolicyEffect::ALL.len()];
+type MetricLabels<const COUNT: usize> = [(&'static str, &'static str); COUNT];
+type ByEffect = [Counter; PolicyEffect::ALL.len()];
 
 /// The server's counters. Every series with fixed labels is there from the start, so that
 /// `increase` sees its first event.
 pub struct Metrics {
-    pub reviews: Family<Labels<3>, Counter>,
-    pub durations: Family<Labels<1>, Histogram>,
-    pub rejections: Family<Labels<1>, Counter>,
+    pub reviews: Family<MetricLabels<3>, Counter>,
+    pub durations: Family<MetricLabels<1>, Histogram>,
+    pub rejections: Family<MetricLabels<1>, Counter>,
     pub costly_reviews: Counter,
     pub look_ups: Counter,
     pub open_connections: Gauge,
@@ -42,6 +41,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    /// Counters at zero, beside those that the admission listener keeps.
     pub fn new(listener: &Listener) -> Self {
         let mut this = Self {
             reviews: Family::default(),
@@ -68,7 +68,7 @@ impl Metrics {
                 this.review_series.insert((hook, subject, outcome), series);
             }
         }
-        for reason in Rejection::REASONS {
+        for reason in RequestError::REASONS {
             this.rejections.get_or_create_owned(&[("reason", reason)]);
         }
         this
@@ -85,7 +85,7 @@ impl Metrics {
     fn count_effect(&self, label: &str, effect: PolicyEffect, set: &PolicySet) {
         let known = self.by_policy.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(counts) = known.get(label) {
-            bump(counts.get(effect as usize));
+            counts.get(effect as usize).map(Counter::inc);
             return;
         }
         drop(known);
@@ -94,7 +94,7 @@ impl Metrics {
         if known.len() > 2 * set.policies().len() {
             forget_deleted(&mut known, set);
         }
-        bump(known.entry(label.into()).or_default().get(effect as usize));
+        known.entry(label.into()).or_default().get(effect as usize).map(Counter::inc);
     }
 
     /// Records how long one review took.
@@ -105,7 +105,7 @@ impl Metrics {
     }
 
     /// Counts one rejection, and gives the total so far for its reason.
-    pub fn count_rejection(&self, rejection: &Rejection) -> u64 {
+    pub fn count_rejection(&self, rejection: &RequestError) -> u64 {
         self.rejections.get_or_create(&[("reason", rejection.reason())]).inc() + 1
     }
 
@@ -115,8 +115,9 @@ impl Metrics {
         forget_deleted(&mut known, set);
         let known = std::sync::RwLockWriteGuard::downgrade(known);
         let of_policy = |(label, counts): (&Text, &ByEffect)| {
-            PolicyEffect::ALL
-                .map(|effect| (label.clone(), effect, read(counts.get(effect as usize))))
+            PolicyEffect::ALL.map(|effect| {
+                (label.clone(), effect, counts.get(effect as usize).map_or(0, Counter::get))
+            })
         };
         let mut all: Vec<_> = known.iter().flat_map(of_policy).filter(|(.., n)| *n > 0).collect();
         drop(known);
@@ -132,12 +133,4 @@ fn label(policy: &Policy) -> &str {
 fn forget_deleted(known: &mut HashMap<Text, ByEffect>, set: &PolicySet) {
     let present: HashSet<_> = set.policies().iter().map(|policy| label(policy)).collect();
     known.retain(|label, _| present.contains(label.as_str()));
-}
-
-fn bump(counter: Option<&AtomicU64>) {
-    counter.map(|counter| counter.fetch_add(1, Relaxed));
-}
-
-fn read(counter: Option<&AtomicU64>) -> u64 {
-    counter.map_or(0, |counter| counter.load(Relaxed))
 }

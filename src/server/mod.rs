@@ -20,9 +20,9 @@ use std::sync::Arc;
 
 pub use listener::Listener;
 pub use shutdown::Shutdown;
-pub use source::Source;
+pub use source::PolicySource;
 
-use budget::Budget;
+use budget::MemoryBudget;
 use metrics::Metrics;
 use side_thread::SideThread;
 use tracing_appender::non_blocking::ErrorCounter;
@@ -43,11 +43,11 @@ pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
 
 /// What every request shares.
 struct App {
-    source: Source,
+    source: PolicySource,
     identity: Identity,
     shutdown: Shutdown,
     metrics: Metrics,
-    budget: Arc<Budget>,
+    budget: Arc<MemoryBudget>,
     costly_reviews: SideThread,
     dropped_log_lines: ErrorCounter,
 }
@@ -56,7 +56,7 @@ struct App {
 pub async fn serve(
     webhook: Listener,
     admin: Listener,
-    source: Source,
+    source: PolicySource,
     identity: Identity,
     shutdown: Shutdown,
     dropped_log_lines: ErrorCounter,

@@ -10,7 +10,7 @@ pub const MAX_BYTES: usize = 40 << 20;
 
 /// Why a request gets no decision.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Rejection {
+pub enum RequestError {
     #[error("{0}")]
     Malformed(String),
     #[error("the review is larger than {} MiB", MAX_BYTES >> 20)]
@@ -23,7 +23,7 @@ pub enum Rejection {
     NotReady,
 }
 
-impl Rejection {
+impl RequestError {
     /// Every value of [`Self::reason`].
     pub const REASONS: [&str; 5] = ["malformed", "too_large", "timeout", "busy", "not_ready"];
 
@@ -39,7 +39,7 @@ impl Rejection {
     }
 }
 
-impl IntoResponse for Rejection {
+impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
         let text = format!("{self}\n");
         match self {

@@ -7,7 +7,7 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, text};
 use prometheus_client::metrics::{counter::ConstCounter, gauge::ConstGauge};
 use prometheus_client::registry::Registry;
 
-use super::{App, Source};
+use super::{App, PolicySource};
 use crate::policy::{PolicySet, Scope};
 
 pub(super) fn page(app: &'static App) -> Result<String, fmt::Error> {
@@ -45,7 +45,7 @@ impl Page<'_> {
     fn requests(&mut self) -> fmt::Result {
         let metrics = &self.app.metrics;
         self.single("usher_reviews", "Reviews answered.", &metrics.reviews)?;
-        let help = "From a review's headers to its answer.";
+        let help = "Time from the arrival of a review's headers to its answer.";
         self.single("usher_review_duration_seconds", help, &metrics.durations)?;
         let help = "Requests that got no decision.";
         self.single("usher_rejected_requests", help, &metrics.rejections)?;
@@ -75,33 +75,23 @@ impl Page<'_> {
         let App { source, identity, metrics, .. } = self.app;
         let mut reloads = vec![("certificate", identity.reload_failing.as_ref())];
         match source {
-            Source::Files { reload_failing, .. } => {
+            PolicySource::Files { reload_failing, .. } => {
                 reloads.push(("policies", Some(reload_failing)))
             }
-            Source::Cluster(watched) => {
-                let listed = watched.health().map(|watch| {
-                    (
-                        [("resource", watch.resource)],
-                        ConstGauge::new(i64::from(watch.age.is_some())),
-                    )
-                });
+            PolicySource::Cluster(watched) => {
+                let watches = || watched.health().map(|it| ([("resource", it.resource)], it.age));
+                let listed =
+                    watches().map(|(id, age)| (id, ConstGauge::new(i64::from(age.is_some()))));
                 self.family("usher_watch_ready", "1 once the watch has listed.", listed)?;
-                let ages = watched.health().filter_map(|watch| {
-                    Some((
-                        [("resource", watch.resource)],
-                        ConstGauge::new(watch.age?.as_secs_f64()),
-                    ))
-                });
+                let ages = watches()
+                    .filter_map(|(id, age)| Some((id, ConstGauge::new(age?.as_secs_f64()))));
                 let help = "Time since the watch heard from the API server.";
                 self.family("usher_watch_age_seconds", help, ages)?;
                 let help = "Reviews that waited for an object to be fetched.";
                 self.single("usher_lookups", help, &metrics.look_ups)?;
                 let invalid = ConstGauge::new(watched.invalid_policies());
-                self.single(
-                    "usher_invalid_policies",
-                    "Stored policies that are not accepted.",
-                    &invalid,
-                )?;
+                let help = "Stored policies that are not accepted.";
+                self.single("usher_invalid_policies", help, &invalid)?;
             }
         }
         let reloads = reloads
@@ -123,12 +113,8 @@ impl Page<'_> {
         self.single("usher_log_lines_dropped", help, &dropped)?;
         let version = ([("version", env!("CARGO_PKG_VERSION"))], ConstGauge::new(1));
         self.family("usher_build_info", "Always 1.", [version])?;
-        resident_bytes().map_or(Ok(()), |bytes| {
-            self.single(
-                "process_resident_memory_bytes",
-                "Resident memory.",
-                &ConstGauge::new(bytes),
-            )
+        resident_bytes().map(ConstGauge::new).map_or(Ok(()), |bytes| {
+            self.single("process_resident_memory_bytes", "Resident memory.", &bytes)
         })
     }
 
@@ -149,7 +135,7 @@ impl Page<'_> {
     }
 }
 
-/// Only Linux tells.
+/// The resident memory of this process, which is known only on Linux.
 fn resident_bytes() -> Option<i64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let kibibytes =

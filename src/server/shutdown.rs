@@ -5,20 +5,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::watch;
 
 /// How far the server is in stopping. Clones share it, and a new one is not stopping.
 #[derive(Clone, Default)]
-pub struct Shutdown(Arc<Stage>);
+pub struct Shutdown(Arc<ShutdownProgress>);
 
 #[derive(Default)]
-struct Stage {
+struct ShutdownProgress {
     begun: AtomicBool,
     draining: watch::Sender<bool>,
 }
 
 impl Shutdown {
-    /// From here on the server is unready, and each reply tells its client to connect afresh.
+    /// Whether a signal has come. From then on the server is unready, and each reply tells its client to connect afresh.
     pub fn has_begun(&self) -> bool {
         self.0.begun.load(Relaxed)
     }
@@ -33,60 +34,43 @@ impl Shutdown {
     /// time that the Service needs to drop this replica; Ctrl-C starts it at once. The future
     /// resolves at a second signal, which asks not to wait for anything.
     pub fn on_signals(&self, delay: Duration) -> io::Result<impl Future<Output = ()> + use<>> {
-        let (stage, mut signals) = (self.0.clone(), Signals::new()?);
+        let (progress, mut signals) = (self.0.clone(), signals()?);
         Ok(async move {
-            let delay =
-                if signals.next().await == Signal::Terminate { delay } else { Duration::ZERO };
-            stage.begun.store(true, Relaxed);
+            let delay = if signals.next().await == Some(Signal::Terminate) {
+                delay
+            } else {
+                Duration::ZERO
+            };
+            progress.begun.store(true, Relaxed);
             tracing::info!(delay_seconds = delay.as_secs(), "shutting down");
             tokio::spawn(async move {
                 tokio::time::sleep(delay).await;
-                stage.draining.send_replace(true);
+                progress.draining.send_replace(true);
             });
             signals.next().await;
         })
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Signal {
     Terminate,
     Interrupt,
 }
 
 #[cfg(unix)]
-struct Signals {
-    terminate: tokio::signal::unix::Signal,
-    interrupt: tokio::signal::unix::Signal,
-}
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let terminate = signal(SignalKind::terminate())?;
-        Ok(Self { terminate, interrupt: signal(SignalKind::interrupt())? })
-    }
-
-    async fn next(&mut self) -> Signal {
-        tokio::select! {
-            _ = self.terminate.recv() => Signal::Terminate,
-            _ = self.interrupt.recv() => Signal::Interrupt,
-        }
-    }
+fn signals() -> io::Result<impl Stream<Item = Signal>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let of_kind = |kind, meaning| {
+        let mut listener = signal(kind)?;
+        io::Result::Ok(stream::poll_fn(move |cx| listener.poll_recv(cx)).map(move |()| meaning))
+    };
+    let terminate = of_kind(SignalKind::terminate(), Signal::Terminate)?;
+    Ok(stream::select(terminate, of_kind(SignalKind::interrupt(), Signal::Interrupt)?))
 }
 
 #[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn next(&mut self) -> Signal {
-        self.0.recv().await;
-        Signal::Interrupt
-    }
+fn signals() -> io::Result<impl Stream<Item = Signal>> {
+    let mut listener = tokio::signal::windows::ctrl_c()?;
+    Ok(stream::poll_fn(move |cx| listener.poll_recv(cx)).map(|()| Signal::Interrupt))
 }

@@ -13,21 +13,21 @@ use crate::policy::{PolicySet, Settings};
 use crate::state::State;
 
 /// Where the server gets what it decides on.
-pub enum Source {
+pub enum PolicySource {
     /// Files and folders. The gauge is 1 while they have changed and cannot be loaded.
-    Files { current: Arc<ArcSwapOption<View>>, reload_failing: Gauge },
+    Files { current: Arc<ArcSwapOption<DecisionInputs>>, reload_failing: Gauge },
     /// A cluster's API server.
     Cluster(Arc<Watched>),
 }
 
 /// All that one review is decided on. It does not change while it is held.
 #[derive(Clone)]
-pub struct View {
+pub struct DecisionInputs {
     pub set: Arc<PolicySet>,
     pub state: Arc<State>,
 }
 
-impl Source {
+impl PolicySource {
     /// Loads these files and folders now, and again whenever they change.
     pub fn files(paths: Vec<PathBuf>, settings: Settings) -> Result<Self> {
         let current = Arc::new(ArcSwapOption::empty());
@@ -40,9 +40,9 @@ impl Source {
             move || {
                 let loaded = files::load_policies(&paths, &settings)?;
                 filled.check(files::find(&paths)?)?;
-                Ok(View { set: loaded.set.into(), state: loaded.state.into() })
+                Ok(DecisionInputs { set: loaded.set.into(), state: loaded.state.into() })
             },
-            move |view: View| {
+            move |view: DecisionInputs| {
                 let policies = view.set.policies().len();
                 slot.store(Some(Arc::new(view)));
                 tracing::info!(policies, "loaded the policies");
@@ -52,11 +52,11 @@ impl Source {
     }
 
     /// `None` until every watch has listed.
-    pub(super) fn view(&self) -> Option<View> {
+    pub(super) fn view(&self) -> Option<DecisionInputs> {
         match self {
             Self::Files { current, .. } => current.load().as_deref().cloned(),
             Self::Cluster(watched) => {
-                Some(View { set: watched.policies()?, state: watched.state() })
+                Some(DecisionInputs { set: watched.policies()?, state: watched.state() })
             }
         }
     }

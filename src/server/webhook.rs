@@ -11,14 +11,14 @@ use bytes::Bytes;
 
 use super::body::namespace_of;
 use super::budget::Held;
-use super::decide::{Attempt, Effort, OnMiss, decide};
-use super::rejection::{Rejection, explain_wrong_requests};
+use super::decide::{Attempt, DecisionEffort, OnMiss, decide};
+use super::rejection::{RequestError, explain_wrong_requests};
 use super::{App, log};
 use crate::admission::Hook;
 use crate::cluster::Fetched;
 
-/// A review within both of these is first tried on the thread that read it. What parsing it costs in
-/// time and memory goes by its number of values, for which commas stand.
+/// A review within both of these is first tried on the thread that read it. The cost of parsing
+/// follows the number of JSON values, which is estimated by counting commas.
 const INLINE_BYTES: usize = 256 << 10;
 const INLINE_COMMAS: usize = 5_000;
 
@@ -46,24 +46,25 @@ async fn respond(app: &'static App, hook: Hook, body: Body) -> Response {
     }
 }
 
-async fn review(app: &'static App, hook: Hook, body: Body) -> Result<Bytes, Rejection> {
+async fn review(app: &'static App, hook: Hook, body: Body) -> Result<Bytes, RequestError> {
     let body = app.budget.read(body).await?;
-    let mut effort = if is_light(&body.bytes) { Effort::Quick } else { Effort::Full };
+    let mut effort =
+        if is_light(&body.bytes) { DecisionEffort::Quick } else { DecisionEffort::Full };
     let mut review = Waiting { app, hook, body, fetched: None };
     loop {
         let attempt;
         (attempt, review) = match effort {
-            Effort::Quick => (review.attempt(effort), review),
-            Effort::Full => Box::pin(review.attempt_aside()).await?,
+            DecisionEffort::Quick => (review.attempt(effort), review),
+            DecisionEffort::Full => Box::pin(review.attempt_aside()).await?,
         };
         match attempt? {
             Attempt::Answered(answer) => {
                 let body = review.body;
                 return app.budget.hold(answer, move || namespace_of(&{ body }.bytes));
             }
-            Attempt::TooCostly => effort = Effort::Full,
+            Attempt::TooCostly => effort = DecisionEffort::Full,
             Attempt::Lacks(missing) => {
-                let watched = app.source.cluster().ok_or(Rejection::NotReady)?;
+                let watched = app.source.cluster().ok_or(RequestError::NotReady)?;
                 app.metrics.look_ups.inc();
                 review.fetched = Some(Box::new(Box::pin(watched.look_up(&missing)).await));
             }
@@ -82,9 +83,9 @@ struct Waiting {
 }
 
 impl Waiting {
-    fn attempt(&self, effort: Effort) -> Result<Attempt, Rejection> {
+    fn attempt(&self, effort: DecisionEffort) -> Result<Attempt, RequestError> {
         let App { source, metrics, .. } = self.app;
-        let mut view = source.view().ok_or(Rejection::NotReady)?;
+        let mut view = source.view().ok_or(RequestError::NotReady)?;
         let on_miss = match &self.fetched {
             Some(fetched) => {
                 fetched.add_to(&mut view.state);
@@ -97,11 +98,11 @@ impl Waiting {
     }
 
     /// The body goes along and comes back, so that it stays charged even if the client hangs up.
-    async fn attempt_aside(self) -> Result<(Result<Attempt, Rejection>, Self), Rejection> {
+    async fn attempt_aside(self) -> Result<(Result<Attempt, RequestError>, Self), RequestError> {
         let (app, namespace) = (self.app, namespace_of(&self.body.bytes));
         app.metrics.costly_reviews.inc();
-        let job = move || (self.attempt(Effort::Full), self);
-        app.costly_reviews.run(namespace, job).await.ok_or(Rejection::Busy)
+        let job = move || (self.attempt(DecisionEffort::Full), self);
+        app.costly_reviews.run(namespace, job).await.ok_or(RequestError::Busy)
     }
 }
 

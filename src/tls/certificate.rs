@@ -13,11 +13,15 @@ use super::Error;
 /// A parsed certificate. Two are equal when their bytes are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
+    /// Its bytes, in DER.
     pub der: CertificateDer<'static>,
+    /// When it becomes valid.
     pub not_before: Timestamp,
+    /// When it expires.
     pub not_after: Timestamp,
     /// The DNS names and IP addresses among its subject alternative names.
     pub names: Vec<String>,
+    /// Whether it may sign other certificates.
     pub is_ca: bool,
     /// The distinguished name of whoever signed it.
     pub issuer: String,
@@ -46,11 +50,13 @@ impl Certificate {
         })
     }
 
+    /// The certificate as PEM text.
     pub fn pem(&self) -> String {
         let lines = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
         pem::encode_config(&pem::Pem::new("CERTIFICATE", self.der.to_vec()), lines)
     }
 
+    /// Whether `now` is within its period of validity.
     pub fn is_valid_at(&self, now: Timestamp) -> bool {
         (self.not_before..self.not_after).contains(&now)
     }

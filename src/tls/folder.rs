@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::{Certificate, Pair};
 
+/// The name of the file that holds the CA's certificate, which clients are to trust.
 pub const CA_FILE: &str = "ca.crt";
 const CERT_FILE: &str = "tls.crt";
 const KEY_FILE: &str = "tls.key";
@@ -22,10 +23,10 @@ pub fn read_pair(chain: &Path, key: &Path) -> Result<Pair> {
         .with_context(|| format!("cannot use {} with {}", chain.display(), key.display()))
 }
 
-/// Returns the pair in `folder`. If a client that trusts the folder's CA would not accept it for
-/// each of `names`, makes a new CA and pair there first.
+/// Returns the certificate and key in `folder`. It first replaces them, and their CA, unless a client
+/// that trusts that CA would accept them for each of `names`.
 ///
-/// The CA's key is never stored, so trusting `ca.crt` trusts this one certificate and no other.
+/// The CA's key is never stored, so whoever trusts `ca.crt` trusts this one certificate and no other.
 pub fn ensure(folder: &Path, names: &[impl AsRef<str>], now: Timestamp) -> Result<Pair> {
     let cannot_write = || {
         format!(
@@ -34,7 +35,8 @@ pub fn ensure(folder: &Path, names: &[impl AsRef<str>], now: Timestamp) -> Resul
         )
     };
     fs::create_dir_all(folder).with_context(cannot_write)?;
-    // Two servers started in one folder must end up with one CA. Some file systems cannot lock.
+    // Two servers started in one folder must end up with one CA. A failure to lock is
+    // ignored, because some file systems have no locks.
     let _lock = fs::File::open(folder).and_then(|lock| lock.lock().map(|()| lock));
     usable(folder, names, now).or_else(|cause| {
         if [CA_FILE, CERT_FILE, KEY_FILE].iter().any(|file| folder.join(file).exists()) {

@@ -14,7 +14,7 @@ use crate::files::reload;
 
 const CHECK_EXPIRY_EVERY: Duration = Duration::from_mins(1);
 
-/// The server's certificate. The default has none until the cluster's rotator fills `resolver`.
+/// The server's certificate. The default has none, until `cluster::rotate_certificate` gives it one.
 #[derive(Default)]
 pub struct Identity {
     /// Holds the pair that new connections get.
@@ -24,7 +24,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The user's pair, loaded now and again whenever it changes.
+    /// Serves the user's certificate and key, and loads them again whenever they change.
     pub fn from_files(chain: PathBuf, key: PathBuf) -> Result<Self> {
         let resolver = Resolver::default();
         let (files, serving) = (vec![chain.clone(), key.clone()], resolver.clone());
@@ -37,7 +37,8 @@ impl Identity {
         Ok(Self { resolver, reload_failing: Some(failing) })
     }
 
-    /// A pair of usher's own in `path`, for this machine and `address`, made again when it expires.
+    /// Serves a certificate that usher makes in `path`, and makes again when it expires. It is valid for
+    /// localhost and for `address`.
     pub fn in_folder(path: &'static Path, address: IpAddr) -> Result<Self> {
         let mut names = ["localhost", "127.0.0.1", "::1"].map(String::from).to_vec();
         if !address.is_unspecified() && !names.contains(&address.to_string()) {
@@ -53,7 +54,10 @@ impl Identity {
                 if resolver.current().is_some_and(|pair| !pair.certificate().is_valid_at(now)) {
                     match folder::ensure(path, &names, now) {
                         Ok(pair) => serve(&resolver, pair),
-                        Err(cause) => tracing::error!(cause = format!("{cause:#}"), "cannot renew"),
+                        Err(cause) => tracing::error!(
+                            cause = format!("{cause:#}"),
+                            "cannot renew the certificate"
+                        ),
                     }
                 }
             }

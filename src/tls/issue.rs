@@ -11,12 +11,14 @@ use time::OffsetDateTime;
 
 use super::{Certificate, Error, Pair};
 
-/// A certificate starts this early, or a tenth of its lifetime, for clients whose clocks lag.
+/// A certificate is backdated by this much, or by a tenth of its lifetime if that is less, so that
+/// clients whose clocks are behind accept it.
 const CLOCK_SKEW: Duration = Duration::from_hours(1);
 
 const AUTHORITY: &str = "usher CA";
 
 impl Certificate {
+    /// Whether its issuer is one of the CAs that usher makes.
     pub fn was_made_by_usher(&self) -> bool {
         self.issuer.contains(AUTHORITY)
     }
@@ -141,7 +143,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wrong_pair_names_its_fault() {
+    fn a_wrong_pair_names_the_cause() {
         let (ca, leaf) = authority_and_leaf();
         let read = |chain: &str, key: &str| Pair::from_pem(chain.as_bytes(), key.as_bytes());
         assert!(matches!(read(&leaf.chain_pem(), ca.key_pem()), Err(Error::Mismatch)));

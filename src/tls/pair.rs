@@ -56,17 +56,19 @@ impl Pair {
         &self.certificate
     }
 
+    /// The certificate and then its intermediates, as PEM text.
     pub fn chain_pem(&self) -> String {
         [&self.certificate].into_iter().chain(&self.intermediates).map(Certificate::pem).collect()
     }
 
+    /// The private key, as PEM text.
     pub fn key_pem(&self) -> &str {
         &self.key_pem
     }
 
-    /// Checks the chain as would a client that trusts `roots` and connects to `name`.
+    /// Checks the chain as a client would that trusts `roots` and connects to `name`.
     ///
-    /// The roots' own dates are not looked at. The API server does look: filter them first.
+    /// Unlike the API server, this accepts an expired root, so callers must leave those out.
     pub fn verify(&self, roots: &[Certificate], name: &str, now: Timestamp) -> Result<(), Error> {
         let check = || -> Result<(), Box<dyn StdError>> {
             let mut store = RootCertStore::empty();

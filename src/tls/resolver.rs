@@ -21,11 +21,13 @@ impl Resolver {
         self.0.swap(Some(pair.clone())).is_none_or(|last| last != pair)
     }
 
+    /// The certificate and key being served, if there are any yet.
     pub fn current(&self) -> Option<Arc<Pair>> {
         self.0.load_full()
     }
 
-    /// TLS 1.2 and 1.3, and HTTP/1.1 only: the API server speaks nothing else to a Service.
+    /// The settings of a server that uses this resolver: TLS 1.2 or 1.3, and only HTTP/1.1, which is
+    /// all that the API server speaks to a Service.
     pub fn server_config(&self) -> Result<Arc<ServerConfig>, rustls::Error> {
         let mut config = ServerConfig::builder_with_provider(Arc::new(default_provider()))
             .with_safe_default_protocol_versions()?

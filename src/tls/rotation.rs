@@ -1,8 +1,12 @@
-//! When to make, publish and serve a cluster's certificate: a function of state and time.
+//! Decides when to make, publish and serve the webhook's certificate in a cluster. It does no I/O.
 //!
-//! Each certificate gets a CA of its own, whose key is thrown away. So first start, renewal and
-//! repair are one path: store a new pair, publish its CA beside those already trusted, serve it once
-//! every API server has had time to see that, and drop the old CAs once every replica has switched.
+//! Each certificate gets a CA of its own, whose key is thrown away. So the first start, a renewal and
+//! a repair all take the same steps:
+//!
+//! 1. Store a new certificate and CA in the Secret.
+//! 2. Publish the CA in each `caBundle`, beside the CAs that are already there.
+//! 3. Serve the certificate, once every API server has had time to see its CA.
+//! 4. Drop the old CAs, once every replica has had time to switch.
 
 use std::time::Duration;
 
@@ -12,42 +16,46 @@ use super::{Certificate, Error, Pair};
 
 /// How long API servers get to notice a new `caBundle`.
 const SETTLE: Duration = Duration::from_secs(10);
-/// How long replicas get to leave the old certificate.
+/// How long replicas get to stop serving the old certificate.
 const OVERLAP: Duration = Duration::from_mins(5);
 /// A sleep does not count the time that a machine is suspended, so look at the clock this often.
 const LONGEST_WAIT: Duration = Duration::from_mins(10);
-/// Bounds `caBundle` when something keeps deleting the Secret.
+/// The most CAs in a `caBundle`, which would otherwise grow if something kept deleting the Secret.
 const MOST_AUTHORITIES: usize = 8;
 
 /// What the Secret holds.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stored {
+pub struct StoredCertificate {
+    /// The serving certificate and its key.
     pub pair: Pair,
-    /// The CA that signed the pair, then those on their way out.
+    /// The CA that signed the certificate, and then the older CAs that are still to be trusted.
     pub authorities: Vec<Certificate>,
 }
 
-pub struct Observed<'a> {
+/// What one replica has just read of the cluster, and what it is serving.
+pub struct ObservedCertificates<'a> {
     /// `None` when the Secret is missing or unreadable.
-    pub stored: Option<&'a Stored>,
+    pub stored: Option<&'a StoredCertificate>,
     /// Each webhook's `caBundle`.
     pub bundles: &'a [Vec<Certificate>],
     /// What this replica serves.
     pub serving: Option<&'a Pair>,
 }
 
+/// What a replica should do next.
 #[derive(Debug, PartialEq)]
-pub enum Step {
+pub enum RotationStep {
     /// Write the Secret, unless another replica has written it since it was read.
-    Store(Stored),
+    Store(StoredCertificate),
     /// Make this every webhook's `caBundle`.
     Publish(Vec<Certificate>),
+    /// Use this certificate for new connections.
     Serve(Pair),
     /// Look again after this long, or when something changes.
     Wait(Duration),
 }
 
-/// One replica's part in keeping the certificate.
+/// One replica's progress through those steps.
 pub struct Rotation {
     name: String,
     lifetime: Duration,
@@ -56,45 +64,51 @@ pub struct Rotation {
 }
 
 impl Rotation {
-    /// For certificates that last `lifetime` and are valid for the DNS name `name`.
+    /// A rotation of certificates that last `lifetime` and are valid for the DNS name `name`.
     pub fn new(name: String, lifetime: Duration) -> Self {
         Self { name, lifetime, trusted: None }
     }
 
-    pub fn next(&mut self, observed: &Observed<'_>, now: Timestamp) -> Result<Step, Error> {
+    /// Decides on the next step. The caller takes it, reads the cluster again, and asks again.
+    pub fn next(
+        &mut self,
+        observed: &ObservedCertificates<'_>,
+        now: Timestamp,
+    ) -> Result<RotationStep, Error> {
         let Some(stored) = observed.stored.filter(|stored| self.is_sound(stored, now)) else {
-            return self.renew(observed, now).map(Step::Store);
+            return self.renew(observed, now).map(RotationStep::Store);
         };
         if observed.bundles.iter().any(|bundle| *bundle != stored.authorities) {
             self.trusted = None;
-            return Ok(Step::Publish(stored.authorities.clone()));
+            return Ok(RotationStep::Publish(stored.authorities.clone()));
         }
         self.trusted.take_if(|(pair, since)| *pair != stored.pair || *since > now);
         let (_, since) = self.trusted.get_or_insert_with(|| (stored.pair.clone(), now));
         let trusted_for = now.duration_since(*since).unsigned_abs();
 
-        // A short lifetime must fit both waits into its last third.
+        // Renewal starts with a third of the lifetime left, and both waits must fit into that.
         let (settle, overlap) = (SETTLE.min(self.lifetime / 12), OVERLAP.min(self.lifetime / 4));
         if observed.serving != Some(&stored.pair) {
             let old_works =
                 observed.serving.is_some_and(|old| self.trusts(&stored.authorities, old, now));
             return Ok(if old_works && trusted_for < settle {
-                Step::Wait(settle - trusted_for)
+                RotationStep::Wait(settle - trusted_for)
             } else {
-                Step::Serve(stored.pair.clone())
+                RotationStep::Serve(stored.pair.clone())
             });
         }
         Ok(match stored.authorities.as_slice() {
-            [_, _, ..] if trusted_for < overlap => Step::Wait(overlap - trusted_for),
-            [current, _, ..] => Step::Store(Stored {
+            [_, _, ..] if trusted_for < overlap => RotationStep::Wait(overlap - trusted_for),
+            [current, _, ..] => RotationStep::Store(StoredCertificate {
                 pair: stored.pair.clone(),
                 authorities: vec![current.clone()],
             }),
-            _ => Step::Wait(LONGEST_WAIT.min(self.lifetime / 30)),
+            _ => RotationStep::Wait(LONGEST_WAIT.min(self.lifetime / 30)),
         })
     }
 
-    fn is_sound(&self, stored: &Stored, now: Timestamp) -> bool {
+    /// Whether the Secret's certificate is trusted under its own CA, and neither is due for renewal.
+    fn is_sound(&self, stored: &StoredCertificate, now: Timestamp) -> bool {
         let signer = stored.authorities.get(..1).unwrap_or_default();
         self.trusts(signer, &stored.pair, now)
             && !signer.iter().chain([stored.pair.certificate()]).any(|each| each.is_due(now))
@@ -105,8 +119,13 @@ impl Rotation {
         pair.verify(&roots, &self.name, now).is_ok()
     }
 
-    /// What the webhooks trust today stays trusted, as other replicas may be serving under it.
-    fn renew(&self, observed: &Observed<'_>, now: Timestamp) -> Result<Stored, Error> {
+    /// Makes a new certificate and CA. The CAs that the webhooks trust today are kept, because other
+    /// replicas may still be serving a certificate that one of them signed.
+    fn renew(
+        &self,
+        observed: &ObservedCertificates<'_>,
+        now: Timestamp,
+    ) -> Result<StoredCertificate, Error> {
         let authority = Pair::new_authority(now, self.lifetime)?;
         let mut authorities = vec![authority.certificate().clone()];
         for old in observed.bundles.iter().flatten().filter(|old| old.is_valid_at(now)) {
@@ -114,7 +133,10 @@ impl Rotation {
                 authorities.push(old.clone());
             }
         }
-        Ok(Stored { pair: authority.issue(&[&self.name], now, self.lifetime)?, authorities })
+        Ok(StoredCertificate {
+            pair: authority.issue(&[&self.name], now, self.lifetime)?,
+            authorities,
+        })
     }
 }
 
@@ -129,7 +151,7 @@ mod tests {
     /// Two replicas, and an API server that learns of each `caBundle` one tick late.
     struct World {
         now: Timestamp,
-        stored: Option<Stored>,
+        stored: Option<StoredCertificate>,
         bundles: [Vec<Certificate>; 1],
         known_to_server: Vec<Certificate>,
         replicas: [(Rotation, Option<Pair>); 2],
@@ -155,12 +177,13 @@ mod tests {
                 for steps in 0.. {
                     assert!(steps < 5, "a replica never comes to rest");
                     let (stored, bundles) = (self.stored.as_ref(), &self.bundles);
-                    let observed = Observed { stored, bundles, serving: serving.as_ref() };
+                    let observed =
+                        ObservedCertificates { stored, bundles, serving: serving.as_ref() };
                     match rotation.next(&observed, self.now).unwrap() {
-                        Step::Store(stored) => self.stored = Some(stored),
-                        Step::Publish(bundle) => self.bundles = [bundle],
-                        Step::Serve(pair) => *serving = Some(pair),
-                        Step::Wait(_) => break,
+                        RotationStep::Store(stored) => self.stored = Some(stored),
+                        RotationStep::Publish(bundle) => self.bundles = [bundle],
+                        RotationStep::Serve(pair) => *serving = Some(pair),
+                        RotationStep::Wait(_) => break,
                     }
                 }
             }
@@ -198,16 +221,16 @@ mod tests {
 
     #[test]
     fn a_lost_or_wrong_secret_is_replaced_with_no_failed_handshake() {
-        let faults: [fn(Timestamp) -> Option<Stored>; 4] = [
+        let mistakes: [fn(Timestamp) -> Option<StoredCertificate>; 4] = [
             |_| None,
             |now| Some(stored(NAME, now - LIFETIME * 2)),
             |now| Some(stored("other.example", now)),
-            |now| Some(Stored { pair: stored(NAME, now).pair, ..stored(NAME, now) }),
+            |now| Some(StoredCertificate { pair: stored(NAME, now).pair, ..stored(NAME, now) }),
         ];
-        for fault in faults {
+        for mistake in mistakes {
             let mut world = World::started();
             let first = world.the_only_authority();
-            world.stored = fault(world.now);
+            world.stored = mistake(world.now);
             world.run_with_no_failed_handshake(OVERLAP + SETTLE);
             assert_ne!(world.the_only_authority(), first);
         }
@@ -230,8 +253,8 @@ mod tests {
         assert!(world.the_only_authority().is_valid_at(world.now));
     }
 
-    fn stored(name: &str, now: Timestamp) -> Stored {
-        let nothing = Observed { stored: None, bundles: &[], serving: None };
+    fn stored(name: &str, now: Timestamp) -> StoredCertificate {
+        let nothing = ObservedCertificates { stored: None, bundles: &[], serving: None };
         Rotation::new(name.into(), LIFETIME).renew(&nothing, now).unwrap()
     }
 }

@@ -23,7 +23,7 @@ pub(crate) fn likely_cause(text: &str, line: usize) -> Option<YamlError> {
     let near = earlier.filter(|(number, typed)| number + 3 >= line || typed.starts_with("{{"));
     let causes =
         near.filter_map(|(number, typed)| Some(YamlError::new(number, cause(typed, text)?)));
-    causes.min_by_key(|fault| fault.line.abs_diff(line)).or_else(|| invalid_json(text))
+    causes.min_by_key(|error| error.line.abs_diff(line)).or_else(|| invalid_json(text))
 }
 
 fn cause(line: &str, text: &str) -> Option<&'static str> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use usher::engine::{self, Context, Outcome, Refusal, Verdict, decide};
 use usher::manifest::PodSpecPath;
 use usher::placement::{Effect, NodeSelectorTerm, Placement, Pod, Taint};
+use usher::workload::Kind;
 
 use crate::oracle::{self, is_reserved_against, selects};
 use crate::random::{all_nodes, for_all, predicted, world};
@@ -187,7 +188,7 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
         deployment["spec"]["template"]["metadata"]["labels"] =
             case.written["metadata"]["labels"].clone();
         deployment["metadata"]["labels"] = Value::Null;
-        let site = PodSpecPath::built_in(&deployment).unwrap();
+        let site = PodSpecPath::template(Kind::of(&deployment).unwrap().template_path());
         let cx =
             Context::new(case.pod["metadata"]["namespace"].as_str().unwrap(), &case.world.state);
         let outcome = usher::manifest::place(&case.world.set, &mut deployment, &site, &cx)

@@ -7,6 +7,7 @@ use usher::manifest::{PodSpecPath, predict};
 use usher::placement::Pod;
 use usher::policy::compile;
 use usher::state::{Namespace, Node};
+use usher::workload::Kind;
 
 use crate::oracle::namespace_labels;
 use crate::support::*;
@@ -79,7 +80,9 @@ pub fn world(policies: &[Value]) -> World {
 
 /// The pod that the API server makes of a manifest, or a controller of its template.
 pub fn predicted(manifest: &Value) -> Pod {
-    predict(manifest, &PodSpecPath::built_in(manifest).unwrap()).unwrap().pod
+    predict(manifest, &PodSpecPath::template(Kind::of(manifest).unwrap().template_path()))
+        .unwrap()
+        .pod
 }
 
 /// `check` says whether the case put the property to the test, which enough of them must.

@@ -131,3 +131,13 @@ fn bad_input_replaces_the_last_runs_junit_report() {
     let xml = std::fs::read_to_string(folder.path().join("r.xml")).unwrap();
     assert!(xml.contains(r#"errors="1""#) && xml.contains("t/t.yaml:6: case `c`"), "{xml}");
 }
+
+#[test]
+fn extra_system_namespaces_add_to_a_tests_own_list() {
+    let test = "apiVersion: placement.usher/v1alpha1\nkind: UsherTest\npolicies: [pin.yaml]\n\
+        systemNamespaces: [infra]\n\
+        cases: [{name: a, namespace: agents, podSpec: {}, expect: {outcome: Unchanged}}]\n";
+    let files = [("t.yaml", test), ("pin.yaml", &pin())];
+    assert_eq!(run_in(&files, "test t.yaml").code, 1);
+    assert_eq!(run_in(&files, "test t.yaml --extra-system-namespaces agents").code, 0);
+}

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
+use super::installed::installed;
 use super::options::{NamespaceLabels, PolicyOptions};
-use super::source::{self, ClusterSource, Focus, Reading};
+use super::source::{ClusterSource, Focus, Reading};
 use super::{CommandStatus, terminal};
 use crate::files::{self, Loaded};
 use crate::policy::PolicySet;
@@ -128,7 +129,7 @@ fn policy_set(
     loaded: &Loaded,
     snapshot: &Snapshot,
 ) -> anyhow::Result<PolicySet> {
-    let (installed, settings) = source::installed(snapshot, &args.policies.general)?;
+    let (installed, settings) = installed(snapshot, &args.policies.general)?;
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     Ok(installed.with(given.cloned().collect(), &settings)?)
 }

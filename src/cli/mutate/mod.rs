@@ -1,4 +1,4 @@
-//! `usher mutate`: manifests in, the same manifests with their pods placed out.
+//! `usher mutate`: reads manifests, and prints them with the policies applied to their pods.
 
 mod output;
 mod surroundings;
@@ -11,7 +11,7 @@ use anyhow::ensure;
 use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
-use self::output::{Format, Output};
+use self::output::{MutateFormat, Output};
 use super::intake::{self, Intake, Purpose};
 use super::options::{NamespaceLabels, PolicyOptions, parse_namespace};
 use super::{CommandStatus, placing, terminal};
@@ -35,7 +35,7 @@ pub struct MutateArgs {
 
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
-    output: Format,
+    output: MutateFormat,
 
     /// Has no effect, because folders are always read to any depth. It is here for those used to kubectl
     #[arg(short = 'R', long, hide = true)]

@@ -11,7 +11,7 @@ use crate::yaml;
 
 /// What `mutate` prints.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum MutateFormat {
     /// The input with the changes made, and its comments and formatting kept
     Yaml,
     /// One List of every object
@@ -22,7 +22,7 @@ pub enum Format {
     Patch,
 }
 
-impl Format {
+impl MutateFormat {
     /// Whether the output is manifests, which a later step may apply to a cluster.
     pub fn can_be_applied(self) -> bool {
         matches!(self, Self::Yaml | Self::Json)
@@ -31,7 +31,7 @@ impl Format {
 
 /// The output so far.
 pub struct Output {
-    format: Format,
+    format: MutateFormat,
     text: String,
     /// How much of the current file has been copied.
     copied: usize,
@@ -41,14 +41,14 @@ pub struct Output {
 
 impl Output {
     /// An empty output.
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: MutateFormat) -> Self {
         Self { format, text: String::new(), copied: 0, grown: 0 }
     }
 
     /// Begins the next input file.
     pub fn start_file(&mut self, file: &File) {
         (self.copied, self.grown) = (0, 0);
-        if self.format == Format::Yaml && !self.text.is_empty() {
+        if self.format == MutateFormat::Yaml && !self.text.is_empty() {
             self.text += if self.text.ends_with('\n') { "" } else { "\n" };
             self.text += if file.text().starts_with("---") { "" } else { "---\n" };
         }
@@ -57,14 +57,14 @@ impl Output {
     /// Copies the comments that follow the last document of a file.
     pub fn end_file(&mut self, file: &File) {
         let rest = file.slice(self.copied..file.text().len());
-        if self.format == Format::Yaml && !rest.trim().is_empty() {
+        if self.format == MutateFormat::Yaml && !rest.trim().is_empty() {
             self.text += rest;
         }
     }
 
     /// Adds a placed object, for the JSON format.
     pub fn object(&mut self, placed: &Value) {
-        if self.format == Format::Json {
+        if self.format == MutateFormat::Json {
             self.text += if self.text.is_empty() { "\n    " } else { ",\n    " };
             self.text += &format!("{placed:#}").replace('\n', "\n    ");
         }
@@ -72,7 +72,7 @@ impl Output {
 
     /// Adds the change to one object, for the patch format.
     pub fn change(&mut self, typed: &Value, placed: &Value) {
-        if self.format == Format::Patch {
+        if self.format == MutateFormat::Patch {
             let _ = writeln!(self.text, "{}", json_patch::diff(typed, placed));
         }
     }
@@ -80,8 +80,8 @@ impl Output {
     /// Adds a document, for the YAML and diff formats. `placed` has the new value and the old origin.
     pub fn document(&mut self, placed: &Document, is_changed: bool) {
         match self.format {
-            Format::Yaml => self.yaml(placed, is_changed),
-            Format::Diff if is_changed => self.diff(placed),
+            MutateFormat::Yaml => self.yaml(placed, is_changed),
+            MutateFormat::Diff if is_changed => self.diff(placed),
             _ => {}
         }
     }
@@ -129,9 +129,11 @@ impl Output {
         const LIST: &str = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [";
         let text = &self.text;
         match self.format {
-            Format::Json => terminal::plain(|out| writeln!(out, "{LIST}{text}\n  ]\n}}")),
-            Format::Diff => terminal::styled(|out| out.write_all(text.as_bytes())),
-            Format::Yaml | Format::Patch => terminal::plain(|out| out.write_all(text.as_bytes())),
+            MutateFormat::Json => terminal::plain(|out| writeln!(out, "{LIST}{text}\n  ]\n}}")),
+            MutateFormat::Diff => terminal::styled(|out| out.write_all(text.as_bytes())),
+            MutateFormat::Yaml | MutateFormat::Patch => {
+                terminal::plain(|out| out.write_all(text.as_bytes()))
+            }
         }
     }
 }

@@ -93,7 +93,7 @@ pub struct Case {
 #[derive(Deserialize, JsonSchema)]
 pub struct Expected {
     /// Whether the manifest is left unchanged, changed or refused.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CaseOutcome>,
     /// Text that the refusal or a warning must contain.
     pub message: Option<String>,
     /// Placement fields, each exactly as the manifest comes out. An empty one must be absent.
@@ -116,14 +116,14 @@ impl Expected {
             return Some(("message", "`message` is empty; fill it in or remove it".into()));
         }
         let is_placed = self.nodes.is_some() || !self.placement.is_empty();
-        (is_placed && self.outcome == Some(Outcome::Refused))
+        (is_placed && self.outcome == Some(CaseOutcome::Refused))
             .then(|| ("outcome", "a refused pod has no `placement` or `nodes`".into()))
     }
 }
 
 /// What the policies do to a manifest as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-pub enum Outcome {
+pub enum CaseOutcome {
     Unchanged,
     Changed,
     Refused,

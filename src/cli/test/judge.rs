@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::format::{Expected, Outcome};
+use super::format::{CaseOutcome, Expected};
 use crate::cli::diff;
 use crate::cli::intake::dotted;
 use crate::cli::placing::{PlacedSite, Placing};
@@ -12,12 +12,14 @@ use crate::scheduler::may_use;
 use crate::state::State;
 use crate::yaml;
 
+/// One way in which a result differs from what its case expects.
 pub struct Mismatch {
     pub summary: String,
     /// Hunks of a diff, or nothing.
     pub diff: String,
 }
 
+/// Compares an object that was `typed` and is now `placed` with what is expected. A pass gives no mismatches.
 pub fn judge(
     expected: &Expected,
     typed: &Value,
@@ -28,11 +30,11 @@ pub fn judge(
     let title = placed.title();
     let refusal = placing.refusals.first().map(|refusal| &refusal.message);
     let outcome = match refusal {
-        Some(_) => Outcome::Refused,
-        None if *typed == placed.value => Outcome::Unchanged,
-        None => Outcome::Changed,
+        Some(_) => CaseOutcome::Refused,
+        None if *typed == placed.value => CaseOutcome::Unchanged,
+        None => CaseOutcome::Changed,
     };
-    if expected.outcome.map_or(outcome == Outcome::Refused, |wanted| wanted != outcome) {
+    if expected.outcome.map_or(outcome == CaseOutcome::Refused, |wanted| wanted != outcome) {
         let summary = match (refusal, expected.outcome) {
             (None, Some(wanted)) => format!("{title}: {outcome:?}, not {wanted:?}"),
             _ => refusal.cloned().unwrap_or_default(),
@@ -46,7 +48,9 @@ pub fn judge(
     if let Some(text) =
         expected.message.as_ref().filter(|text| !said.iter().any(|s| s.contains(*text)))
     {
-        let summary = format!("{title}: no message holds this text (- expected, + found)");
+        let summary = format!(
+            "{title}: no refusal or warning contains the expected message (- expected, + found)"
+        );
         mismatches.push(Mismatch::new(summary, &json!([text]), &json!(said)));
     }
     for site in &placing.sites {

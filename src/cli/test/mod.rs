@@ -2,17 +2,17 @@
 
 pub mod format;
 mod judge;
+mod junit;
 mod suite;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use maud::{Markup, html};
 
-use self::suite::{Ran, RanCase};
+use self::suite::{CaseResult, SuiteResult};
 use super::options::SettingsOptions;
-use super::terminal::{self, BAD, GOOD, STRONG, paint, safe, safe_lines};
+use super::terminal::{self, BAD, GOOD, STRONG, paint, safe};
 use super::{CommandStatus, diff};
 use crate::files::{self, Document, Errors, TEST_KIND};
 use crate::policy::shape;
@@ -40,8 +40,7 @@ pub fn run(args: TestArgs) -> anyhow::Result<CommandStatus> {
     let suites = run_suites(&args);
     // Written on an error too, or CI would show the last run's results as this one's.
     let written = args.junit.as_ref().map(|path| {
-        let report = suites.as_deref().map_or_else(junit_error, junit).into_string();
-        std::fs::write(path, format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{report}\n"))
+        std::fs::write(path, junit::report(suites.as_deref()))
             .with_context(|| format!("cannot write {}", path.display()))
     });
     let suites = suites?;
@@ -50,11 +49,10 @@ pub fn run(args: TestArgs) -> anyhow::Result<CommandStatus> {
     Ok(CommandStatus::finding_if(suites.iter().any(|suite| suite.failures() > 0)))
 }
 
-fn run_suites(args: &TestArgs) -> anyhow::Result<Vec<Ran>> {
-    let settings = args.general.settings();
+fn run_suites(args: &TestArgs) -> anyhow::Result<Vec<SuiteResult>> {
     let (mut suites, mut errors) = (Vec::new(), Vec::new());
     for document in files::read_objects(&args.paths)?.iter().filter(|d| is_meant_as_test(d)) {
-        match suite::run(document, &settings) {
+        match suite::run(document, &args.general) {
             Ok(ran) => suites.push(ran),
             Err(Errors(found)) => errors.extend(found),
         }
@@ -71,16 +69,10 @@ fn is_meant_as_test(document: &Document) -> bool {
     has_cases || shape::nearest(kind, [TEST_KIND, "UsherPolicy", "UsherLayout"]) == Some(TEST_KIND)
 }
 
-impl Ran {
-    fn failures(&self) -> usize {
-        self.cases.iter().filter(|case| !case.mismatches.is_empty()).count()
-    }
-}
-
-fn show(out: &mut dyn Write, suites: &[Ran]) -> io::Result<()> {
+fn show(out: &mut dyn Write, suites: &[SuiteResult]) -> io::Result<()> {
     for suite in suites {
         writeln!(out, "{}", paint(STRONG, &suite.file))?;
-        for RanCase { name, line, mismatches } in &suite.cases {
+        for CaseResult { name, line, mismatches } in &suite.cases {
             if mismatches.is_empty() {
                 writeln!(out, "  {}    {}", paint(GOOD, "ok"), safe(name))?;
                 continue;
@@ -92,43 +84,7 @@ fn show(out: &mut dyn Write, suites: &[Ran]) -> io::Result<()> {
             }
         }
     }
-    let failed: usize = suites.iter().map(Ran::failures).sum();
+    let failed: usize = suites.iter().map(SuiteResult::failures).sum();
     let passed = suites.iter().map(|suite| suite.cases.len()).sum::<usize>() - failed;
     writeln!(out, "{passed} passed, {failed} failed")
-}
-
-/// HTML's escapes are XML's too, and `safe` takes out the control characters that XML cannot hold.
-fn junit(suites: &[Ran]) -> Markup {
-    html! {
-        testsuites name="usher" {
-            @for suite in suites {
-                @let file = safe(&suite.file).to_string();
-                testsuite name=(file) tests=(suite.cases.len()) failures=(suite.failures()) {
-                    @for case in &suite.cases {
-                        testcase name=(safe(&case.name)) classname=(file) file=(file) line=(case.line) {
-                            @if let Some(first) = case.mismatches.first() {
-                                failure message=(safe(&first.summary)) {
-                                    @for each in &case.mismatches {
-                                        (safe(&each.summary)) "\n" (safe_lines(&each.diff))
-                                    }
-                                }
-                            }
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn junit_error(error: &anyhow::Error) -> Markup {
-    html! {
-        testsuites name="usher" {
-            testsuite name="usher" tests="1" failures="0" errors="1" {
-                testcase name="the tests can be run" classname="usher" {
-                    error message="bad input" { (safe_lines(format!("{error:#}"))) }
-                }
-            }
-        }
-    }
 }

@@ -8,21 +8,27 @@ use serde_json::{Value, json};
 use super::format::{Case, SCHEMA, Suite, TestNode};
 use super::judge::{Mismatch, judge};
 use crate::cli::intake::{self, Intake, Purpose};
-use crate::cli::options::parse_namespace;
+use crate::cli::options::{SettingsOptions, parse_namespace};
 use crate::cli::placing;
 use crate::files::{self, Diagnostic, Document, Errors, Loaded, Loader, Origin};
 use crate::manifest::{self, Parents, label_namespace};
-use crate::policy::{Settings, SystemNamespaces};
 use crate::state::Node;
 
 /// The results of one test document.
-pub struct Ran {
+pub struct SuiteResult {
     pub file: String,
-    pub cases: Vec<RanCase>,
+    pub cases: Vec<CaseResult>,
+}
+
+impl SuiteResult {
+    /// How many of its cases failed.
+    pub fn failures(&self) -> usize {
+        self.cases.iter().filter(|case| !case.mismatches.is_empty()).count()
+    }
 }
 
 /// The result of one case.
-pub struct RanCase {
+pub struct CaseResult {
     pub name: String,
     pub line: usize,
     /// Empty if the case passed.
@@ -30,7 +36,7 @@ pub struct RanCase {
 }
 
 /// Runs every case of a test. An error is a mistake in the test or its files, and not a case that fails.
-pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
+pub fn run(document: &Document, flags: &SettingsOptions) -> Result<SuiteResult, Errors> {
     let suite: Suite = document.clone().read_strictly(&SCHEMA)?;
     let mut loader = Loader::default();
     let paths = suite.policies.iter().enumerate().filter_map(|(at, entry)| {
@@ -41,17 +47,15 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
     let inline =
         (0..suite.policies.len()).filter_map(|at| document.part(&["policies", &at.to_string()]));
     inline.filter(|entry| !entry.value.is_string()).for_each(|object| loader.add(object));
-    let own = suite.system_namespaces.map(SystemNamespaces::new);
-    let mut loaded = loader.finish(&Settings {
-        builtin: suite.builtin.unwrap_or(flags.builtin),
-        system_namespaces: own.unwrap_or_else(|| flags.system_namespaces.clone()),
-    })?;
+    let options = SettingsOptions {
+        no_builtin: suite.builtin.map_or(flags.no_builtin, |builtin| !builtin),
+        system_namespaces: suite.system_namespaces.or_else(|| flags.system_namespaces.clone()),
+        ..flags.clone()
+    };
+    let mut loaded = loader.finish(&options.settings())?;
     if !suite.policies.is_empty() && loaded.is_empty() {
-        return Err(document
-            .origin
-            .within(["policies"])
-            .diagnostic("the entries of `policies` hold no policy")
-            .into());
+        let cause = "the entries of `policies` hold no policy";
+        return Err(document.origin.within(["policies"]).diagnostic(cause).into());
     }
     for TestNode { name, labels, taints } in suite.nodes {
         let taints = taints.into_iter().map(|taint| taint.0).collect();
@@ -65,13 +69,13 @@ pub fn run(document: &Document, flags: &Settings) -> Result<Ran, Errors> {
         loaded.state = state.clone();
         match run_case(&case, &origin, &mut loaded) {
             Ok(mismatches) => {
-                cases.push(RanCase { name: case.name, line: origin.line(), mismatches })
+                cases.push(CaseResult { name: case.name, line: origin.line(), mismatches })
             }
             Err(Errors(found)) => errors.extend(found),
         }
     }
     Errors::unless_empty(errors)?;
-    Ok(Ran { file: document.origin.file().name().to_owned(), cases })
+    Ok(SuiteResult { file: document.origin.file().name().to_owned(), cases })
 }
 
 fn run_case(case: &Case, origin: &Origin, loaded: &mut Loaded) -> Result<Vec<Mismatch>, Errors> {
@@ -122,7 +126,7 @@ fn manifests(case: &Case, origin: &Origin) -> Result<Vec<Document>, Errors> {
             // Checked before it is wrapped, so that errors name the lines and fields as they were typed.
             let spec = Value::Object(spec.clone());
             let typos = manifest::typos(&spec, Pointer::from_static("/podSpec"));
-            Purpose::Test.sort_out(typos, origin)?;
+            Purpose::Test.locate_warnings(typos, origin)?;
             let template = json!({"metadata": {"labels": {"app": "app"}}, "spec": spec});
             let deployment = json!({
                 "apiVersion": "apps/v1",
