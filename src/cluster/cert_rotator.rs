@@ -98,7 +98,7 @@ impl CertRotator {
         }
     }
 
-    /// Returns how long to wait before the next.
+    /// Takes one step, and returns how long to wait before the next.
     async fn step(&mut self) -> Result<Duration> {
         // The Secret is read last, so a bundle older than another replica's can never be published:
         // that replica's write would have changed the configuration since it was read here.

@@ -11,6 +11,7 @@ use kube::client::Body;
 use kube::client::retry::RetryPolicy;
 use kube::config::{AuthInfo, Cluster, ExecAuthCluster};
 use kube::{Client, Config};
+use serde_json::json;
 use tower::{BoxError, ServiceBuilder};
 
 use super::credentials::Authorization;
@@ -105,11 +106,19 @@ async fn configure(
         );
         config.root_cert = Some(certificates);
     }
-    if let Some(exec) = user.exec.as_mut().filter(|exec| exec.provide_cluster_info) {
+    let mut for_plugin = None;
+    if user.exec.as_ref().is_some_and(|exec| exec.provide_cluster_info) {
         let described = ExecAuthCluster::try_from(&cluster)?;
-        exec.cluster = Some(ExecAuthCluster { certificate_authority_data: bundle, ..described });
+        let mut described =
+            json!(ExecAuthCluster { certificate_authority_data: bundle, ..described });
+        // kube's description lacks this field of kubectl's.
+        json_patch::merge(
+            &mut described,
+            &json!({"disable-compression": cluster.disable_compression}),
+        );
+        for_plugin = Some(described);
     }
-    let authorization = Authorization::for_user(user, &mut config.auth_info).await?;
+    let authorization = Authorization::for_user(user, for_plugin, &mut config.auth_info).await?;
     Ok((config, authorization))
 }
 

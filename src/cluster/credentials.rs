@@ -39,8 +39,12 @@ enum TokenSource {
 
 impl Authorization {
     /// Gives the header for this user, and puts any client certificate into `kube`. The user's
-    /// credential plugin runs only if the user has no other credentials.
-    pub async fn for_user(user: AuthInfo, kube: &mut AuthInfo) -> anyhow::Result<Self> {
+    /// credential plugin runs only if the user has no other credentials, and is told of `cluster`.
+    pub async fn for_user(
+        user: AuthInfo,
+        cluster: Option<Value>,
+        kube: &mut AuthInfo,
+    ) -> anyhow::Result<Self> {
         let mut identity = client_identity(&user)?;
         let [token, password] = [&user.token, &user.password]
             .map(|secret| secret.as_ref().map(ExposeSecret::expose_secret));
@@ -70,7 +74,7 @@ impl Authorization {
             let token = provider.config.get("id-token").context(NO_ID_TOKEN)?;
             current = (Some(header("Bearer", token)?), expiry_of_id_token(token));
         } else if let Some(entry) = user.exec.filter(|_| identity.is_none()) {
-            let plugin = ExecPlugin::new(entry)?;
+            let plugin = ExecPlugin::new(entry, cluster)?;
             let given = plugin.run().await?;
             let pair = given.client_certificate_data.zip(given.client_key_data);
             identity = pair.map(|(certificate, key)| [certificate.into(), key.into()]);
@@ -94,11 +98,12 @@ impl Authorization {
         if current.1.is_some_and(|expires| expires <= Timestamp::now()) {
             let (token, expires) = match &self.source {
                 TokenSource::Kubeconfig => bail!(NO_ID_TOKEN),
-                // The last token stays in use if its file has gone.
-                TokenSource::File(path) => (
-                    std::fs::read_to_string(path).ok(),
-                    Some(Timestamp::now() + TOKEN_FILE_LIFETIME),
-                ),
+                // The last token stays in use if its file has gone, or is being rewritten.
+                TokenSource::File(path) => {
+                    let token = std::fs::read_to_string(path).ok();
+                    let token = token.filter(|token| !token.trim().is_empty());
+                    (token, Some(Timestamp::now() + TOKEN_FILE_LIFETIME))
+                }
                 TokenSource::Plugin(plugin) => {
                     plugin.run().await.map(|given| (given.token, given.expires))?
                 }
@@ -139,4 +144,21 @@ fn header(scheme: &str, secret: &str) -> anyhow::Result<HeaderValue> {
     let mut value = value.context("the token has a line break or a control character in it")?;
     value.set_sensitive(true);
     Ok(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_token_file_is_read_again_and_an_emptied_one_leaves_the_last_token() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let source = TokenSource::File(file.path().display().to_string());
+        let authorization = Authorization { source, ..Authorization::default() };
+        for (text, expected) in [("a\n", "Bearer a"), ("", "Bearer a"), ("b", "Bearer b")] {
+            std::fs::write(&file, text).unwrap();
+            authorization.current.lock().await.1 = Some(Timestamp::MIN);
+            assert_eq!(authorization.header().await.unwrap().unwrap(), expected);
+        }
+    }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{redact, yaml};
 
@@ -20,6 +20,8 @@ pub(super) struct ExecPlugin {
     program: String,
     api_version: String,
     entry: ExecConfig,
+    /// What the plugin is told about the cluster, if it asks to be.
+    cluster: Option<Value>,
 }
 
 /// What a plugin returned: a token, a client certificate with its key, or both.
@@ -35,11 +37,11 @@ pub(super) struct ExecCredential {
 }
 
 impl ExecPlugin {
-    pub fn new(mut entry: ExecConfig) -> anyhow::Result<Self> {
+    pub fn new(mut entry: ExecConfig, cluster: Option<Value>) -> anyhow::Result<Self> {
         let program = entry.command.take().context("the user's exec plugin has no command")?;
         let api_version = entry.api_version.take();
         let api_version = api_version.context("the user's exec plugin has no apiVersion")?;
-        Ok(Self { program, api_version, entry })
+        Ok(Self { program, api_version, entry, cluster })
     }
 
     /// Runs the plugin, off the threads that serve requests.
@@ -72,13 +74,13 @@ impl ExecPlugin {
     }
 
     fn command(&self) -> anyhow::Result<Command> {
-        let ExecConfig { interactive_mode: mode, args, env, cluster, .. } = &self.entry;
+        let ExecConfig { interactive_mode: mode, args, env, .. } = &self.entry;
         let interactive = *mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
         ensure!(
             interactive || *mode != Some(ExecInteractiveMode::Always),
             "has `interactiveMode: Always`, but standard input is not a terminal"
         );
-        let spec = match cluster {
+        let spec = match &self.cluster {
             Some(cluster) => json!({"cluster": cluster, "interactive": interactive}),
             None => json!({"interactive": interactive}),
         };

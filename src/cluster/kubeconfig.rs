@@ -52,8 +52,8 @@ fn read(path: &Path) -> anyhow::Result<Kubeconfig> {
 /// Rewrites the value of the field `key` so that kube takes it to mean what kubectl does.
 fn normalise(key: &str, value: &mut Value, folder: &Path) {
     match (key, value) {
-        // Only the credential plugin knows what an extension means.
-        ("extension", _) => {}
+        // The keys within these are not the kubeconfig's own.
+        ("as-user-extra" | "extension", _) => {}
         (_, Value::Object(fields)) => {
             // Go cannot tell an empty field from an absent one.
             fields.retain(|_, field| !field.is_null() && *field != "" && *field != false);

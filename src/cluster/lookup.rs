@@ -1,4 +1,4 @@
-//! Asks the API server for an object that is too new for its watch to have brought.
+//! Asks the API server for an object that is so new that its watch has not reported it yet.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl Lookup {
         Self { client, namespace_turns, runtime_class_turns, node_turns }
     }
 
-    /// What is not found stays unknown, which admission never takes for "no labels".
+    /// Fetches these objects. One that is not found stays unknown, which is not the same as having no labels.
     pub async fn fetch(&self, missing: &Missing) -> Fetched {
         let Missing { namespace, runtime_class, nodes } = missing;
         let mut fetched = Fetched::default();

@@ -30,7 +30,7 @@ pub use watched::{Health, Watched};
 /// The name of the Service and of both webhook configurations.
 const NAME: &str = "usher";
 
-/// Every holder leaves its data whole at each step, so a poisoned lock is still good.
+/// Takes a lock even if it is poisoned, which is safe as no holder leaves its data half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

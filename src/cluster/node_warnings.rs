@@ -1,4 +1,4 @@
-//! Has each reservation's status name the nodes that have only its label or only its taint.
+//! Reports, in each reservation's status, the nodes that have only its label or only its taint.
 
 use std::sync::Arc;
 use std::time::Duration;

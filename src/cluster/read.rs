@@ -90,7 +90,7 @@ impl ClusterReader<'_> {
         Ok(())
     }
 
-    /// False if the user may not list it.
+    /// Reads one list into the snapshot. Returns false if the user may not list it.
     async fn list(
         &self,
         resource: Resource,
@@ -125,7 +125,7 @@ impl ClusterReader<'_> {
         Ok(true)
     }
 
-    /// A namespace's own roles can let a user get it, though never list it.
+    /// Reads the wanted namespace alone, which a Role can allow where listing namespaces is forbidden.
     async fn own_namespace(&self) -> anyhow::Result<bool> {
         let request = Request::new(path(Resource::Namespace, None));
         let request = request.get(self.wanted.namespace, &GetParams::default())?;

@@ -23,12 +23,12 @@ use super::page::{self, Versioned};
 const WATCH_SECONDS: u32 = 30;
 const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 /// A watch that ends sooner than this was cut short, as when the API server shuts down.
-const FULL_COURSE: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 5);
+const FULL_WATCH: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 5);
 /// The API server's own limit on a request.
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
 /// The API server holds a page in memory, and an object can weigh megabytes.
 const PAGE_SIZE: u32 = 100;
-/// For when a page of heavy objects cannot be had within the deadline, however often it is tried.
+/// Used when a page of large objects did not arrive in time.
 const SMALL_PAGE_SIZE: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -50,7 +50,7 @@ pub(super) trait Store: Send + Sync + 'static {
     }
 }
 
-/// When a watch last heard from the API server. Unset until its first list is whole.
+/// When a watch last heard from the API server. It is unset until the first list is complete.
 #[derive(Clone, Default)]
 pub(super) struct LastSync(Arc<OnceLock<Mutex<Instant>>>);
 
@@ -81,7 +81,7 @@ pub(super) struct Watch<S> {
 }
 
 impl<S: Store> Watch<S> {
-    /// Only a watch that ran its course is resumed. After any other end the server may have been
+    /// Lists and follows for ever. A watch is resumed only if it lasted its full time. After any other end the server may have been
     /// restored from a backup, and it would accept the old version and then report nothing.
     pub async fn run(self) {
         let mut pause = FIRST_PAUSE;
@@ -99,7 +99,7 @@ impl<S: Store> Watch<S> {
                     _ => tracing::warn!(path, cause, "cannot watch: keeping the last state"),
                 }
             }
-            if started.elapsed() >= FULL_COURSE {
+            if started.elapsed() >= FULL_WATCH {
                 pause = FIRST_PAUSE;
             }
             sleep(pause).await;
@@ -116,7 +116,7 @@ impl<S: Store> Watch<S> {
         loop {
             let started = Instant::now();
             self.follow(&mut version).await?;
-            if self.store.needs_list() || !(FULL_COURSE..SILENCE).contains(&started.elapsed()) {
+            if self.store.needs_list() || !(FULL_WATCH..SILENCE).contains(&started.elapsed()) {
                 return Ok(());
             }
         }
@@ -150,7 +150,7 @@ impl<S: Store> Watch<S> {
         Ok(())
     }
 
-    /// Returns the version that the list is of.
+    /// Lists every object into the store, and returns the list's resourceVersion.
     async fn list(&self, page_size: u32) -> Result<String> {
         let mut params = ListParams::default().limit(page_size);
         params.field_selector = self.field_selector();
@@ -170,7 +170,7 @@ impl<S: Store> Watch<S> {
         }
     }
 
-    /// Returns the version of the change.
+    /// Gives one changed object to the store, and returns its resourceVersion.
     fn hand_over(
         &self,
         object: &RawValue,

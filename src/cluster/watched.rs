@@ -18,7 +18,8 @@ use crate::admission::Missing;
 use crate::policy::{PolicySet, Scope, Settings, crd};
 use crate::state::{Namespace, Node, RuntimeClass, State};
 
-/// The cluster's policies, namespaces and nodes. When the API server goes away, the last known.
+/// The cluster's policies, namespaces and nodes. While the API server is out of reach, they stay as
+/// they last were.
 pub struct Watched {
     policies: Arc<ArcSwapOption<Built>>,
     state: Arc<ArcSwap<State>>,

@@ -5,6 +5,7 @@ mod document;
 mod excerpt;
 mod file;
 mod find;
+mod json_window;
 mod load;
 mod origin;
 mod piece;
@@ -21,7 +22,7 @@ pub use file::{File, STDIN};
 pub use find::find;
 pub use load::{Loaded, Loader, TEST_KIND, layout_schema, load_policies, schema_of_kind};
 pub use origin::Origin;
-pub use stream::stream_objects;
+use stream::stream_objects;
 
 /// Every object in these files and folders, in order, with Lists taken apart.
 pub fn read_objects(paths: &[impl AsRef<Path>]) -> Result<Vec<Document>, Errors> {

@@ -13,7 +13,7 @@ use crate::yaml::{self, Allowance, Events, TreeBuilder, YamlError};
 
 /// Gives `visit` each item of each List, and each document that is no List, holding only one in
 /// memory. An error from `visit` ends the reading, and is reported at that object's line.
-pub fn stream_objects<E: Display>(
+pub(super) fn stream_objects<E: Display>(
     name: impl Display,
     reader: impl Read,
     mut visit: impl FnMut(Value) -> Result<(), E>,

@@ -202,7 +202,7 @@ fn a_credential_plugin_runs_once() {
             plugin(&home, &script),
             json!({"token": "", "exec": {"provideClusterInfo": true}}),
         );
-        agree(true, &home, &kubeconfig(json!({}), user), &[]);
+        agree(true, &home, &kubeconfig(json!({"disable-compression": true}), user), &[]);
         let runs = fs::read_to_string(home.path("runs")).unwrap();
         let runs: Vec<Value> =
             serde_json::Deserializer::from_str(&runs).into_iter().map(Result::unwrap).collect();
