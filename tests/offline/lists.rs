@@ -54,7 +54,7 @@ fn a_yaml_list_keeps_its_layout() {
             )
         },
         |pod| {
-            let below_dash = format!("-\n# - why\n {}", &item(pod, "")[1..]);
+            let below_dash = format!("-\n# - why\n {}", item(pod, "").trim_start_matches('-'));
             format!("kind: List\nitems:\n{below_dash}{}{below_dash}", item(OTHER, ""))
                 .replace('\n', "\r\n")
         },

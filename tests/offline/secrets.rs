@@ -55,7 +55,11 @@ fn a_file_that_cannot_be_read_gets_a_position_and_a_cause() {
         (format!("{wrong}--- {CANARY}\n"), "in.yaml:6: only a comment"),
         (format!("{wrong}{}", secret(&format!("a: {CANARY}: x"))), "in.yaml:9: invalid YAML"),
         (
-            format!("{}{}", secret(&format!("{{a: {CANARY}}}")).replace(":\n ", ":"), &wrong[4..]),
+            format!(
+                "{}{}",
+                secret(&format!("{{a: {CANARY}}}")).replace(":\n ", ":"),
+                wrong.split_at(4).1
+            ),
             "given twice",
         ),
         (format!("{secret_json}{wrong_json}{secret_json}"), "unknown field"),

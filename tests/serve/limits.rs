@@ -6,7 +6,7 @@ use std::thread;
 use serde_json::json;
 
 use crate::client::{captured, connect, get, is_closed, patched};
-use crate::server::{Folder, Server, eventually, to_pool};
+use crate::server::{Folder, Server, eventually, policy, to_pool};
 
 const LIMIT: usize = 40 << 20;
 const MAX_CONNECTIONS: usize = 512;
@@ -91,15 +91,24 @@ fn stalled_senders_cannot_starve_the_budget() {
 #[test]
 fn a_large_reply_counts_against_the_budget_until_it_is_read() {
     let folder = Folder::new();
-    let server = folder.serve(&[]);
-    let mut review = captured("bare-pod");
-    review["request"]["uid"] = json!("x".repeat(20 << 20));
-    let (mut client, body) = (server.client(), review.to_string());
-    client.send_head("/mutate", body.len());
-    client.send(body.as_bytes());
-    let answered = r#"usher_review_duration_seconds_count{hook="mutate"}"#;
-    eventually("it is answered", || server.metric(answered) == Some(1.0));
-    assert!(server.metric("usher_buffered_bytes") > Some(f64::from(20 << 20)));
+    let toleration = |n| json!({"key": format!("{n:060}"), "operator": "Exists"});
+    let inject = json!({"tolerations": Vec::from_iter((0..1000).map(toleration))});
+    let server = folder
+        .serve_policies(&[policy("many", json!({"match": {"allPods": true}, "inject": inject}))]);
+    let (mut client, body) = (server.client(), captured("bare-pod").to_string());
+    let patch = client.post("/mutate", &body).response()["patch"].as_str().unwrap().len();
+    assert!(patch > 100_000, "{patch} bytes");
+    // Far more replies than the sockets' buffers hold, so that the server is left with one.
+    for _ in 0..100 {
+        client.send_head("/mutate", body.len());
+        client.send(body.as_bytes());
+    }
+    let answered = || server.metric(r#"usher_review_duration_seconds_count{hook="mutate"}"#);
+    eventually("the server is stuck on a reply, which is charged", || {
+        let before = answered();
+        let is_charged = |_| server.metric("usher_buffered_bytes") > Some(patch as f64);
+        (0..20).all(is_charged) && answered() == before
+    });
     drop(client);
     eventually("the reply is dropped", || server.metric("usher_buffered_bytes") == Some(0.0));
 }
