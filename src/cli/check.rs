@@ -39,7 +39,7 @@ pub fn run(args: CheckArgs) -> anyhow::Result<CommandStatus> {
     for found in lint(&loaded.set) {
         // The built-in policy comes from no file.
         let Some(origin) = loaded.sources.get(&found.policy.id) else { continue };
-        warnings.push(origin.within(found.field.split('.')).diagnostic(warning(&found)));
+        warnings.push(origin.at(&found.field).diagnostic(warning(&found)));
     }
     warnings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     warnings.iter().for_each(|warning| terminal::warn(format_args!("{warning:#}")));

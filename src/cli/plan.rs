@@ -59,30 +59,25 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let loaded = files::load_policies(&args.policies, &args.general.settings())?;
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     let policies: Vec<_> = given.map(|policy| Arc::new(policy.enforced())).collect();
-    anyhow::ensure!(!policies.is_empty(), "the files that -p names hold no policy");
+    anyhow::ensure!(!policies.is_empty(), "the files given with -p contain no policy");
 
     let (mut snapshot, namespace) = (args.survey.read()?.snapshot, args.survey.namespace());
     let mut state_today = snapshot.state.clone();
     snapshot.apply(&loaded.state);
     // Nothing else is known of a namespace that only the files describe.
-    state_today.replace_namespaces(Vec::from_iter(
-        snapshot
-            .state
-            .namespaces()
-            .map(|new| state_today.shared_namespace(&new.name).unwrap_or(new).clone()),
-    ));
+    for namespace in snapshot.state.namespaces() {
+        if state_today.namespace(&namespace.name).is_none() {
+            state_today.insert_namespace(namespace.clone());
+        }
+    }
     let (today, settings) = installed(&snapshot, &args.general)?;
     let planned = today.with(policies.clone(), &settings)?;
-    let proposal = Proposal {
-        today: &today,
-        state_today: &state_today,
-        policies: &policies,
-        planned: &planned,
-    };
-    let workloads = ClusterWorkload::all(&snapshot, namespace, &[&today, &planned]);
+    let (today, planned) = (&today, &planned);
+    let proposal = Proposal { today, state_today: &state_today, policies: &policies, planned };
+    let workloads = ClusterWorkload::all(&snapshot, namespace, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
-    let limitations = Limitations::new(&snapshot, &planned, namespace, &plan.undecided);
+    let limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {

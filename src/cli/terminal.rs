@@ -28,10 +28,8 @@ pub fn plain(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
 
 /// Writes a result as indented JSON.
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    plain(|out| {
-        serde_json::to_writer_pretty(&mut *out, value)?;
-        writeln!(out)
-    })
+    let json = safe_json(value)?;
+    plain(|out| writeln!(out, "{json}"))
 }
 
 fn buffered(

@@ -13,7 +13,6 @@ use crate::scheduler::{
     unmet_requirements,
 };
 use crate::state::Node;
-use crate::state::snapshot::SnapshotPod;
 
 /// Why one node rejects the pod, with that node's own labels, amounts and pods.
 pub fn for_node(rejection: Rejection, node: &Node) -> String {
@@ -42,7 +41,8 @@ pub fn for_node(rejection: Rejection, node: &Node) -> String {
         | Rejection::ClaimInUse { holder: other, .. }
         | Rejection::PodAntiAffinity { other, .. }
         | Rejection::ExistingPodAntiAffinity { by: other, .. } => {
-            format!(" (pod {})", pod_name(other))
+            let terminating = if other.is_terminating() { ", which is terminating" } else { "" };
+            format!(" (pod {}/{}{terminating})", other.namespace, other.name)
         }
         Rejection::NoVolume { why, .. } => match why {
             Unprovided::Elsewhere(other) => {
@@ -155,12 +155,6 @@ pub fn pods(selector: Option<&LabelSelector>) -> String {
         Some(selector) if selector.is_empty() => "any pod".into(),
         Some(selector) => format!("a pod with {selector}"),
     }
-}
-
-/// A pod's namespace and name, and whether it is terminating.
-pub fn pod_name(pod: &SnapshotPod) -> String {
-    let terminating = if pod.is_terminating() { ", which is terminating" } else { "" };
-    format!("{}/{}{terminating}", pod.namespace, pod.name)
 }
 
 /// An amount with its resource, as in "2 CPU" or "1Gi memory".

@@ -32,6 +32,23 @@ pub fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{style}{}{style:#}", safe(&text)))
 }
 
+/// Indented JSON that is safe to show on a terminal. serde_json escapes only the ASCII control
+/// characters below the space, so the rest are escaped here. A parser reads the same values.
+pub fn safe_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_string_pretty(value)?;
+    if json.is_ascii() && !json.contains('\x7f') {
+        return Ok(json);
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c != '\n' && steers_terminal(c) {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    Ok(escaped)
+}
+
 fn escaped(text: impl Display, kept: &'static [char]) -> impl Display {
     fmt::from_fn(move |f| {
         let mut shown = String::new();
@@ -48,7 +65,8 @@ fn escaped(text: impl Display, kept: &'static [char]) -> impl Display {
 
 /// Whether this is a control character, or one that reorders the text around it.
 pub fn steers_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use json_patch::jsonptr::PointerBuf;
 
 use super::overlap::{can_match_one_pod, matches_every_pod_of};
 use crate::placement::logic::{Budget, Rule, satisfiable};
@@ -16,8 +17,7 @@ use crate::workload::Workload;
 /// One warning of `usher check`, and the field of the policy that it is about.
 pub struct LintWarning<'p> {
     pub policy: &'p Policy,
-    /// Keys and indexes from the top of the policy, joined by dots.
-    pub field: String,
+    pub field: PointerBuf,
     pub lint: Lint<'p>,
 }
 
@@ -55,7 +55,12 @@ pub fn lint(set: &PolicySet) -> Vec<LintWarning<'_>> {
     for policy in policies() {
         warnings.extend(toleration_without_selector(policy, set));
         warnings.extend(open_reservations(policy));
-        warnings.extend(policy.warnings().into_iter().map(|warning| own(policy, warning)));
+        let own = |own: FieldError| LintWarning {
+            policy,
+            field: own.path.0.clone(),
+            lint: Lint::Own(own),
+        };
+        warnings.extend(policy.warnings().into_iter().map(own));
         warnings.extend(system_namespaces(policy, set));
     }
     for pool in set.pools().all().iter().filter(|pool| pool.nodes.label.is_none()) {
@@ -66,8 +71,13 @@ pub fn lint(set: &PolicySet) -> Vec<LintWarning<'_>> {
 }
 
 impl<'p> Lint<'p> {
-    fn at(self, policy: &'p Policy, field: impl Into<String>) -> LintWarning<'p> {
-        LintWarning { policy, field: field.into(), lint: self }
+    /// `field` is a path with dots between its keys and indexes.
+    fn at(self, policy: &'p Policy, field: impl AsRef<str>) -> LintWarning<'p> {
+        LintWarning {
+            policy,
+            field: PointerBuf::from_tokens(field.as_ref().split('.')),
+            lint: self,
+        }
     }
 }
 
@@ -194,10 +204,4 @@ fn system_namespaces<'p>(policy: &'p Policy, set: &PolicySet) -> Vec<LintWarning
         Some(lint.at(policy, own.unwrap_or(format!("spec.match.namespaces.{at}"))))
     };
     system.filter_map(warn).collect()
-}
-
-fn own(policy: &Policy, warning: FieldError) -> LintWarning<'_> {
-    let steps = warning.path.0.tokens().map(|token| token.decoded().into_owned());
-    let field = steps.collect::<Vec<_>>().join(".");
-    Lint::Own(warning).at(policy, field)
 }

@@ -1,7 +1,7 @@
 //! Whether two policies match the same pods, as far as their conditions show.
 
 use crate::placement::logic::{Budget, Rule, satisfiable};
-use crate::placement::{LabelSelector, NodeSelectorTerm};
+use crate::placement::{LabelSelector, NodeSelectorTerm, Text};
 use crate::policy::{Condition, Field, Glob, Matcher, Policy};
 
 /// Whether some pod could match both policies. Where that cannot be told, the answer is yes.
@@ -47,10 +47,9 @@ fn globs_meet(a: &Glob, b: &Glob) -> bool {
 /// A label selector's logic is that of a node selector with one term.
 fn selectors_meet(a: &LabelSelector, b: &LabelSelector) -> bool {
     if a.match_expressions.is_empty() && b.match_expressions.is_empty() {
-        return a
-            .match_labels
-            .iter()
-            .all(|(key, ours)| b.match_labels.get(key).is_none_or(|theirs| ours == theirs));
+        let agrees =
+            |(key, ours): (&Text, &Text)| b.match_labels.get(key).is_none_or(|v| v == ours);
+        return a.match_labels.iter().all(agrees);
     }
     let terms =
         [NodeSelectorTerm::of(a.match_expressions.iter().chain(&b.match_expressions).cloned())];

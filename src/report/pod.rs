@@ -41,10 +41,8 @@ impl<'s> ReportPod<'s> {
             }
             Some(controller) => snapshot.predict(controller),
             None => {
-                let cx = Context {
-                    daemon_template,
-                    ..Context::new(workload.namespace, &snapshot.state)
-                };
+                let cx = Context::new(workload.namespace, &snapshot.state);
+                let cx = Context { daemon_template, ..cx };
                 let pod = workload.pods.first().map(|pod| authored::pod(pod, today, &cx));
                 let mut predicted = without_template(pod.unwrap_or_default());
                 predicted.daemon_template = daemon_template;
@@ -74,13 +72,11 @@ impl<'s> ReportPod<'s> {
 
     /// The pod as a decision leaves it, or the reason that it is refused.
     pub fn admitted<'d, 'p>(&self, decision: &'d Decision<'p>) -> Result<Pod, &'d Refusal<'p>> {
-        let mut pod = self.pod().clone();
         match &decision.outcome {
-            Outcome::Refused(refusal) => return Err(refusal),
-            Outcome::Placed(placed) => pod.clone_from(placed),
-            Outcome::Unchanged => {}
+            Outcome::Refused(refusal) => Err(refusal),
+            Outcome::Placed(placed) => Ok(Pod::clone(placed)),
+            Outcome::Unchanged => Ok(self.pod().clone()),
         }
-        Ok(pod)
     }
 }
 

@@ -5,6 +5,7 @@
 //! inference is used where they are not.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::authored;
 use crate::engine::Context;
@@ -58,13 +59,8 @@ impl<'s> ClusterWorkload<'s> {
         for ((namespace, name, kind), (controller, pods)) in found {
             let groups =
                 if controller.is_some() { vec![pods] } else { alike(pods, snapshot, sets) };
-            all.extend(groups.into_iter().map(|pods| Self {
-                namespace,
-                kind,
-                name,
-                controller,
-                pods,
-            }));
+            let workload = |pods| Self { namespace, kind, name, controller, pods };
+            all.extend(groups.into_iter().map(workload));
         }
         all
     }
@@ -110,6 +106,13 @@ impl<'s> ClusterWorkload<'s> {
     /// Whether it is a pod that has no controller.
     pub fn is_bare_pod(&self) -> bool {
         self.kind == BARE_POD
+    }
+}
+
+/// As kubectl names it: `Deployment/web`.
+impl fmt::Display for ClusterWorkload<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.kind, self.name)
     }
 }
 

@@ -108,7 +108,7 @@ impl<'s> Cluster<'s> {
     }
 }
 
-/// The cluster as one incoming pod finds it.
+/// The cluster as one incoming pod sees it.
 #[derive(Clone, Copy)]
 pub(super) struct PodView<'v, 'a> {
     pub cluster: &'v Cluster<'a>,

@@ -32,7 +32,6 @@ pub use cause::{Cause, Shortage};
 pub use cluster::Cluster;
 pub use node_info::{HOSTNAME, NodeInfo};
 pub use node_rules::{may_use, unmet_requirements};
-pub use ports::HostPort;
 pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
 pub use restart::{NodeCounts, Restart, RestartResult};
 pub use simulation::{SimulationResult, simulate};

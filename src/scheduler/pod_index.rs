@@ -134,7 +134,7 @@ impl QueryIndex {
         }
     }
 
-    /// The numbers of the queries that may match such a pod, and of no others that do.
+    /// The numbers of all the queries that match such a pod, among some that do not.
     pub fn candidates(&self, namespace: &str, labels: &Labels) -> impl Iterator<Item = usize> {
         let scopes = [Some(namespace), None].into_iter().filter(|_| !self.0.0.is_empty());
         scopes.flat_map(move |scope| {

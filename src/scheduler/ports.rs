@@ -22,18 +22,17 @@ impl<'a> HostPort<'a> {
             if written.is_empty() { default } else { written.as_str() }
         };
         let ports = spec.containers.iter().chain(sidecars).flat_map(|container| &container.ports);
-        ports
-            .map(move |port| Self {
-                // As the API server defaults it.
-                number: if spec.host_network && port.host_port == 0 {
-                    port.container_port
-                } else {
-                    port.host_port
-                },
+        let ports = ports.map(move |port| {
+            // On the host's network, the API server takes the container's port for the host's.
+            let is_defaulted = spec.host_network && port.host_port == 0;
+            let number = if is_defaulted { port.container_port } else { port.host_port };
+            Self {
+                number,
                 protocol: or(&port.protocol, "TCP"),
                 address: or(&port.host_ip, ANY_ADDRESS),
-            })
-            .filter(|port| port.number > 0)
+            }
+        });
+        ports.filter(|port| port.number > 0)
     }
 
     pub(super) fn clashes_with(self, other: HostPort) -> bool {

@@ -43,7 +43,7 @@ pub(super) struct Replicas<'a> {
 }
 
 impl<'a> Replicas<'a> {
-    pub fn new(cluster: &Cluster, restart: &'a Restart<'a>) -> Self {
+    pub fn new(cluster: &Cluster<'a>, restart: &'a Restart<'a>) -> Self {
         let needs_others = needs_other_pods(&restart.pod, &cluster.snapshot.state);
         let mut run = Self { restart, needs_others, replicas: Vec::new(), fits_alone: false };
         let today = (!restart.is_changed).then(|| run.filters(cluster));
@@ -89,17 +89,11 @@ impl<'a> Replicas<'a> {
         run
     }
 
-    fn view<'v, 'c>(&self, cluster: &'v Cluster<'c>) -> PodView<'v, 'c>
-    where
-        'a: 'c,
-    {
+    fn view<'v>(&self, cluster: &'v Cluster<'a>) -> PodView<'v, 'a> {
         PodView { cluster, pod: &self.restart.pod, replaced: &[] }
     }
 
-    fn filters<'c>(&self, cluster: &Cluster<'c>) -> Filters<'c>
-    where
-        'a: 'c,
-    {
+    fn filters(&self, cluster: &Cluster<'a>) -> Filters<'a> {
         let mut filters = Filters::new(self.view(cluster));
         if self.restart.is_daemon_set {
             // Each of its pods selects one node, so there is nothing to spread over.
@@ -109,10 +103,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// Gives the filters the requests and the claims of the pod that is replaced.
-    fn adapt<'c>(&self, filters: &mut Filters<'c>, cluster: &Cluster<'c>, old: &'a SnapshotPod)
-    where
-        'a: 'c,
-    {
+    fn adapt(&self, filters: &mut Filters<'a>, cluster: &Cluster<'a>, old: &'a SnapshotPod) {
         // An ephemeral volume is created anew, wherever the pod goes.
         let claims = old.spec.volumes.iter().filter(|volume| volume.ephemeral.is_none());
         filters.requests = NodeResources::of_pod(&old.requests);
@@ -195,7 +186,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// Notes which pods fit somewhere now. Those can fail later only because another takes their place.
-    pub fn check_alone(&mut self, cluster: &Cluster) {
+    pub fn check_alone(&mut self, cluster: &Cluster<'a>) {
         self.fits_alone = self.replicas.is_empty() && self.unschedulable(cluster).is_none();
         if self.waiting().next().is_none() || self.restart.is_daemon_set {
             return;
@@ -240,7 +231,7 @@ impl<'a> Replicas<'a> {
     }
 
     /// Why a pod fits nowhere. A pod that only its own replicas or other moving pods crowd out does not count.
-    fn unschedulable(&self, cluster: &Cluster) -> Option<Unschedulable> {
+    fn unschedulable(&self, cluster: &Cluster<'a>) -> Option<Unschedulable> {
         let restart = self.restart;
         let old = if restart.is_daemon_set {
             restart
@@ -264,7 +255,7 @@ impl<'a> Replicas<'a> {
     /// `nodes` and `usage` are in the order of the cluster's nodes.
     pub fn result<'s>(
         &self,
-        cluster: &Cluster,
+        cluster: &Cluster<'a>,
         nodes: &[&'s Node],
         usage: &mut [NodeUsage],
     ) -> RestartResult<'s> {

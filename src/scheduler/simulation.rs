@@ -74,10 +74,8 @@ pub fn simulate<'s>(
     until_settled(&mut runs, |run| run.find_nodes(&mut cluster, &mut order));
 
     let workloads = runs.iter().map(|run| run.result(&cluster, &nodes, &mut usage)).collect();
-    SimulationResult {
-        workloads,
-        usage: nodes.iter().map(|n| n.name.as_str()).zip(usage).collect(),
-    }
+    let usage = nodes.iter().map(|node| node.name.as_str()).zip(usage).collect();
+    SimulationResult { workloads, usage }
 }
 
 /// Takes `step` for every workload, and again for those whose pod affinity or topology spread is

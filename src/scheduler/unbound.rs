@@ -28,10 +28,8 @@ impl<'a> WaitingClaim<'a> {
                 && !volume.terminating
         });
         let kept_for_it = |volume: &&PersistentVolume| {
-            volume
-                .claim
-                .as_ref()
-                .is_some_and(|(namespace, name)| (&**namespace, &**name) == claim.key())
+            let kept_for = volume.claim.as_ref().map(|(namespace, name)| (&**namespace, &**name));
+            kept_for == Some(claim.key())
         };
         let free = |volume: &&PersistentVolume| {
             volume.claim.is_none()

@@ -30,18 +30,19 @@ pub(super) struct Volumes<'a> {
 
 impl<'a> Volumes<'a> {
     pub fn new(view: PodView<'_, 'a>, mounted: impl Iterator<Item = &'a Volume>) -> Self {
-        let mut volumes = Self::default();
+        let mut lookup = ClaimLookup { view, found: Self::default() };
         let mut seen = foldhash::HashSet::default();
         for volume in mounted {
             let claim = match &volume.persistent_volume_claim {
                 Some(source) if !seen.insert(&source.claim_name) => None,
-                Some(source) => volumes.named_claim(view, &source.claim_name),
-                None => volumes.ephemeral_claim(view, volume),
+                Some(source) => lookup.named_claim(&source.claim_name),
+                None => lookup.ephemeral_claim(volume),
             };
             if let Some(claim) = claim {
-                volumes.add(view, claim);
+                lookup.add(claim);
             }
         }
+        let mut volumes = lookup.found;
         if !view.pod.spec.volumes.is_empty() {
             volumes.caveats.push(Caveat::AttachLimits);
         }
@@ -53,111 +54,6 @@ impl<'a> Volumes<'a> {
             _ => 1,
         });
         volumes
-    }
-
-    /// Records that something of this resource is not there, which blocks the pod only if all were read.
-    fn absent(
-        &mut self,
-        view: PodView<'_, 'a>,
-        resource: Resource,
-        claim: &'a str,
-        blocker: Blocker<'a>,
-    ) {
-        match view.cluster.snapshot.gap(resource, Some(view.namespace())) {
-            Some(gap) => self.caveats.push(Caveat::Unread { claim, resource, gap }),
-            None => self.blockers.push(blocker),
-        }
-    }
-
-    fn named_claim(&mut self, view: PodView<'_, 'a>, name: &'a str) -> Option<&'a VolumeClaim> {
-        let Some(claim) = view.cluster.snapshot.claim(view.namespace(), name) else {
-            self.absent(
-                view,
-                Resource::PersistentVolumeClaim,
-                name,
-                Blocker::Claim { name, error: ClaimError::Missing },
-            );
-            return None;
-        };
-        if claim.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
-            let users = view.cluster.pods.using_claim(view.namespace(), name);
-            let holder = users.filter(|(id, _)| !view.is_replaced(*id)).map(|(_, bound)| bound.pod);
-            self.in_use.extend(holder.take(1).map(|holder| (name, holder)));
-        }
-        Some(claim)
-    }
-
-    fn ephemeral_claim(
-        &mut self,
-        view: PodView<'_, 'a>,
-        volume: &'a Volume,
-    ) -> Option<&'a VolumeClaim> {
-        let (snapshot, pod, volume) =
-            (view.cluster.snapshot, &view.pod.metadata.name, volume.name.as_str());
-        match snapshot.claim(view.namespace(), &format!("{pod}-{volume}")) {
-            Some(claim) if claim.controller.as_ref().is_some_and(|owner| owner.name == *pod) => {
-                return Some(claim);
-            }
-            Some(claim) => self
-                .blockers
-                .push(Blocker::Claim { name: &claim.name, error: ClaimError::NotOwned }),
-            None if snapshot.pod(view.namespace(), pod).is_none() => {
-                self.caveats.push(Caveat::FutureClaim { volume })
-            }
-            None => self.absent(
-                view,
-                Resource::PersistentVolumeClaim,
-                volume,
-                Blocker::ClaimAwaited { volume },
-            ),
-        }
-        None
-    }
-
-    fn add(&mut self, view: PodView<'_, 'a>, claim: &'a VolumeClaim) {
-        let (snapshot, name, volume) =
-            (view.cluster.snapshot, claim.name.as_str(), claim.volume_name.as_str());
-        let blocker = |error| Blocker::Claim { name, error };
-        let class = snapshot.storage_class(&claim.storage_class);
-        let unbound = blocker(ClaimError::Unbound {
-            class: &claim.storage_class,
-            class_exists: class.is_some(),
-        });
-        if claim.phase == "Lost" {
-            self.blockers.push(blocker(ClaimError::Lost { volume }));
-        } else if claim.terminating {
-            self.blockers.push(blocker(ClaimError::Terminating));
-        } else if claim.bind_completed && !volume.is_empty() {
-            match snapshot.volume(volume) {
-                Some(volume) => self.bound.push((name, volume)),
-                None => self.absent(
-                    view,
-                    Resource::PersistentVolume,
-                    name,
-                    blocker(ClaimError::VolumeMissing { volume }),
-                ),
-            }
-        } else if !volume.is_empty() || claim.storage_class.is_empty() {
-            self.blockers.push(unbound);
-        } else {
-            match class {
-                Some(class) if class.waits_for_consumer => {
-                    self.wait(view, WaitingClaim::new(snapshot, claim, class))
-                }
-                Some(_) => self.blockers.push(unbound),
-                None => self.absent(view, Resource::StorageClass, name, unbound),
-            }
-        }
-    }
-
-    fn wait(&mut self, view: PodView<'_, 'a>, waiting: WaitingClaim<'a>) {
-        let (claim, resource) = (waiting.claim.name.as_str(), Resource::PersistentVolume);
-        if waiting.has_provisioner() {
-            self.caveats.push(Caveat::StorageCapacity { claim });
-        } else if let Some(gap) = view.cluster.snapshot.gap(resource, None) {
-            return self.caveats.push(Caveat::Unread { claim, resource, gap });
-        }
-        self.waiting.push(waiting);
     }
 
     pub fn rejections(&self, node: &NodeInfo) -> impl Iterator<Item = Rejection<'a>> {
@@ -176,6 +72,98 @@ impl<'a> Volumes<'a> {
             .chain(out_of_reach)
             .chain(unbound::rejections(&self.waiting, node))
             .chain(out_of_zone)
+    }
+}
+
+/// Looks up a pod's claims one by one, and sorts each into [`Volumes`].
+struct ClaimLookup<'v, 'a> {
+    view: PodView<'v, 'a>,
+    found: Volumes<'a>,
+}
+
+impl<'a> ClaimLookup<'_, 'a> {
+    /// Blocks the pod for lack of an object, unless objects of that resource could not be read.
+    fn absent(&mut self, resource: Resource, claim: &'a str, blocker: Blocker<'a>) {
+        match self.view.cluster.snapshot.gap(resource, Some(self.view.namespace())) {
+            Some(gap) => self.found.caveats.push(Caveat::Unread { claim, resource, gap }),
+            None => self.found.blockers.push(blocker),
+        }
+    }
+
+    fn named_claim(&mut self, name: &'a str) -> Option<&'a VolumeClaim> {
+        let Some(claim) = self.view.cluster.snapshot.claim(self.view.namespace(), name) else {
+            let missing = Blocker::Claim { name, error: ClaimError::Missing };
+            self.absent(Resource::PersistentVolumeClaim, name, missing);
+            return None;
+        };
+        if claim.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
+            let view = self.view;
+            let users = view.cluster.pods.using_claim(view.namespace(), name);
+            let holder = users.filter(|(id, _)| !view.is_replaced(*id)).map(|(_, bound)| bound.pod);
+            self.found.in_use.extend(holder.take(1).map(|holder| (name, holder)));
+        }
+        Some(claim)
+    }
+
+    fn ephemeral_claim(&mut self, volume: &'a Volume) -> Option<&'a VolumeClaim> {
+        let (snapshot, namespace) = (self.view.cluster.snapshot, self.view.namespace());
+        let (pod, volume) = (&self.view.pod.metadata.name, volume.name.as_str());
+        let awaited = Blocker::ClaimAwaited { volume };
+        match snapshot.claim(namespace, &format!("{pod}-{volume}")) {
+            Some(claim) if claim.controller.as_ref().is_some_and(|owner| owner.name == *pod) => {
+                return Some(claim);
+            }
+            Some(VolumeClaim { name, .. }) => {
+                self.found.blockers.push(Blocker::Claim { name, error: ClaimError::NotOwned })
+            }
+            None if snapshot.pod(namespace, pod).is_none() => {
+                self.found.caveats.push(Caveat::FutureClaim { volume })
+            }
+            None => self.absent(Resource::PersistentVolumeClaim, volume, awaited),
+        }
+        None
+    }
+
+    fn add(&mut self, claim: &'a VolumeClaim) {
+        let (snapshot, name, volume) =
+            (self.view.cluster.snapshot, claim.name.as_str(), claim.volume_name.as_str());
+        let blocker = |error| Blocker::Claim { name, error };
+        let class = snapshot.storage_class(&claim.storage_class);
+        let unbound = blocker(ClaimError::Unbound {
+            class: &claim.storage_class,
+            class_exists: class.is_some(),
+        });
+        if claim.phase == "Lost" {
+            self.found.blockers.push(blocker(ClaimError::Lost { volume }));
+        } else if claim.terminating {
+            self.found.blockers.push(blocker(ClaimError::Terminating));
+        } else if claim.bind_completed && !volume.is_empty() {
+            let missing = blocker(ClaimError::VolumeMissing { volume });
+            match snapshot.volume(volume) {
+                Some(volume) => self.found.bound.push((name, volume)),
+                None => self.absent(Resource::PersistentVolume, name, missing),
+            }
+        } else if !volume.is_empty() || claim.storage_class.is_empty() {
+            self.found.blockers.push(unbound);
+        } else {
+            match class {
+                Some(class) if class.waits_for_consumer => {
+                    self.wait(WaitingClaim::new(snapshot, claim, class))
+                }
+                Some(_) => self.found.blockers.push(unbound),
+                None => self.absent(Resource::StorageClass, name, unbound),
+            }
+        }
+    }
+
+    fn wait(&mut self, waiting: WaitingClaim<'a>) {
+        let (claim, resource) = (waiting.claim.name.as_str(), Resource::PersistentVolume);
+        if waiting.has_provisioner() {
+            self.found.caveats.push(Caveat::StorageCapacity { claim });
+        } else if let Some(gap) = self.view.cluster.snapshot.gap(resource, None) {
+            return self.found.caveats.push(Caveat::Unread { claim, resource, gap });
+        }
+        self.found.waiting.push(waiting);
     }
 }
 

@@ -9,6 +9,7 @@ use usher::state::State;
 
 use crate::agreement::webhook;
 use crate::support::{Run, run, usher};
+use crate::world::{World, named, parsed, pin, policy};
 
 const EXAMPLE: &str = "docs/examples/explain/cluster.yaml";
 
@@ -42,10 +43,6 @@ fn pod(path: &str, spec: Value) -> Value {
     object("v1", "Pod", path, json!({"metadata": {"labels": {"app": "web"}}, "spec": spec}))
 }
 
-fn policy(name: &str, spec: Value) -> Value {
-    object("placement.usher/v1alpha1", "ClusterUsherPolicy", name, json!({"spec": spec}))
-}
-
 fn claim(path: &str, rest: Value) -> Value {
     object("v1", "PersistentVolumeClaim", path, rest)
 }
@@ -56,10 +53,6 @@ fn mounting(claim: &str) -> Value {
 
 fn changes(report: &Value) -> Vec<&Value> {
     report["remedies"].as_array().unwrap().iter().map(|remedy| &remedy["changes"]).collect()
-}
-
-fn named<'v>(list: &'v Value, name: &str) -> &'v Value {
-    list.as_array().unwrap().iter().find(|entry| entry["name"] == name).unwrap()
 }
 
 #[test]
@@ -532,4 +525,62 @@ fn a_daemon_sets_pod_that_is_kept_off_its_reserved_node_gets_the_restart() {
         assert!(run.stdout.contains(part), "{part}: {run:?}");
     }
     assert!(!run.stdout.contains("would be refused"), "{run:?}");
+}
+
+#[test]
+fn a_running_daemon_set_pod_is_traced_through_its_templates_record() {
+    let set = PolicySet::new(vec![compile(&zonal("moon")).unwrap().into()], &Settings::default());
+    let template = json!({"spec": {"template": {"spec": {"nodeSelector": {"pool": "main"}}}}});
+    let authored = object("apps/v1", "DaemonSet", "shop/agent", template);
+    let stored = webhook(&set.unwrap(), &State::default(), authored).unwrap();
+    let owner =
+        json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": true});
+    let mut running = object("v1", "Pod", "shop/p", stored["spec"]["template"].clone());
+    running["metadata"]["ownerReferences"] = json!([owner]);
+    running["spec"]["nodeName"] = "main-1".into();
+    // A pod that lacks the inherited record is traced through the DaemonSet's.
+    let mut bare = running.clone();
+    bare["metadata"]["annotations"] = json!({});
+    let rules = json!({
+        "own": ["nodeSelector pool=main"], "added": ["toleration spot=*", "nodeSelector zone=moon"], "removed": [],
+    });
+    for cluster in [vec![running], vec![bare, stored]] {
+        assert_eq!(live_report("p", &cluster)["rules"], rules, "{cluster:#?}");
+    }
+}
+
+#[test]
+fn max_skew_is_raised_no_further_than_a_pod_that_does_not_count_itself_needs() {
+    let other = |name| {
+        let rest = json!({"metadata": {"labels": {"app": "db"}}, "spec": {"nodeName": "main-1"}});
+        object("v1", "Pod", name, rest)
+    };
+    let spread = |max_skew| {
+        let constraint = json!({"topologyKey": "pool", "maxSkew": max_skew, "whenUnsatisfiable": "DoNotSchedule",
+            "labelSelector": {"matchLabels": {"app": "db"}}, "nodeAffinityPolicy": "Ignore"});
+        let spec =
+            json!({"topologySpreadConstraints": [constraint], "nodeSelector": {"pool": "main"}});
+        report(pod("shop/p", spec), &["shop/a", "shop/b"].map(other))
+    };
+    let advice = json!(["raise maxSkew to 2 on the topology spread over pool"]);
+    assert!(changes(&spread(1).1).contains(&&advice), "{}", spread(1).1);
+    assert_eq!(spread(2).0, 0);
+}
+
+#[test]
+fn json_cannot_steer_the_terminal_and_keeps_its_values() {
+    let nasty = "x\u{7f}\u{9b}2J\u{202e}\u{200f}é";
+    let escaped = r"x\u007f\u009b2J\u202e\u200fé";
+    let pods = [nasty, "b"].map(|name| pod(&format!("shop/{name}"), json!({})));
+    let world = World::new().workload("Deployment", nasty, json!({}), &["a1"]);
+    for (run, name) in [
+        (explain("-f - -o json", &[], &pods[..1]), "/name"),
+        (explain("-f - -o json", &[], &pods), "/items/0/name"),
+        (world.plan(&[pin("b")], "json"), "/workloads/0/name"),
+        (world.with(pin("b")).drift(&["-o", "json"]), "/workloads/0/name"),
+    ] {
+        let is_raw = run.stdout.contains(['\u{7f}', '\u{9b}', '\u{202e}', '\u{200f}']);
+        assert!(run.stdout.contains(escaped) && !is_raw, "{run:?}");
+        assert_eq!(parsed(&run).pointer(name).unwrap(), nasty);
+    }
 }

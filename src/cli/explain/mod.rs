@@ -11,11 +11,9 @@ use super::installed::installed;
 use super::options::{NamespaceLabels, PolicyOptions};
 use super::source::{ClusterSource, Focus, Reading};
 use super::{CommandStatus, terminal};
-use crate::files::{self, Loaded};
-use crate::policy::PolicySet;
-use crate::render::explain::{self as render, OutputPosition};
-use crate::render::gaps;
+use crate::files;
 use crate::render::style::safe;
+use crate::render::{explain as render, gaps};
 use crate::report::explain::{AdmittedTarget, ExplainOutcome};
 use crate::scheduler::Cluster;
 use crate::state::Snapshot;
@@ -83,12 +81,9 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         targets::settle_namespaces(&mut manifests, &namespace, &mut snapshot.state)?;
     namespaces.extend(wanted.map(|_| namespace.clone()));
     for name in &namespaces {
-        if snapshot.state.namespace(name).is_none() {
-            loaded
-                .state
-                .namespace(name)
-                .into_iter()
-                .for_each(|given| snapshot.state.insert_namespace(given.clone()));
+        if let (None, Some(given)) = (snapshot.state.namespace(name), loaded.state.namespace(name))
+        {
+            snapshot.state.insert_namespace(given.clone());
         }
         args.namespace_labels.apply(name, &mut snapshot.state);
     }
@@ -99,7 +94,9 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         ensure!(snapshot.state.node(name).is_some(), "there is no node {name} in the cluster");
     }
 
-    let set = policy_set(&args, &loaded, &snapshot)?;
+    let (installed, settings) = installed(&snapshot, &args.policies.general)?;
+    let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
+    let set = installed.with(given.cloned().collect(), &settings)?;
     let targets = match wanted {
         Some((kind, name)) => vec![targets::named(&snapshot, &namespace, kind, name)?],
         None => targets::of_manifests(&snapshot, &manifests, &loaded.layouts)?,
@@ -123,17 +120,6 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     Ok(CommandStatus::finding_if(!outcomes.into_iter().all(is_fine)))
 }
 
-/// The installed policies, with those of `-p` beside them or in place of their namesakes.
-fn policy_set(
-    args: &ExplainArgs,
-    loaded: &Loaded,
-    snapshot: &Snapshot,
-) -> anyhow::Result<PolicySet> {
-    let (installed, settings) = installed(snapshot, &args.policies.general)?;
-    let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
-    Ok(installed.with(given.cloned().collect(), &settings)?)
-}
-
 /// Writes each explanation as soon as it is made, so that only one is in memory. It goes on after
 /// the reader has closed the pipe, because the exit status depends on every outcome.
 fn explain_each(
@@ -145,13 +131,12 @@ fn explain_each(
 ) -> io::Result<()> {
     let (cluster, mut written) = (Cluster::new(snapshot), Ok(()));
     for (at, target) in targets.iter().enumerate() {
-        let position = OutputPosition { is_first: at == 0, is_last: at + 1 == targets.len() };
         written = target.explain(&cluster, |explanation| {
             outcomes.push(explanation.outcome);
             written?;
             let part = match args.output {
-                ExplainFormat::Text => render::text(explanation, &args.node, position),
-                ExplainFormat::Json => render::json(explanation, &args.node, position)?,
+                ExplainFormat::Text => render::text(explanation, &args.node, at),
+                ExplainFormat::Json => render::json(explanation, &args.node, at, targets.len())?,
             };
             out.write_all(part.as_bytes())
         });

@@ -11,10 +11,10 @@ use crate::manifest::{ClusterObject, Layout, Parents};
 use crate::render::gaps::unread;
 use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
-use crate::report::explain::{Target, kind_named};
+use crate::report::explain::Target;
 use crate::state::snapshot::Resource;
 use crate::state::{Snapshot, State};
-use crate::workload::group_and_kind;
+use crate::workload::{Kind, group_and_kind};
 
 /// The kind and the name, from `NAME`, `KIND/NAME` or `KIND NAME`.
 pub fn parse(words: &[String]) -> anyhow::Result<(&str, &str)> {
@@ -24,6 +24,26 @@ pub fn parse(words: &[String]) -> anyhow::Result<(&str, &str)> {
         [kind, name] if !kind.is_empty() && !name.is_empty() => Ok((kind_named(kind), name)),
         _ => bail!("`{}` is neither a pod's name nor KIND/NAME", words.join(" ")),
     }
+}
+
+/// The kind that kubectl takes this word for: `deploy`, `deployments.apps` and the like.
+fn kind_named(word: &str) -> &str {
+    let word = word.split_once('.').map_or(word, |(kind, _)| kind);
+    let kind = match word.to_ascii_lowercase().as_str() {
+        "po" => Kind::Pod,
+        "deploy" => Kind::Deployment,
+        "sts" => Kind::StatefulSet,
+        "ds" => Kind::DaemonSet,
+        "rs" => Kind::ReplicaSet,
+        "cj" => Kind::CronJob,
+        "rc" => Kind::ReplicationController,
+        name => {
+            let is_it =
+                |one: &Resource| one.plural() == name || one.kind().eq_ignore_ascii_case(name);
+            return Resource::all().find(is_it).map_or(word, |resource| resource.kind());
+        }
+    };
+    kind.name()
 }
 
 /// The pod or workload with this kind and name, or an error that says what else the name may mean.
@@ -53,23 +73,19 @@ pub fn named<'s>(
 /// What else the name may have meant.
 fn hint(snapshot: &Snapshot, namespace: &str, name: &str) -> String {
     let pods = snapshot.pods.iter().map(|pod| (pod.key(), "pod"));
-    let owners = snapshot
-        .pods
-        .iter()
-        .filter(|pod| !pod.workload().is_bare())
-        .map(|pod| ((pod.namespace.as_str(), pod.workload().name), pod.workload().kind));
+    let owned = snapshot.pods.iter().filter(|pod| !pod.workload().is_bare());
+    let owners = owned.map(|pod| ((&*pod.namespace, pod.workload().name), pod.workload().kind));
     let controllers =
         snapshot.controllers.iter().map(|controller| (controller.key(), controller.kind.name()));
     let namesakes = pods.chain(owners).chain(controllers).filter(|((_, own), _)| *own == name);
     let namesakes: BTreeSet<_> =
         namesakes.map(|((home, _), kind)| (home != namespace, home, kind.to_lowercase())).collect();
-    let tries: Vec<String> =
-        namesakes.iter().map(|(_, home, kind)| format!("`{kind}/{name} -n {home}`")).collect();
-    if tries.is_empty() {
-        String::new()
-    } else {
-        format!("; try {}", tries.iter().take(3).cloned().collect::<Vec<_>>().join(" or "))
-    }
+    let tries =
+        namesakes.iter().take(3).map(|(_, home, kind)| format!("`{kind}/{name} -n {home}`"));
+    tries
+        .enumerate()
+        .map(|(at, one)| format!("{} {one}", if at == 0 { "; try" } else { " or" }))
+        .collect()
 }
 
 /// Gives each manifest a namespace, as kubectl would, and lists those namespaces. The Namespace and
@@ -142,15 +158,10 @@ pub fn of_manifests<'s>(
     }
     Errors::unless_empty(errors)?;
     if targets.is_empty() {
-        let named = |manifest: &Document| {
-            format!(
-                "kind `{}` of apiVersion `{}`",
-                manifest.text_at("/kind"),
-                manifest.text_at("/apiVersion")
-            )
-        };
-        let found: Vec<String> =
-            BTreeSet::from_iter(manifests.iter().map(named)).into_iter().collect();
+        let found = BTreeSet::from_iter(manifests.iter().map(|manifest| {
+            let [kind, version] = ["/kind", "/apiVersion"].map(|at| manifest.text_at(at));
+            format!("kind `{kind}` of apiVersion `{version}`")
+        }));
         let found =
             if found.is_empty() { "nothing".into() } else { format!("only {}", listed(&found, 3)) };
         bail!(

@@ -70,8 +70,7 @@ impl DriftView<'_> {
 
 fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Result {
     let workload = drifted.workload;
-    let title = format!("{}/{}", workload.kind, workload.name);
-    writeln!(f, "\n{} in {}", paint(STRONG, title), safe(workload.namespace))?;
+    writeln!(f, "\n{} in {}", paint(STRONG, workload), safe(workload.namespace))?;
     if let Some(stale) = &drifted.stale {
         writeln!(f, "  {}", safe(wording::stale(stale)))?;
     }
@@ -84,19 +83,15 @@ fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Res
     }
     for (cause, pods) in groups {
         let pods = pods.iter().map(|one| {
-            format!(
-                "{} {} {}",
-                one.pod.name,
-                if one.pod.node_name.is_empty() { "for" } else { "on" },
-                one.node
-            )
+            let place = if one.pod.node_name.is_empty() { "for" } else { "on" };
+            format!("{} {place} {}", one.pod.name, one.node)
         });
         let (reason, pods) = (wording::reason(cause), listed(pods, PODS_SHOWN));
         writeln!(f, "  {}\n    {}", safe(reason), paint(FAINT, pods))?;
     }
     match &drifted.hazard {
         Some(hazard) => {
-            writeln!(f, "  {} {}", paint(BAD, "take care:"), safe(wording::danger(hazard)))
+            writeln!(f, "  {} {}", paint(BAD, "not safe to move:"), safe(wording::danger(hazard)))
         }
         None => Ok(()),
     }

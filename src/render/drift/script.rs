@@ -73,7 +73,7 @@ impl DriftView<'_> {
     pub(super) fn write_comments(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for drifted in &self.drift.workloads {
             let (Some(hazard), workload) = (&drifted.hazard, drifted.workload) else { continue };
-            let title = format!("{}/{} in {}", workload.kind, workload.name, workload.namespace);
+            let title = format!("{workload} in {}", workload.namespace);
             writeln!(f, "# {} is left alone: {}.", safe(title), safe(wording::summary(hazard)))?;
             self.commands(drifted).iter().try_for_each(|line| writeln!(f, "# {}", safe(line)))?;
         }

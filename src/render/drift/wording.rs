@@ -98,7 +98,7 @@ pub fn summary(hazard: &Hazard) -> String {
             format!("its update partition is {first}, so a restart would not replace every pod")
         }
         Hazard::Strategy(UpdateStrategy::OnDelete | UpdateStrategy::RollingUpdate(_)) => {
-            "it replaces a pod only when that is deleted, which ignores disruption budgets".into()
+            "its strategy is OnDelete, and deleting its pods ignores disruption budgets".into()
         }
         Hazard::TemplateIsCurrent => {
             "its template is already right, and deleting its pods ignores disruption budgets".into()

@@ -6,32 +6,28 @@ mod remedies;
 mod sentences;
 mod text;
 
+use super::style::safe_json;
 use crate::report::explain::Explanation;
 
-/// An explanation's place in the output, which is written one explanation at a time.
-#[derive(Clone, Copy)]
-pub struct OutputPosition {
-    pub is_first: bool,
-    pub is_last: bool,
+/// The text of explanation number `at`, counting from 0. Nodes that are `asked` for are shown in
+/// place of the groups.
+pub fn text(of: &Explanation, asked: &[String], at: usize) -> String {
+    format!("{}{}", if at == 0 { "" } else { "\n---\n\n" }, text::text(of, asked))
 }
 
-/// This explanation's part of the text. Nodes that are `asked` for are shown in place of the groups.
-pub fn text(of: &Explanation, asked: &[String], position: OutputPosition) -> String {
-    format!("{}{}", if position.is_first { "" } else { "\n---\n\n" }, text::text(of, asked))
-}
-
-/// This explanation's part of the JSON, which is one object for a single pod and a list of `items`
-/// for several. If any nodes are `asked` for, only those are listed.
+/// The part of the JSON for explanation number `at` of `total`. The whole is one object for a single
+/// pod, and a list of `items` for several. If any nodes are `asked` for, only those are listed.
 pub fn json(
     of: &Explanation,
     asked: &[String],
-    position: OutputPosition,
+    at: usize,
+    total: usize,
 ) -> serde_json::Result<String> {
-    let object = serde_json::to_string_pretty(&json::json(of, asked))?;
-    if position.is_first && position.is_last {
+    let object = safe_json(&json::json(of, asked))?;
+    if total == 1 {
         return Ok(object + "\n");
     }
-    let start = if position.is_first { "{\n  \"items\": [" } else { "," };
-    let end = if position.is_last { "\n  ]\n}\n" } else { "" };
+    let start = if at == 0 { "{\n  \"items\": [" } else { "," };
+    let end = if at + 1 == total { "\n  ]\n}\n" } else { "" };
     Ok(format!("{start}\n    {}{end}", object.replace('\n', "\n    ")))
 }

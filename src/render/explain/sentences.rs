@@ -71,11 +71,8 @@ pub(super) fn policy_reason(effect: &PolicyEffect, is_admitted: bool) -> String 
                 format!("it conflicts with policy {}, which ranks higher", by.id)
             }
             Verdict::Overrode(keys) => {
-                format!(
-                    "it {}, in place of the pod's own rules on {}",
-                    action(step),
-                    keys.join(", ")
-                )
+                let keys = keys.join(", ");
+                format!("it {}, in place of the pod's own rules on {keys}", action(step))
             }
             _ => format!("it {}", action(step)),
         },

@@ -69,12 +69,8 @@ fn policies(of: &Explanation) -> Vec<String> {
             Bearing::Close | Bearing::Unrelated => (FAINT, "no match"),
         };
         let reason = policy_reason(&one.effect, of.admitted.target.admitted);
-        format!(
-            "{}  {:width$}  {}",
-            paint(style, format!("{word:8}")),
-            safe(&one.policy),
-            safe(reason)
-        )
+        let word = paint(style, format!("{word:8}"));
+        format!("{word}  {:width$}  {}", safe(&one.policy), safe(reason))
     });
     let rest = (!hidden.is_empty()).then(|| match hidden.len() {
         count if shown.is_empty() => {
@@ -99,10 +95,8 @@ fn rules(of: &Explanation) -> Vec<String> {
         ("removed by usher", rules.removed),
         ("not from usher", rules.own),
     ] {
-        let more = rules
-            .len()
-            .checked_sub(RULES_SHOWN + 1)
-            .map(|n| format!("{} more (-o json lists them all)", n + 1));
+        let hidden = rules.len().saturating_sub(RULES_SHOWN);
+        let more = (hidden > 0).then(|| format!("{hidden} more (-o json lists them all)"));
         let shown = rules.into_iter().take(RULES_SHOWN).chain(more);
         lines.extend(shown.map(|rule| format!("{who:16}  {}", safe(rule))));
     }
@@ -118,11 +112,8 @@ fn groups(of: &Explanation) -> Vec<String> {
             NodeStage::Closed => (CAUTION, "closed"),
             NodeStage::Unselected => (Style::new(), "not selected"),
         };
-        format!(
-            "{}  {}",
-            paint(style, format!("{count:>width$} {verdict:12}")),
-            paint(FAINT, detail)
-        )
+        let verdict = paint(style, format!("{count:>width$} {verdict:12}"));
+        format!("{verdict}  {}", paint(FAINT, detail))
     };
     let mut lines = Vec::new();
     for groups in of.groups.chunk_by(|a, b| a.stage == b.stage) {
@@ -171,10 +162,8 @@ fn remedies(of: &Explanation) -> Vec<String> {
 
 fn events(of: &Explanation) -> Vec<String> {
     let lines = of.events.iter().map(|event| {
-        let time = event
-            .time
-            .split_once('.')
-            .map_or(event.time.to_string(), |(seconds, _)| format!("{seconds}Z"));
+        let seconds = event.time.split_once('.').map(|(seconds, _)| format!("{seconds}Z"));
+        let time = seconds.unwrap_or_else(|| event.time.to_string());
         let (time, reason) = (paint(FAINT, time), paint(ACCENT, &event.reason));
         format!("{time} {} {reason}\n    {}", safe(&event.source), safe(&event.message))
     });

@@ -94,11 +94,8 @@ fn flows(moving: &[&WorkloadPlan]) -> Flows {
     for (rank, workload) in moving.iter().enumerate() {
         let through =
             if rank < MOST_WORKLOADS { Station::Workload(rank) } else { Station::OtherWorkloads };
-        let stranded = if workload.outcome == PlanOutcome::Refused {
-            Station::Refused
-        } else {
-            Station::NoNode
-        };
+        let is_refused = workload.outcome == PlanOutcome::Refused;
+        let stranded = if is_refused { Station::Refused } else { Station::NoNode };
         for step in &workload.moves {
             let from = step.from.map_or(Station::NoNode, Station::Pool);
             let to = step.to.map_or(stranded, Station::Pool);
@@ -123,10 +120,8 @@ fn flows(moving: &[&WorkloadPlan]) -> Flows {
 
 fn totals(flows: &Flows, column: usize) -> BTreeMap<Station, usize> {
     let mut totals = BTreeMap::new();
-    for (station, pods) in
-        flows.iter().filter_map(|(stations, pods)| Some((*stations.get(column)?, pods)))
-    {
-        *totals.entry(station).or_default() += pods;
+    for (stations, pods) in flows {
+        stations.get(column).into_iter().for_each(|&at| *totals.entry(at).or_default() += pods);
     }
     totals
 }
@@ -150,11 +145,11 @@ fn label(station: Station, view: &PlanView, moving: &[&WorkloadPlan]) -> String 
         Station::Refused => "refused".to_owned(),
         Station::NoNode => "no node".to_owned(),
         Station::Pool(pool) => view.pool_name(Some(pool)).into_iter().collect(),
-        Station::Workload(rank) => moving
-            .get(rank)
-            .map(|one| format!("{}/{}", one.workload.namespace, one.workload.name))
-            .into_iter()
-            .collect(),
+        Station::Workload(rank) => {
+            let name =
+                |one: &&WorkloadPlan| format!("{}/{}", one.workload.namespace, one.workload.name);
+            String::from_iter(moving.get(rank).map(name))
+        }
         Station::OtherPools => "other pools".to_owned(),
         Station::OtherWorkloads => count(moving.len() - MOST_WORKLOADS, "other workload"),
     }

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::diagram::{diagram, hue};
-use super::{Headline, NAMES_SHOWN, PlanView, workload};
+use super::{NAMES_SHOWN, PlanView, workload};
 use crate::placement::Quantity;
 use crate::render::style::safe;
 use crate::render::wording::{Amount, count, listed, resource};
@@ -32,7 +32,7 @@ fn page(view: &PlanView) -> Markup {
     let script_hash = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
     let rules =
         format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'");
-    let troubles: Vec<_> = plan.workloads.iter().filter(|one| one.needs_attention()).collect();
+    let troubles: Vec<_> = view.troubles().collect();
     let notes = [view.limitations.errors.clone(), view.warnings()].concat();
     html! {
         (DOCTYPE)
@@ -74,7 +74,7 @@ fn page(view: &PlanView) -> Markup {
 
 fn header(view: &PlanView) -> Markup {
     let (plan, summary) = (view.plan, &view.plan.summary);
-    let Headline { lead, detail } = view.headline();
+    let (lead, detail) = view.headline_parts();
     let figures = [
         (summary.refused, "bad", "refused"),
         (summary.fits_nowhere, "bad", "fit nowhere"),

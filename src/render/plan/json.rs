@@ -5,26 +5,19 @@ use serde::Serialize;
 use super::{PlanView, workload};
 use crate::placement::{Labels, Taint, Text};
 use crate::policy::PolicyId;
-use crate::report::plan::{PlanOutcome, PlanSummary, WorkloadPlan};
+use crate::report::plan::{PlanOutcome, PlanSummary, ProposedPolicy, WorkloadPlan};
 use crate::scheduler::{NodeCounts, ResourceUsage};
 
 #[derive(Serialize)]
 struct PlanJson<'a> {
     complete: bool,
     namespace: Option<&'a str>,
-    policies: Vec<ProposedPolicyJson>,
+    policies: &'a [ProposedPolicy<'a>],
     summary: &'a PlanSummary,
     workloads: Vec<WorkloadPlanJson<'a>>,
     pools: Vec<PoolPlanJson<'a>>,
     caveats: &'a [String],
     errors: &'a [String],
-}
-
-#[derive(Serialize)]
-struct ProposedPolicyJson {
-    name: String,
-    replaces: bool,
-    matches: usize,
 }
 
 #[derive(Serialize)]
@@ -69,11 +62,6 @@ struct PoolPlanJson<'a> {
 impl PlanView<'_> {
     /// The plan for programs.
     pub fn json(&self) -> impl Serialize {
-        let policies = self.plan.policies.iter().map(|policy| ProposedPolicyJson {
-            name: policy.id.to_string(),
-            replaces: policy.replaces,
-            matches: policy.matches,
-        });
         let pools = self.pools().map(|(name, pool)| PoolPlanJson {
             name,
             labels: &pool.labels,
@@ -85,7 +73,7 @@ impl PlanView<'_> {
         PlanJson {
             complete: self.limitations.is_complete(),
             namespace: self.limitations.namespace,
-            policies: policies.collect(),
+            policies: &self.plan.policies,
             summary: &self.plan.summary,
             workloads: self.plan.workloads.iter().map(|one| self.workload_json(one)).collect(),
             pools: pools.collect(),

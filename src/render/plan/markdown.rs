@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::{NAMES_SHOWN, POOL_LEGEND, PlanView, figures, workload};
 use crate::render::style::safe;
-use crate::report::plan::{PlanOutcome, WorkloadPlan};
+use crate::report::plan::WorkloadPlan;
 
 /// GitHub takes 65,536 characters in a comment, and there are five long lists.
 const LIST_LENGTH: usize = 12_000;
@@ -15,23 +15,22 @@ impl PlanView<'_> {
         fmt::from_fn(|f| {
             let bullet = |text: &String| format!("- {}", code(text));
             writeln!(f, "## usher plan\n\n**{}**\n", self.headline())?;
-            list(f, "Why:\n", self.limitations.errors.iter().map(bullet))?;
+            list(
+                f,
+                "The result is incomplete because:\n",
+                self.limitations.errors.iter().map(bullet),
+            )?;
             let policies = self.plan.policies.iter().map(|policy| {
-                format!(
-                    "- {} ({})",
-                    code(policy.id),
-                    if policy.replaces { "replaced" } else { "new" }
-                )
+                let state = if policy.replaces { "replaced" } else { "new" };
+                format!("- {} ({state})", code(policy.id))
             });
             list(f, "Policies:\n", policies)?;
 
-            let troubles =
-                self.plan.workloads.iter().filter(|one| one.needs_attention()).map(|one| {
-                    let (title, namespace) =
-                        (code(workload::title(one)), code(one.workload.namespace));
-                    let trouble = code(workload::trouble(one, NAMES_SHOWN));
-                    format!("- **{}:** {title} in {namespace}: {trouble}", workload::outcome(one))
-                });
+            let troubles = self.troubles().map(|one| {
+                let (title, namespace) = (code(one.workload), code(one.workload.namespace));
+                let trouble = code(workload::trouble(one, NAMES_SHOWN));
+                format!("- **{}:** {title} in {namespace}: {trouble}", workload::outcome(one))
+            });
             list(f, "### Needs attention\n", troubles)?;
 
             let pools = self.target_pools().map(|(name, pool)| {
@@ -41,11 +40,9 @@ impl PlanView<'_> {
             let head = "| Pool | Nodes | Pods | CPU | Memory | |\n|---|--:|---|---|---|---|";
             list(f, &format!("### Target pools\n\n{POOL_LEGEND}\n\n{head}"), pools)?;
 
-            let changed =
-                self.plan.workloads.iter().filter(|one| one.outcome != PlanOutcome::Unchanged);
             let head = "### Workloads\n\n| Namespace | Workload | Outcome | Pods | Nodes | Moving | Change |\n\
                 |---|---|---|--:|---|---|---|";
-            list(f, head, changed.map(|one| self.markdown_row(one)))?;
+            list(f, head, self.affected().map(|one| self.markdown_row(one)))?;
             list(f, "### Notes\n", self.warnings().iter().map(bullet))
         })
     }
@@ -54,7 +51,7 @@ impl PlanView<'_> {
         let changes = workload::changes(one).map(|(sign, rule)| cell(format!("{sign} {rule}")));
         row([
             cell(one.workload.namespace),
-            cell(workload::title(one)),
+            cell(one.workload),
             workload::outcome(one).to_owned(),
             one.workload.pods.len().to_string(),
             workload::nodes(one),

@@ -8,16 +8,15 @@ mod table;
 mod workload;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use super::survey::Limitations;
-use super::wording::{Amount, count, listed, plural, within};
+use super::wording::{Amount, count, listed, plural, policies, within};
 use crate::report::plan::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, WorkloadPlan};
 use crate::scheduler::ResourceUsage;
 
 const NAMES_SHOWN: usize = 6;
 /// Explains the figures of [`figures`].
-const POOL_LEGEND: &str = "Each figure is requested by arriving pods / free on the pool.";
+const POOL_LEGEND: &str = "Each pair is what the arriving pods request / what is free in the pool.";
 
 /// A plan, with all else that is needed to word it.
 pub struct PlanView<'a> {
@@ -25,19 +24,6 @@ pub struct PlanView<'a> {
     limitations: &'a Limitations<'a>,
     /// The name of each of the plan's pools.
     pool_names: Vec<String>,
-}
-
-/// The whole plan in one sentence, which a page sets on two lines.
-struct Headline {
-    lead: String,
-    detail: Option<String>,
-}
-
-impl fmt::Display for Headline {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.lead)?;
-        self.detail.iter().try_for_each(|detail| write!(f, " {detail}"))
-    }
 }
 
 impl<'a> PlanView<'a> {
@@ -48,17 +34,18 @@ impl<'a> PlanView<'a> {
 
     /// What the reader should know before relying on the plan.
     pub fn warnings(&self) -> Vec<String> {
-        let counted = |which: fn(&&WorkloadPlan) -> bool, what: &str| {
-            let n = self.plan.workloads.iter().filter(which).count();
+        let counted = |which: fn(&WorkloadPlan) -> bool, what: &str| {
+            let n = self.plan.workloads.iter().filter(|one| which(one)).count();
             (n > 0).then(|| format!("{} {} {what}", count(n, "workload"), plural(n, "is", "are")))
+        };
+        let has_no_template = |WorkloadPlan { workload, outcome, .. }: &WorkloadPlan| {
+            workload.controller.is_none()
+                && !workload.is_bare_pod()
+                && *outcome != PlanOutcome::Unchanged
         };
         let own = [
             counted(
-                |one| {
-                    let has_no_template =
-                        one.workload.controller.is_none() && !one.workload.is_bare_pod();
-                    has_no_template && one.outcome != PlanOutcome::Unchanged
-                },
+                has_no_template,
                 "judged by a running pod, because usher found no pod template",
             ),
             counted(
@@ -80,23 +67,25 @@ impl<'a> PlanView<'a> {
         let idle = self.plan.policies.iter().filter(|policy| policy.matches == 0);
         let names: Vec<_> = idle.map(|policy| policy.id).collect();
         (self.limitations.is_complete() && !names.is_empty()).then(|| {
-            format!(
-                "{} {} {} no workload{}",
-                plural(names.len(), "policy", "policies"),
-                listed(&names, NAMES_SHOWN),
-                plural(names.len(), "matches", "match"),
-                within(self.limitations.namespace)
-            )
+            let (verb, scope) =
+                (plural(names.len(), "matches", "match"), within(self.limitations.namespace));
+            format!("{} {verb} no workload{scope}", policies(&names, NAMES_SHOWN))
         })
     }
 
-    /// An incomplete plan says so first, and never says that all is well.
-    fn headline(&self) -> Headline {
+    /// The whole plan in one sentence.
+    fn headline(&self) -> String {
+        let (lead, detail) = self.headline_parts();
+        detail.into_iter().fold(lead, |lead, detail| format!("{lead} {detail}"))
+    }
+
+    /// The headline's two lines on a page. An incomplete plan says so first, and never says that all is well.
+    fn headline_parts(&self) -> (String, Option<String>) {
         let PlanSummary { workloads, unchanged, .. } = self.plan.summary;
         let (affected, all) = (workloads - unchanged, count(workloads, "workload"));
         let some = format!("{affected} of {all} would be affected");
         let incomplete = || "This plan is incomplete:".to_owned();
-        let (lead, detail) = match (self.limitations.is_complete(), affected, self.effects()) {
+        match (self.limitations.is_complete(), affected, self.effects()) {
             (false, 0, _) => (incomplete(), Some("it cannot tell what would change.".to_owned())),
             (false, _, None) => (incomplete(), Some(format!("as far as it can tell, {some}."))),
             (false, _, Some(effects)) => {
@@ -109,8 +98,7 @@ impl<'a> PlanView<'a> {
             (true, 0, _) => (format!("None of {all} would change."), None),
             (true, _, None) => (format!("{some}, and no pod would have to move."), None),
             (true, _, Some(effects)) => (format!("{some}:"), Some(format!("{effects}."))),
-        };
-        Headline { lead, detail }
+        }
     }
 
     fn effects(&self) -> Option<String> {
@@ -129,6 +117,16 @@ impl<'a> PlanView<'a> {
 
     fn pool_name(&self, pool: Option<usize>) -> Option<&str> {
         self.pool_names.get(pool?).map(String::as_str)
+    }
+
+    /// The workloads that need attention.
+    fn troubles(&self) -> impl Iterator<Item = &WorkloadPlan<'a>> {
+        self.plan.workloads.iter().filter(|one| one.needs_attention())
+    }
+
+    /// The workloads whose pods would change.
+    fn affected(&self) -> impl Iterator<Item = &WorkloadPlan<'a>> {
+        self.plan.workloads.iter().filter(|one| one.outcome != PlanOutcome::Unchanged)
     }
 
     /// Each pool with its name.

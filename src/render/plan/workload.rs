@@ -3,11 +3,6 @@
 use crate::render::wording::{count, listed};
 use crate::report::plan::{PlanOutcome, WorkloadPlan};
 
-/// Its kind and name, as in `Deployment/web`.
-pub fn title(plan: &WorkloadPlan) -> String {
-    format!("{}/{}", plan.workload.kind, plan.workload.name)
-}
-
 /// Its outcome, or what needs attention if it is only changed.
 pub fn outcome(plan: &WorkloadPlan) -> &'static str {
     match plan.outcome {
@@ -22,10 +17,8 @@ pub fn outcome(plan: &WorkloadPlan) -> &'static str {
 
 /// Why it would be refused, or would fit nowhere.
 pub fn reason(plan: &WorkloadPlan) -> Option<String> {
-    plan.refusal
-        .as_ref()
-        .map(ToString::to_string)
-        .or_else(|| plan.unschedulable.as_ref().map(ToString::to_string))
+    let refusal = plan.refusal.as_ref().map(ToString::to_string);
+    refusal.or_else(|| plan.unschedulable.as_ref().map(ToString::to_string))
 }
 
 /// Why it needs attention, naming at most `most` of the nodes that it would leave.
@@ -33,11 +26,8 @@ pub fn trouble(plan: &WorkloadPlan, most: usize) -> String {
     let pending = (plan.outcome == PlanOutcome::Changed && plan.pending > 0)
         .then(|| format!("{} would find no node to start on", count(plan.pending, "pod")));
     let leaves = (!plan.leaves.is_empty()).then(|| {
-        format!(
-            "it would leave {}: {}",
-            count(plan.leaves.len(), "node"),
-            listed(&plan.leaves, most)
-        )
+        let nodes = count(plan.leaves.len(), "node");
+        format!("it would leave {nodes}: {}", listed(&plan.leaves, most))
     });
     Vec::from_iter([reason(plan), pending, leaves].into_iter().flatten()).join("; ")
 }

@@ -46,11 +46,8 @@ pub(super) fn find<'a>(
         let Some(node) = snapshot.state.node(&pod.node_name) else {
             if workload.is_daemon_set() && pod.node_name.is_empty() {
                 let node = held_off_node(&pod.to_pod()).and_then(|name| snapshot.state.node(name));
-                found.extend(node.map(|node| MisplacedPod {
-                    pod,
-                    node: &node.name,
-                    cause: Misplacement::HeldOff,
-                }));
+                let cause = Misplacement::HeldOff;
+                found.extend(node.map(|node| MisplacedPod { pod, node: &node.name, cause }));
             }
             continue;
         };

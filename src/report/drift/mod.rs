@@ -2,6 +2,7 @@
 
 mod hazard;
 mod misplaced;
+mod rollouts;
 
 pub use hazard::Hazard;
 pub use misplaced::{MisplacedPod, Misplacement};
@@ -83,7 +84,7 @@ pub fn drift<'a>(
     }
 
     let is_complete = gaps::essential(snapshot, namespace).is_empty();
-    let mut rollouts = hazard::Rollouts::new(snapshot);
+    let mut rollouts = rollouts::Rollouts::new(snapshot);
     for (drifted, next) in &mut next_pods {
         if let Some(next) = next {
             drifted.hazard = match hazard::of_controller(drifted) {
@@ -121,8 +122,8 @@ fn inspect<'a>(
     let (hazard, next) = match next.admitted(&decision) {
         _ if workload.is_bare_pod() => (Some(Hazard::BarePod), None),
         Err(refusal) => (Some(Hazard::Refused(refusal.clone())), None),
-        Ok(next) => match hazard::same_node_again(snapshot, &pods, &next) {
-            Some(hazard) => (Some(hazard), None),
+        Ok(next) => match pods.iter().find(|one| hazard::can_stay(snapshot, one.pod, &next)) {
+            Some(stays) => (Some(Hazard::SameNodeAgain(stays.node)), None),
             None => (None, Some(next)),
         },
     };
@@ -152,14 +153,8 @@ fn check_room(snapshot: &Snapshot, group: Vec<&mut WithNextPod>) {
     let (mut restarts, mut hazards) = (Vec::new(), Vec::new());
     for (drifted, next) in group {
         if let Some(next) = next.take() {
-            let workload = drifted.workload;
-            restarts.push(Restart::new(
-                &cluster,
-                &workload.pods,
-                workload.is_daemon_set(),
-                next,
-                None,
-            ));
+            let (pods, is_daemon_set) = (&drifted.workload.pods, drifted.workload.is_daemon_set());
+            restarts.push(Restart::new(&cluster, pods, is_daemon_set, next, None));
             hazards.push(&mut drifted.hazard);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::Target;
 use crate::engine::{
-    self, Context, Decision, Outcome, POLICIES_ANNOTATION, RECORD_ANNOTATION, Refusal, Undecidable,
+    self, Decision, Outcome, POLICIES_ANNOTATION, RECORD_ANNOTATION, Refusal, Undecidable,
 };
 use crate::placement::change::{Record, UndoLimits};
 use crate::placement::{Placement, Pod, Text};
@@ -55,24 +55,13 @@ impl<'a> AdmittedTarget<'a> {
                 }
                 _ => undone.spec.placement.clone(),
             });
-        let decision = engine::decide(set, &undone, &context_of(target));
-        let mut admitted = Self {
-            snapshot,
-            target,
-            pod: Cow::Borrowed(pod),
-            decision,
-            is_exempt,
-            set,
-            undone,
-            authored,
+        let decision = engine::decide(set, &undone, &target.context());
+        let pod = match &decision {
+            _ if target.admitted => Cow::Borrowed(pod),
+            Ok(decision) => decision.pod(&undone).cloned().map_or(Cow::Borrowed(pod), Cow::Owned),
+            Err(undecidable) => return Err(undecidable.clone()),
         };
-        if !target.admitted {
-            admitted.decision.as_ref().map_err(Undecidable::clone)?;
-            if let Some(pod) = admitted.new_pod() {
-                admitted.pod = Cow::Owned(pod.clone());
-            }
-        }
-        Ok(admitted)
+        Ok(Self { snapshot, target, pod, decision, is_exempt, set, undone, authored })
     }
 
     /// A new pod like this one, as today's policies would admit it, if they would.
@@ -91,10 +80,6 @@ impl<'a> AdmittedTarget<'a> {
     /// Why this very pod, which is yet to be admitted, is refused.
     pub fn own_refusal(&self) -> Option<&Refusal<'a>> {
         self.refusal().filter(|_| !self.target.admitted)
-    }
-
-    pub(super) fn context(&self) -> Context<'a> {
-        context_of(self.target)
     }
 
     /// Whether the answer rests on policies, though the cluster shows no usher to apply them.
@@ -119,12 +104,6 @@ impl<'a> AdmittedTarget<'a> {
 fn has_no_record(pod: &Pod) -> bool {
     let annotations = &pod.metadata.annotations;
     annotations.contains_key(POLICIES_ANNOTATION) && !annotations.contains_key(RECORD_ANNOTATION)
-}
-
-fn context_of<'a>(target: &'a Target) -> Context<'a> {
-    let from_daemon_set_controller =
-        target.subject.live.is_some_and(|pod| pod.workload().is_daemon_set());
-    Context { from_daemon_set_controller, ..target.subject.context() }
 }
 
 /// A DaemonSet's pod inherits what usher gave its template, along with the template's record. If the

@@ -17,10 +17,9 @@ pub use fix::Fix;
 pub use nodes::{GroupReason, NodeGroup, NodeStage, NodeTrial, NodeVerdict, Preferences};
 pub use origins::RuleOrigin;
 pub use policies::{Bearing, PolicyEffect, PolicyVerdict};
-use remedy::RemedySearch;
 pub use remedy::{Remedy, RemedyStep};
 use serde::Serialize;
-pub use target::{Target, TargetNote, kind_named};
+pub use target::{Target, TargetNote};
 
 use crate::scheduler::{Blocker, Caveat, Cluster};
 use crate::state::snapshot::{Event, Resource};
@@ -64,7 +63,7 @@ impl AdmittedTarget<'_> {
     pub fn explain<R>(&self, cluster: &Cluster, show: impl FnOnce(&Explanation) -> R) -> R {
         use ExplainOutcome::{Bound, Fits, FitsNowhere, Gated, Refused, Unknown};
         let candidate = cluster.candidate(&self.pod, self.target.without());
-        let trial = NodeTrial { admitted: self, cluster, candidate: &candidate };
+        let trial = NodeTrial { admitted: self, candidate: &candidate };
         let (mut blockers, mut groups, mut not_modelled) = (Vec::new(), Vec::new(), Vec::new());
         let is_refused = self.own_refusal().is_some();
         if !is_refused {
@@ -84,7 +83,7 @@ impl AdmittedTarget<'_> {
         let mut remedies = Vec::new();
         if matches!(outcome, FitsNowhere | Gated) {
             not_modelled.extend(candidate.preemption());
-            remedies = RemedySearch { cluster, admitted: self, candidate: &candidate }.remedies();
+            remedies = trial.remedies();
         }
 
         // Whoever is kept off reserved nodes will want to know why their policy does not match.

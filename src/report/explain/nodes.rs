@@ -7,14 +7,13 @@ use serde::Serialize;
 
 use super::{AdmittedTarget, RuleOrigin};
 use crate::placement::{PreferredSchedulingTerm, Taint};
-use crate::scheduler::{Candidate, Cause, Cluster, NodeInfo, Rejection, unmet_requirements};
+use crate::scheduler::{Candidate, Cause, NodeInfo, Rejection, unmet_requirements};
 use crate::state::Node;
 
-/// One pod, ready to be tried on any node.
+/// Tries the pod on nodes, and traces each rejection to the policies behind it.
 #[derive(Clone, Copy)]
 pub struct NodeTrial<'a> {
     pub(super) admitted: &'a AdmittedTarget<'a>,
-    pub(super) cluster: &'a Cluster<'a>,
     pub candidate: &'a Candidate<'a>,
 }
 
@@ -107,15 +106,14 @@ impl<'a> NodeGroup<'a> {
 impl<'a> NodeTrial<'a> {
     /// The verdict of each node whose name is `wanted`.
     pub fn verdicts(self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = NodeVerdict<'a>> {
-        self.cluster.nodes().iter().filter(move |node| wanted(&node.name)).map(move |node| {
-            let traced = |rejection| (rejection, self.admitted.origin(rejection, node));
-            let rejections: Vec<_> = self.candidate.rejections(node).map(traced).collect();
-            NodeVerdict {
-                node,
-                preferences: self.preferences(node, rejections.is_empty()),
-                rejections,
-            }
-        })
+        self.candidate.cluster.nodes().iter().filter(move |node| wanted(&node.name)).map(
+            move |node| {
+                let traced = |rejection| (rejection, self.admitted.origin(rejection, node));
+                let rejections: Vec<_> = self.candidate.rejections(node).map(traced).collect();
+                let preferences = self.preferences(node, rejections.is_empty());
+                NodeVerdict { node, rejections, preferences }
+            },
+        )
     }
 
     fn preferences(self, node: &'a NodeInfo<'a>, fits: bool) -> Preferences<'a> {
@@ -127,31 +125,25 @@ impl<'a> NodeTrial<'a> {
 
     pub(super) fn groups(self) -> Vec<NodeGroup<'a>> {
         let mut alike = HashMap::<_, NodeGroup>::default();
-        for node in self.cluster.nodes() {
+        for node in self.candidate.cluster.nodes() {
             let (stage, rejections) = decisive(self.candidate.rejections(node).collect());
             let causes: Vec<_> = rejections.iter().map(|rejection| rejection.cause(node)).collect();
             let preferences = self.preferences(node, rejections.is_empty());
-            let group = alike.entry((causes, preferences.clone())).or_insert(NodeGroup {
-                stage,
-                reasons: Vec::new(),
-                preferences,
-                nodes: Vec::new(),
-            });
-            for (index, rejection) in rejections.into_iter().enumerate() {
-                let origin = self.admitted.origin(rejection, node);
-                match group.reasons.get_mut(index) {
-                    Some(shared) => shared.add(rejection, node, origin),
-                    None => {
-                        let cause = rejection.cause(node);
-                        group.reasons.push(GroupReason {
-                            cause,
-                            rejection,
-                            node,
-                            varies: false,
-                            origin,
-                        });
-                    }
+            let new = || {
+                let reasons = rejections.iter().map(|&rejection| {
+                    let (cause, origin) = (rejection.cause(node), RuleOrigin::default());
+                    GroupReason { cause, rejection, node, varies: false, origin }
+                });
+                NodeGroup {
+                    stage,
+                    reasons: reasons.collect(),
+                    preferences: preferences.clone(),
+                    nodes: Vec::new(),
                 }
+            };
+            let group = alike.entry((causes, preferences.clone())).or_insert_with(new);
+            for (shared, rejection) in group.reasons.iter_mut().zip(rejections) {
+                shared.add(rejection, node, self.admitted.origin(rejection, node));
             }
             group.nodes.push(&node.name);
         }

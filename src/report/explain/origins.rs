@@ -101,7 +101,8 @@ impl AdmittedTarget<'_> {
             let taint = nodes.taint.as_ref().map(|(mark, _)| mark);
             nodes.label.iter().chain(taint).any(|mark| relevant(&mark.key))
         };
-        let against = engine::reserved_against(self.set, &self.undone, &self.context(), node);
+        let against =
+            engine::reserved_against(self.set, &self.undone, &self.target.context(), node);
         against.into_iter().filter(is_relevant).map(|kept| kept.policy.id.clone()).collect()
     }
 }

@@ -76,9 +76,9 @@ impl<'a> AdmittedTarget<'a> {
         let is_current =
             self.new_pod().is_some_and(|new| new.spec.placement == self.pod.spec.placement);
         let outstanding = (self.target.admitted && !is_current)
-            .then(|| engine::decide(self.set, &self.pod, &self.context()).ok())
+            .then(|| engine::decide(self.set, &self.pod, &self.target.context()).ok())
             .flatten();
-        let audits = engine::audits(self.set, &self.undone, &self.context(), decision);
+        let audits = engine::audits(self.set, &self.undone, &self.target.context(), decision);
         let policies = || self.policies_in(self.target.namespace());
         let present = policies().map(|policy| {
             let (bearing, effect) = self.effect(policy, decision, outstanding.as_ref(), &audits);
@@ -141,7 +141,7 @@ impl<'a> AdmittedTarget<'a> {
         }
         let placed = decision.placement(&self.undone).unwrap_or(&self.pod.spec.placement);
         let misses =
-            engine::why_not(policy, &self.context().subject(self.set, &self.undone), placed);
+            engine::why_not(policy, &self.target.context().subject(self.set, &self.undone), placed);
         let is_close = match misses.as_slice() {
             [] => return (Unrelated, PolicyEffect::NotReached),
             // A pod that fails a policy's only condition does not come close to matching it.

@@ -7,11 +7,11 @@ use std::mem::{Discriminant, discriminant};
 use foldhash::HashMap;
 
 use super::fix::FixEffort;
-use super::{AdmittedTarget, Fix, NodeStage, RuleOrigin};
+use super::{Fix, NodeStage, NodeTrial, RuleOrigin};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Pod, Text};
 use crate::policy::PolicyId;
-use crate::scheduler::{Candidate, Cluster, HOSTNAME, NodeInfo, Rejection};
+use crate::scheduler::{HOSTNAME, NodeInfo, Rejection};
 use crate::workload::Workload;
 
 /// How many remedies for existing nodes are offered at most.
@@ -42,15 +42,9 @@ impl Remedy {
     }
 }
 
-pub(super) struct RemedySearch<'a> {
-    pub cluster: &'a Cluster<'a>,
-    pub admitted: &'a AdmittedTarget<'a>,
-    pub candidate: &'a Candidate<'a>,
-}
-
-impl RemedySearch<'_> {
-    /// For a pod that fits nowhere. The smallest remedy is first.
-    pub fn remedies(&self) -> Vec<Remedy> {
+impl NodeTrial<'_> {
+    /// The remedies for a pod that fits nowhere, the smallest first.
+    pub(super) fn remedies(&self) -> Vec<Remedy> {
         let pod = &*self.admitted.pod;
         if self.admitted.held_off_node().is_some() {
             let (namespace, name) =
@@ -70,17 +64,13 @@ impl RemedySearch<'_> {
             self.if_it_fits(Fix::HonorTaints, &pod)
         });
         let new_node = self.new_node().map(|fix| Remedy::of(fix, Vec::new()));
-        recreated
-            .into_iter()
-            .chain(honoring)
-            .chain(self.for_existing_nodes())
-            .chain(new_node)
-            .collect()
+        let for_the_pod = recreated.into_iter().chain(honoring);
+        for_the_pod.chain(self.for_existing_nodes()).chain(new_node).collect()
     }
 
     fn if_it_fits(&self, fix: Fix, fixed: &Pod) -> Option<Remedy> {
-        let candidate = self.cluster.candidate(fixed, self.admitted.target.without());
-        let fitting = self.cluster.nodes().iter().filter(|node| candidate.fits(node));
+        let candidate = self.candidate.cluster.candidate(fixed, self.admitted.target.without());
+        let fitting = self.candidate.cluster.nodes().iter().filter(|node| candidate.fits(node));
         let nodes: Vec<_> = fitting.map(|node| node.name.clone()).collect();
         (!nodes.is_empty()).then(|| Remedy::of(fix, nodes))
     }
@@ -90,8 +80,12 @@ impl RemedySearch<'_> {
         // A DaemonSet's pod is for its own node or none.
         let own = pod.spec.pins().next().filter(|_| Workload::of(&pod.metadata).is_daemon_set());
         let mut options = HashMap::<_, (TotalEffort, Vec<_>)>::default();
-        for node in
-            self.cluster.nodes().iter().filter(|node| own.is_none_or(|own| *own == node.name))
+        for node in self
+            .candidate
+            .cluster
+            .nodes()
+            .iter()
+            .filter(|node| own.is_none_or(|own| *own == node.name))
         {
             let (effort, steps) = self.steps(self.candidate.rejections(node), node);
             options.entry(steps).or_insert((effort, Vec::new())).1.push(node);
@@ -124,7 +118,7 @@ impl RemedySearch<'_> {
         for rejection in self.candidate.rejections(first) {
             Fix::ending(rejection, first).0.widen(&mut widened);
         }
-        let again = self.cluster.candidate(&widened, self.admitted.target.without());
+        let again = self.candidate.cluster.candidate(&widened, self.admitted.target.without());
         let steps_for = |node: &NodeInfo| {
             let made =
                 self.candidate.rejections(node).filter(|&r| NodeStage::of(r) > NodeStage::Occupied);
@@ -150,20 +144,15 @@ impl RemedySearch<'_> {
         if spec.pins().next().is_some() || placement.constrained_keys().any(|key| key == HOSTNAME) {
             return None;
         }
-        let crowded = self
-            .cluster
-            .nodes()
-            .iter()
-            .find(|node| self.candidate.rejections(node).all(is_crowding));
-        crowded.map(|node| Fix::AddNodeLike(node.name.clone())).or_else(|| {
-            let helps = !self
-                .cluster
-                .nodes()
-                .iter()
-                .any(|node| placement.selects(&node.name, &node.labels))
-                && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true);
-            helps.then(|| Fix::AddNode(Box::new(placement.clone())))
-        })
+        let nodes = self.candidate.cluster.nodes();
+        if let Some(node) =
+            nodes.iter().find(|node| self.candidate.rejections(node).all(is_crowding))
+        {
+            return Some(Fix::AddNodeLike(node.name.clone()));
+        }
+        let helps = !nodes.iter().any(|node| placement.selects(&node.name, &node.labels))
+            && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true);
+        helps.then(|| Fix::AddNode(Box::new(placement.clone())))
     }
 
     /// What it takes to end these rejections of one node.

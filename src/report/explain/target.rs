@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use crate::engine::Context;
 use crate::manifest::{InvalidField, PodSpecPath, predict};
 use crate::placement::{Claim, Pod, Text, Volume};
 use crate::report::{ClusterWorkload, ReportPod, authored};
 use crate::scheduler::Without;
 use crate::state::Snapshot;
-use crate::state::snapshot::{Controller, Resource, SnapshotPod};
+use crate::state::snapshot::{Controller, SnapshotPod};
 use crate::workload::{Kind, Workload};
 
 /// A pod to explain, and how it relates to the pod, workload or manifest that the user named.
@@ -53,7 +54,7 @@ impl<'s> Target<'s> {
             return Some(Self::next_pod(snapshot, controller, !pods.is_empty()));
         }
         let pod = Self::pod(snapshot, waiting.first().copied().or(pods.first())?);
-        let workload = format!("{}/{}", workload.kind, workload.name);
+        let workload = workload.to_string();
         let note = TargetNote::SampleOf { workload, waiting: waiting.len(), pods: pods.len() };
         Some(Self { note: Some(note), ..pod })
     }
@@ -68,10 +69,8 @@ impl<'s> Target<'s> {
                     Some(snapshot.predict(&authored::daemon_set(controller)).pod);
             }
             Kind::StatefulSet => {
-                target.become_first_replica(
-                    snapshot,
-                    controller.claim_templates.iter().map(Text::as_str),
-                );
+                let claims = controller.claim_templates.iter().map(Text::as_str);
+                target.become_first_replica(snapshot, claims);
             }
             _ => target.note = has_pods.then_some(TargetNote::OneMorePod),
         }
@@ -95,12 +94,11 @@ impl<'s> Target<'s> {
         let replicas = counts.iter().find_map(|at| manifest.pointer(at)?.as_u64());
         target.note = replicas.filter(|&replicas| replicas > 1).map(TargetNote::OneOfReplicas);
         if Kind::of(manifest) == Some(Kind::StatefulSet) {
-            let templates =
-                manifest.pointer("/spec/volumeClaimTemplates").and_then(Value::as_array);
-            let names = templates
-                .into_iter()
-                .flatten()
-                .filter_map(|t| t.pointer("/metadata/name")?.as_str());
+            let templates = manifest
+                .pointer("/spec/volumeClaimTemplates")
+                .and_then(Value::as_array)
+                .into_iter();
+            let names = templates.flatten().filter_map(|t| t.pointer("/metadata/name")?.as_str());
             target.become_first_replica(snapshot, names);
         }
         Ok(target)
@@ -133,6 +131,13 @@ impl<'s> Target<'s> {
     /// Whether it stands for a DaemonSet's pods on all nodes.
     pub fn is_daemon_template(&self) -> bool {
         self.subject.predicted.daemon_template
+    }
+
+    /// What the engine needs to know besides the pod.
+    pub(super) fn context(&self) -> Context<'_> {
+        let from_daemon_set_controller =
+            self.subject.live.is_some_and(|pod| pod.workload().is_daemon_set());
+        Context { from_daemon_set_controller, ..self.subject.context() }
     }
 
     /// The pods that this one would replace.
@@ -170,34 +175,9 @@ impl<'s> Target<'s> {
             let claim_name = Text::from(format!("{template}-{pod}"));
             claims.push(claim_name.clone());
             volumes.retain(|volume| volume.name != template);
-            let persistent_volume_claim = Some(Claim { claim_name });
-            volumes.push(Volume {
-                name: template.into(),
-                persistent_volume_claim,
-                ephemeral: None,
-            });
+            let (name, persistent_volume_claim) = (template.into(), Some(Claim { claim_name }));
+            volumes.push(Volume { name, persistent_volume_claim, ephemeral: None });
         }
         self.expect_claims(snapshot, |_, claim| claims.iter().any(|own| own == claim));
     }
-}
-
-/// The kind that kubectl takes this word for: `deploy`, `deployments.apps` and the like.
-pub fn kind_named(word: &str) -> &str {
-    let word = word.split_once('.').map_or(word, |(kind, _)| kind);
-    let short = |resource| match resource {
-        Resource::Pod => "po",
-        Resource::Controller(Kind::Deployment) => "deploy",
-        Resource::Controller(Kind::StatefulSet) => "sts",
-        Resource::Controller(Kind::DaemonSet) => "ds",
-        Resource::Controller(Kind::ReplicaSet) => "rs",
-        Resource::Controller(Kind::CronJob) => "cj",
-        Resource::Controller(Kind::ReplicationController) => "rc",
-        _ => resource.plural(),
-    };
-    let is_it = |resource: &Resource| {
-        [resource.kind(), resource.plural(), short(*resource)]
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(word))
-    };
-    Resource::all().find(is_it).map_or(word, |resource| resource.kind())
 }

@@ -20,12 +20,18 @@ pub struct Plan<'a> {
 }
 
 /// One of the policies that the plan is for.
+#[derive(serde::Serialize)]
 pub struct ProposedPolicy<'a> {
+    #[serde(rename = "name", serialize_with = "as_text")]
     pub id: &'a PolicyId,
     /// Whether it takes the place of an installed policy.
     pub replaces: bool,
     /// How many of the workloads it matches.
     pub matches: usize,
+}
+
+fn as_text<S: serde::Serializer>(id: &PolicyId, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(id)
 }
 
 /// How many workloads have each outcome, and what happens to their pods.

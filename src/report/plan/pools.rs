@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::PoolPlan;
 use crate::placement::{Effect, Labels, Taint, Text};
-use crate::scheduler::SimulationResult;
+use crate::scheduler::{HOSTNAME, SimulationResult};
 use crate::state::Node;
 
 /// The labels in which providers write the name of a node's pool.
@@ -63,20 +63,15 @@ pub fn group<'s>(
 impl<'s> PoolKey<'s> {
     fn of(node: &'s Node, keys: &BTreeSet<&Text>) -> Self {
         // The host name would make a pool of every node.
-        let is_named =
-            |(key, _): &(&Text, &Text)| keys.contains(key) && *key != "kubernetes.io/hostname";
+        let mut labels = node.labels.clone();
+        labels.retain(|key, _| keys.contains(key) && key != HOSTNAME);
         let is_lasting = |taint: &&Taint| {
             taint.effect != Effect::PreferNoSchedule
                 && !TRANSIENT_TAINTS.iter().any(|start| taint.key.starts_with(start))
         };
         Self {
             provider_name: NAME_LABELS.iter().find_map(|key| node.labels.value(key)),
-            labels: node
-                .labels
-                .iter()
-                .filter(is_named)
-                .map(|(k, v)| (k.clone(), v.clone()))
-                .collect(),
+            labels,
             taints: node.taints.iter().filter(is_lasting).collect(),
         }
     }
