@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::cluster::{Cluster, PodView};
 use super::node_info::NodeInfo;
-use super::pod_index::PodQuery;
+use super::pod_query::PodQuery;
 use super::rejection::Rejection;
 use super::topology::{CountRule, DomainCounts};
 use crate::placement::{Pod, PodAffinity, PodAffinityTerm};

@@ -14,6 +14,7 @@ mod node_info;
 mod node_order;
 mod node_rules;
 mod pod_index;
+mod pod_query;
 mod ports;
 mod rejection;
 mod replicas;

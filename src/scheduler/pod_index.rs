@@ -1,18 +1,14 @@
-//! The pods that are on nodes, and the label queries that find them. Neither side is ever scanned
-//! for the other where a label can narrow the search.
+//! Finds the bound pods that match a query, and the queries that match a pod, by their labels.
 
 use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash};
-use std::slice;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::placement::{
-    LabelSelector, Labels, Operator, PodAffinityTerm, PodSpec, Requirement, Text,
-};
+use super::pod_query::PodQuery;
+use crate::placement::{Labels, PodSpec, Text};
 use crate::state::snapshot::SnapshotPod;
-use crate::state::{Namespace, State};
 use crate::workload::Workload;
 
 /// A pod that holds a place on a node.
@@ -30,72 +26,6 @@ pub(super) struct BoundPod<'s> {
 /// A pod's position in a [`PodIndex`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PodId(pub usize);
-
-/// The pods that an affinity term or a spread constraint is about.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct PodQuery {
-    namespaces: Vec<Text>,
-    namespace_selector: Option<LabelSelector>,
-    selector: LabelSelector,
-}
-
-impl PodQuery {
-    /// For a pod in `namespace` that has `labels`. A term with no selector is about no pod.
-    pub fn of_term(term: &PodAffinityTerm, namespace: &str, labels: &Labels) -> Option<Self> {
-        let mut query = Self::new(term.label_selector.as_ref()?, namespace)
-            .with_keys(&term.match_label_keys, Operator::In, labels)
-            .with_keys(&term.mismatch_label_keys, Operator::NotIn, labels);
-        if !term.namespaces.is_empty() || term.namespace_selector.is_some() {
-            query.namespaces.clone_from(&term.namespaces);
-            query.namespace_selector.clone_from(&term.namespace_selector);
-        }
-        Some(query)
-    }
-
-    pub fn new(selector: &LabelSelector, namespace: &str) -> Self {
-        let namespaces = vec![namespace.into()];
-        Self { namespaces, namespace_selector: None, selector: selector.clone() }
-    }
-
-    /// Merges in `matchLabelKeys` or `mismatchLabelKeys`, unless the API server has done so already.
-    pub fn with_keys(mut self, keys: &[Text], operator: Operator, own: &Labels) -> Self {
-        let all = &mut self.selector.match_expressions;
-        for (key, value) in keys.iter().filter_map(|key| Some((key, own.get(key)?))) {
-            if !all.iter().any(|merged| merged.key == *key && merged.operator == operator) {
-                all.push(Requirement::new(key.clone(), operator.clone(), [value.clone()]));
-            }
-        }
-        self
-    }
-
-    pub fn has_empty_selector(&self) -> bool {
-        self.selector.is_empty()
-    }
-
-    pub fn matches(&self, state: &State, namespace: &str, labels: &Labels) -> bool {
-        let by_labels = |selector: &LabelSelector| match state.namespace(namespace) {
-            Some(known) => selector.matches(&known.labels),
-            None => selector.matches(&Namespace::new(namespace, Labels::new()).labels),
-        };
-        (self.namespaces.iter().any(|listed| listed == namespace)
-            || self.namespace_selector.as_ref().is_some_and(by_labels))
-            && self.selector.matches(labels)
-    }
-
-    fn only_namespace(&self) -> Option<&str> {
-        match (self.namespaces.as_slice(), &self.namespace_selector) {
-            ([only], None) => Some(only),
-            _ => None,
-        }
-    }
-
-    /// Label keys for which every matching pod has one of the given values.
-    fn required_labels(&self) -> impl Iterator<Item = (&Text, &[Text])> {
-        let listed = self.selector.match_expressions.iter().filter(|r| r.operator == Operator::In);
-        (self.selector.match_labels.iter().map(|(key, value)| (key, slice::from_ref(value))))
-            .chain(listed.map(|r| (&r.key, r.values.as_slice())))
-    }
-}
 
 /// Lists of values, filed under hashes. Whoever reads a list checks each value, so collisions do no harm.
 struct Buckets<T>(HashMap<u64, Vec<T>>);

@@ -7,7 +7,7 @@ use super::cluster::{Cluster, PodView};
 use super::node_index::NodeSet;
 use super::node_info::NodeInfo;
 use super::node_rules::barring_taints;
-use super::pod_index::PodQuery;
+use super::pod_query::PodQuery;
 use super::rejection::{Floor, Rejection};
 use super::topology::{CountRule, DomainCounts};
 use crate::placement::{

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::node_index::NodeSet;
-use super::pod_index::{BoundPod, PodId, PodQuery, QueryIndex};
+use super::pod_index::{BoundPod, PodId, QueryIndex};
+use super::pod_query::PodQuery;
 use crate::placement::{Labels, PodAffinityTerm, Text};
 use crate::state::{Node, State};
 

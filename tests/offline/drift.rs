@@ -191,7 +191,7 @@ fn nothing_but_a_rolling_restart_is_a_live_line() {
         (
             "StatefulSet",
             json!({"spec": {"updateStrategy": {"type": "OnDelete"}}}),
-            "only when that is deleted",
+            "its strategy is OnDelete",
         ),
         ("StatefulSet", rolling("StatefulSet", json!({"partition": 2})), "partition is 2"),
     ] {
@@ -246,7 +246,7 @@ fn a_daemon_set_is_not_restarted_if_all_its_pods_could_stop() {
     let at_once = rolling("DaemonSet", json!({"maxUnavailable": "100%"}));
     assert_held_back(&agent().patch("agent", at_once), "no ready pod");
     let on_delete = json!({"spec": {"updateStrategy": {"type": "OnDelete"}}});
-    assert_held_back(&agent().patch("agent", on_delete), "only when that is deleted");
+    assert_held_back(&agent().patch("agent", on_delete), "its strategy is OnDelete");
     // The policy's pool has no nodes, so the restart would remove every pod.
     let lost =
         with_budgets_read().with(pin("c")).workload("DaemonSet", "x", json!({}), &["a1", "a2"]);

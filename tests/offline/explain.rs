@@ -571,11 +571,12 @@ fn max_skew_is_raised_no_further_than_a_pod_that_does_not_count_itself_needs() {
 fn json_cannot_steer_the_terminal_and_keeps_its_values() {
     let nasty = "x\u{7f}\u{9b}2J\u{202e}\u{200f}é";
     let escaped = r"x\u007f\u009b2J\u202e\u200fé";
-    let pods = [nasty, "b"].map(|name| pod(&format!("shop/{name}"), json!({})));
+    let pods = ["shop/a", "shop/b"].map(|name| pod(name, json!({})));
+    let node = [object("v1", "Node", nasty, json!({}))];
     let world = World::new().workload("Deployment", nasty, json!({}), &["a1"]);
     for (run, name) in [
-        (explain("-f - -o json", &[], &pods[..1]), "/name"),
-        (explain("-f - -o json", &[], &pods), "/items/0/name"),
+        (explain("-f - -o json", &node, &pods[..1]), "/nodes/6/name"),
+        (explain("-f - -o json", &node, &pods), "/items/1/nodes/6/name"),
         (world.plan(&[pin("b")], "json"), "/workloads/0/name"),
         (world.with(pin("b")).drift(&["-o", "json"]), "/workloads/0/name"),
     ] {
@@ -583,4 +584,14 @@ fn json_cannot_steer_the_terminal_and_keeps_its_values() {
         assert!(run.stdout.contains(escaped) && !is_raw, "{run:?}");
         assert_eq!(parsed(&run).pointer(name).unwrap(), nasty);
     }
+}
+
+#[test]
+fn a_second_deployment_named_usher_gets_a_warning() {
+    let rest = json!({"metadata": {"labels": {"app.kubernetes.io/name": "usher"}},
+        "spec": {"template": {"spec": {"containers": [{"args": ["serve"]}]}}}});
+    let both = ["usher-system/usher", "zoo/usher"]
+        .map(|name| object("apps/v1", "Deployment", name, rest.clone()));
+    let run = explain("monthly -n reports", &both, &[]);
+    assert!(run.stderr.ends_with("no settings are taken from zoo\n"), "{run:?}");
 }
