@@ -16,9 +16,7 @@ use crate::workload::Workload;
 /// The pods of the candidate's own namespace that count as gone, because it replaces them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Without<'a> {
-    /// The candidate is one more pod.
-    Nothing,
-    /// It replaces the pod of this name.
+    /// It replaces the pod of this name, if there is one.
     Pod(&'a str),
     /// It replaces every pod of this workload.
     Workload(Workload<'a>),
@@ -36,7 +34,6 @@ impl Cluster<'_> {
     pub fn candidate<'a>(&'a self, pod: &'a Pod, without: Without) -> Candidate<'a> {
         let namespace = &pod.metadata.namespace;
         let replaced = match without {
-            Without::Nothing => Vec::new(),
             Without::Pod(name) => {
                 Vec::from_iter(self.snapshot.pod(namespace, name).and_then(|pod| self.id_of(pod)))
             }

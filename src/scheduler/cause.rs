@@ -109,13 +109,13 @@ impl Rejection<'_> {
                 Cause::Resource { name: name.into(), needs, shortage }
             }
             Self::ClaimInUse { claim, .. } => Cause::ClaimInUse { claim: claim.into() },
-            Self::VolumeAffinity { claim, terms, .. } => {
+            Self::VolumeAffinity { claim, terms } => {
                 Cause::VolumeAffinity { claim: claim.into(), terms: terms.clone() }
             }
             Self::NoVolume { claim, class, .. } => {
                 Cause::NoVolume { claim: claim.into(), class: class.name.clone() }
             }
-            Self::VolumeZone { claim, key, zones, .. } => {
+            Self::VolumeZone { claim, key, zones } => {
                 Cause::VolumeZone { claim: claim.into(), key: key.into(), zones: zones.into() }
             }
             Self::SpreadLabel(constraint) => {

@@ -2,7 +2,7 @@
 
 use super::ports::HostPort;
 use crate::placement::{NodeSelector, PodAffinityTerm, Quantity, Taint, TopologySpreadConstraint};
-use crate::state::snapshot::{Gap, PersistentVolume, Resource, SnapshotPod, StorageClass};
+use crate::state::snapshot::{Gap, Resource, SnapshotPod, StorageClass};
 
 /// One thing that keeps a pod off one node. The variants are in the order of the scheduler's filters.
 #[derive(Clone, Copy, Debug)]
@@ -26,11 +26,11 @@ pub enum Rejection<'a> {
     /// Another pod uses this `ReadWriteOncePod` claim.
     ClaimInUse { claim: &'a str, holder: &'a SnapshotPod },
     /// The node does not meet the node affinity of a claim's volume.
-    VolumeAffinity { claim: &'a str, volume: &'a PersistentVolume, terms: &'a NodeSelector },
+    VolumeAffinity { claim: &'a str, terms: &'a NodeSelector },
     /// The claim is unbound, and can get no volume on this node.
     NoVolume { claim: &'a str, class: &'a StorageClass, why: Unprovided<'a> },
     /// The zone or region label `key` puts a claim's volume somewhere else.
-    VolumeZone { claim: &'a str, volume: &'a PersistentVolume, key: &'a str, zones: &'a str },
+    VolumeZone { claim: &'a str, key: &'a str, zones: &'a str },
     /// The node lacks the constraint's topology key.
     SpreadLabel(&'a TopologySpreadConstraint),
     /// The node's domain has `count` of the pods already, and this one would bring it to `skew`.

@@ -8,6 +8,8 @@ use crate::state::Snapshot;
 use crate::state::snapshot::Builder;
 use crate::workload::Workload;
 
+const NO_POD: Without = Without::Pod("absent");
+
 fn builder(objects: impl IntoIterator<Item = Value>) -> Builder {
     let mut builder = Builder::default();
     objects.into_iter().for_each(|object| builder.add(object).unwrap());
@@ -55,7 +57,7 @@ fn a_pod_that_is_left_out_frees_all_that_it_held() {
         ])
         .finish();
         let fitting = |without| fitting(&snapshot, pod("db-2", spec.clone()), without);
-        assert_eq!(fitting(Without::Nothing), [0; 0], "{spec}");
+        assert_eq!(fitting(NO_POD), [0; 0], "{spec}");
         assert_eq!(fitting(Without::Pod("db-1")), [1], "{spec}");
         assert_eq!(
             fitting(Without::Workload(Workload { kind: "StatefulSet", name: "db" })),
@@ -71,7 +73,7 @@ fn a_pod_that_names_its_node_is_stopped_only_by_what_the_kubelet_checks() {
         |effect| json!({"unschedulable": true, "taints": [{"key": "k", "effect": effect}]});
     let snapshot =
         builder([node("a", tainted("NoSchedule")), node("b", tainted("NoExecute"))]).finish();
-    let fitting = |spec| fitting(&snapshot, pod("db-0", spec), Without::Nothing);
+    let fitting = |spec| fitting(&snapshot, pod("db-0", spec), NO_POD);
     assert_eq!(fitting(json!({"nodeName": "a"})), [0]);
     assert_eq!(fitting(json!({"nodeName": "b"})), [0; 0]);
     assert_eq!(fitting(json!({"nodeName": "a", "nodeSelector": {"host": "b"}})), [0; 0]);
@@ -82,7 +84,7 @@ fn a_claim_is_missing_only_if_claims_were_read() {
     let mounting =
         pod("db-0", json!({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}));
     assert_eq!(
-        fitting(&builder([node("a", json!({}))]).finish(), mounting.clone(), Without::Nothing),
+        fitting(&builder([node("a", json!({}))]).finish(), mounting.clone(), NO_POD),
         [0; 0]
     );
 
@@ -90,7 +92,7 @@ fn a_claim_is_missing_only_if_claims_were_read() {
     partial.lacks_the_unseen();
     let (snapshot, pod): (_, Pod) = (partial.finish(), from_value(mounting).unwrap());
     let cluster = Cluster::new(&snapshot);
-    let candidate = cluster.candidate(&pod, Without::Nothing);
+    let candidate = cluster.candidate(&pod, NO_POD);
     assert!(candidate.fits(&cluster.nodes()[0]));
     let caveat = candidate.caveats().next().unwrap().to_string();
     assert_eq!(
@@ -103,9 +105,9 @@ fn a_claim_is_missing_only_if_claims_were_read() {
 fn an_ephemeral_volume_waits_for_its_claim_only_once_its_pod_exists() {
     let scratch = pod("db-0", json!({"volumes": [{"name": "tmp", "ephemeral": {}}]}));
     let before = builder([node("a", json!({}))]).finish();
-    assert_eq!(fitting(&before, scratch.clone(), Without::Nothing), [0]);
+    assert_eq!(fitting(&before, scratch.clone(), NO_POD), [0]);
     let after = builder([node("a", json!({})), scratch.clone()]).finish();
-    assert_eq!(fitting(&after, scratch, Without::Nothing), [0; 0]);
+    assert_eq!(fitting(&after, scratch, NO_POD), [0; 0]);
 }
 
 fn affinity(terms: Value) -> Value {
@@ -195,11 +197,7 @@ fn a_label_that_is_not_chosen_yet_may_get_any_value_that_it_allows() {
         (db("podAffinity", "zone"), true),
     ] {
         let pod: Pod = from_value(pod("db-1", spec.clone())).unwrap();
-        assert_eq!(
-            cluster.candidate(&pod, Without::Nothing).fits(&cluster.nodes()[1]),
-            fits,
-            "{spec}"
-        );
+        assert_eq!(cluster.candidate(&pod, NO_POD).fits(&cluster.nodes()[1]), fits, "{spec}");
         assert_eq!(cluster.usable_nodes(&pod.spec).contains(1), fits, "{spec}");
     }
 }

@@ -62,11 +62,11 @@ impl<'a> Volumes<'a> {
         let out_of_reach = self.bound.iter().filter_map(|&(claim, volume)| {
             let terms =
                 volume.node_affinity.as_ref().filter(|_| !unbound::reaches(volume, node))?;
-            Some(Rejection::VolumeAffinity { claim, volume, terms })
+            Some(Rejection::VolumeAffinity { claim, terms })
         });
         let out_of_zone = self.bound.iter().filter_map(|&(claim, volume)| {
             let (key, zones) = other_zone(volume, node)?;
-            Some(Rejection::VolumeZone { claim, volume, key, zones })
+            Some(Rejection::VolumeZone { claim, key, zones })
         });
         in_use
             .chain(out_of_reach)
