@@ -5,13 +5,13 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::objects::{Managers, WorkloadObject, members, read, read_bounded};
-use super::ownership::{Apply, LAST_APPLIED};
+use super::ownership::{self, Apply, Revision};
 use super::response::Reply;
 use crate::engine::{
     self, Annotations, Context, Outcome, POLICIES_ANNOTATION, RECORD_ANNOTATION,
     REMAINING_ANNOTATION, Undecidable,
 };
-use crate::placement::change::{self, Patch, RecordOf, UndoLimits, is_changeable};
+use crate::placement::change::{self, Patch, RecordOf, is_changeable};
 use crate::placement::{Metadata, Pod, SortedMap};
 use crate::policy::PolicySet;
 use crate::workload::{Kind, Predicted};
@@ -59,55 +59,35 @@ impl DaemonSetWrite {
         let (metadata, received) = (new.read_metadata()?, read_bounded::<Pod>(template)?);
         let old_metadata = old.map_or(Ok(Metadata::default()), |old| old.read_metadata())?;
         let stored: Option<Pod> = old_template.map(read_bounded).transpose()?;
-        let last_applied = metadata.annotations.value(LAST_APPLIED);
-        let is_reinvoked = mentions(new.status, ALREADY_PLACED);
-        let (managers, old_managers) = match has_record || field_manager.is_some() {
+        let concerns_record = has_record || mentions(old_template, RECORD_ANNOTATION);
+        let (managers, old_managers) = match concerns_record || field_manager.is_some() {
             true => (read_managers(Some(new))?, read_managers(old)?),
             false => Default::default(),
         };
-        let apply = Apply::find(
-            field_manager.map(|manager| (manager, &managers, &old_managers)),
-            last_applied != old_metadata.annotations.value(LAST_APPLIED) && last_applied.is_some(),
-        )
-        .filter(|_| !is_reinvoked);
+        let now = Revision { metadata: &metadata, template: &received, managers: &managers };
+        let before = stored.as_ref().map(|template| Revision {
+            metadata: &old_metadata,
+            template,
+            managers: &old_managers,
+        });
+        let is_reinvoked = mentions(new.status, ALREADY_PLACED);
+        let apply = Apply::find(field_manager, now, before).filter(|_| !is_reinvoked);
         if !changes_template && apply.is_none() {
             return Ok(None);
         }
-
-        let record = has_record.then(|| engine::record_in_force(&metadata.annotations, &received));
-        let owned = match has_record {
-            true => Apply::owned(apply.as_ref(), last_applied, &received),
-            false => Vec::new(),
+        let authored = match concerns_record {
+            true => ownership::authored(apply.as_ref(), now, before),
+            false => received.clone(),
         };
-        // A record that differs from the stored one, and that the client sent, may be forged.
-        let sent = managers.all();
-        let is_sent = |path: &[&str], now: &Metadata, before: Option<&Metadata>, key| {
-            now.annotations.get(key) != before.and_then(|it| it.annotations.get(key))
-                && sent
-                    .below(path.iter().copied().chain(["metadata", "annotations", key]))
-                    .is_some()
-        };
-        let stored_metadata = stored.as_ref().map(|stored| &stored.metadata);
-        let may_be_forged = is_sent(&[], &metadata, Some(&old_metadata), REMAINING_ANNOTATION)
-            || is_sent(
-                &["spec", "template"],
-                &received.metadata,
-                stored_metadata,
-                RECORD_ANNOTATION,
-            );
-        let listed = may_be_forged.then(|| sent.below(["spec", "template"]).unwrap_or_default());
-        let resent = Apply::resent(apply.as_ref());
-        let limits = UndoLimits { owned: &owned, resent, only_listed: listed.as_ref() };
-        let authored = engine::undone(&received, record.flatten(), limits);
 
+        let (is_apply, has_status) = (apply.is_some(), new.status.is_some());
+        let is_server_side = matches!(apply, Some(Apply::ServerSide { .. }));
         let stored = match stored.zip(old_template) {
             Some((stored, text)) if is_same_otherwise((&stored, text), (&received, template))? => {
                 Some(stored)
             }
             _ => None,
         };
-        let (is_apply, has_status) = (apply.is_some(), new.status.is_some());
-        let is_server_side = matches!(apply, Some(Apply::ServerSide { .. }));
         Ok(Some(Self {
             metadata,
             received,

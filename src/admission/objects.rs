@@ -66,6 +66,7 @@ impl<'a> WorkloadObject<'a> {
 pub(super) struct Managers<'a> {
     #[serde(borrow, deserialize_with = "list")]
     managed_fields: Vec<ManagedFieldsEntry<'a>>,
+    generation: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -86,9 +87,14 @@ impl<'a> Managers<'a> {
         ManagedFields::new(self.managed_fields.iter().filter_map(|entry| entry.fields_v1))
     }
 
-    /// The `fieldsV1` of what this manager has sent by server-side apply.
-    pub fn applied_by(&self, manager: &str) -> impl Iterator<Item = &'a RawValue> {
-        self.entries(manager, "Apply").filter_map(|entry| entry.fields_v1)
+    /// Whether a write starts from the stored object, as a patch does, and not from a manifest.
+    pub fn is_of_stored_object(&self) -> bool {
+        self.generation.is_some()
+    }
+
+    /// The `fieldsV1` of what this manager has sent by `Apply` or by `Update`.
+    pub fn fields_of(&self, manager: &str, operation: &str) -> impl Iterator<Item = &'a RawValue> {
+        self.entries(manager, operation).filter_map(|entry| entry.fields_v1)
     }
 
     /// The time of this manager's last write that was no apply, and the size of what such writes own.

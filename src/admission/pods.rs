@@ -65,6 +65,11 @@ pub(super) fn update<'p>(
     cx: &Context,
 ) -> Result<Reply<'p>, Undecidable> {
     let (mut restored, held) = (Cow::Borrowed(update), Annotations::of(stored));
+    // A manifest that was exported from another pod brings that pod's record, and what it was given.
+    let is_export = Annotations::of(update).record.is_some_and(|it| held.record != Some(it));
+    if is_export {
+        restored = engine::undo(update);
+    }
     if held != Annotations::default() {
         let authored = engine::record_to_undo(stored).flatten();
         let authored = authored.map(|it| engine::undone(stored, Some(it), UndoLimits::default()));

@@ -29,19 +29,23 @@ fn what_the_owner_copies_into_the_manifest_outlasts_the_policy() {
     };
     usher.apply([&policy]);
     let manifests = WAYS.map(|(way, flags)| {
-        apply(flags, &workload("DaemonSet", "ds-owned", way, json!({})));
+        let first = apply(flags, &workload("DaemonSet", "ds-owned", way, json!({})));
         let copied = workload("DaemonSet", "ds-owned", way, onto("spare"));
         assert_eq!(apply(flags, &copied)["metadata"]["generation"], 1, "{way}: a rollout started");
-        copied
+        (copied, first)
     });
     usher.delete([&policy]);
-    for ((way, flags), manifest) in WAYS.into_iter().zip(manifests) {
+    for ((way, flags), (manifest, first)) in WAYS.into_iter().zip(manifests) {
         // A restart is no apply, so it must go by what the last apply claimed.
         plane.kubectl(&["-n", "ds-owned", "rollout", "restart", "daemonset", way]).ok();
         assert_eq!(placement(&plane.api.get(&path_of(&manifest))), onto("spare"), "{way}");
         let upgraded = apply(flags, &new_image(&manifest));
         assert_eq!(placement(&upgraded), onto("spare"), "{way}");
         assert!(!upgraded.to_string().contains("placement.usher"), "{upgraded}");
+        // A rollback brings back a record from the time when the entries were usher's.
+        let rollback = json!([{"op": "replace", "path": "/spec/template", "value": first["spec"]["template"]}]);
+        let rolled_back = plane.api.patch(&path_of(&manifest), &rollback);
+        assert_eq!(placement(&rolled_back), onto("spare"), "{way}");
     }
 }
 
@@ -80,5 +84,48 @@ fn ushers_entries_stay_ushers_beside_the_owners_and_through_a_second_call() {
     for ((way, _), manifest) in WAYS.into_iter().zip(manifests) {
         plane.kubectl(&["-n", "ds-mixed", "rollout", "restart", "daemonset", way]).ok();
         assert_eq!(placement(&plane.api.get(&path_of(&manifest))), expected, "{way}");
+    }
+}
+
+#[test]
+fn ushers_entries_stay_ushers_through_a_rollback_a_replace_and_new_annotations() {
+    let usher = shared("ds-rewritten");
+    let plane = usher.plane;
+    let to_pool = |pool: &str| {
+        let inject = merged(onto("spare"), json!({"nodeSelector": {"pool": pool}}));
+        policy_for("ds-rewritten", json!({"inject": inject}))
+    };
+    let rollout = |verb, name| {
+        plane.kubectl(&["-n", "ds-rewritten", "rollout", verb, "daemonset", name]).ok()
+    };
+    usher.apply([&to_pool("first")]);
+    let names = ["undone", "replaced", "annotated"];
+    let manifests = names.map(|name| workload("DaemonSet", "ds-rewritten", name, json!({})));
+    for manifest in &manifests {
+        plane.kubectl(&["apply", "-f", "-"]).ok_with(&manifest.to_string());
+    }
+    let [undone, replaced, annotated] = manifests.each_ref().map(path_of);
+
+    // This is the patch that `kubectl rollout undo` sends.
+    let earlier = plane.api.get(&undone)["spec"]["template"].take();
+    usher.apply([&to_pool("second")]);
+    rollout("restart", "undone");
+    plane
+        .api
+        .patch(&undone, &json!([{"op": "replace", "path": "/spec/template", "value": earlier}]));
+
+    let unversioned = json!({"metadata": {"resourceVersion": null, "managedFields": null}});
+    let export = merged(new_image(&plane.api.get(&replaced)), unversioned);
+    plane.kubectl(&["replace", "-f", "-"]).ok_with(&export.to_string());
+    let annotations = "/spec/template/metadata/annotations";
+    plane.api.patch(
+        &annotated,
+        &json!([{"op": "add", "path": annotations, "value": {"checksum": "1"}}]),
+    );
+
+    usher.delete([&to_pool("second")]);
+    for (name, manifest) in names.into_iter().zip(&manifests) {
+        rollout("restart", name);
+        assert_eq!(placement(&plane.api.get(&path_of(manifest))), placement(manifest), "{name}");
     }
 }

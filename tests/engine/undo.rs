@@ -55,8 +55,10 @@ fn a_pod_restored_into_another_tenants_namespace_is_that_tenants() {
         .namespace("shop", "tenant: a")
         .namespace("copy", "tenant: b");
     let backup = sent_by_client(world.admit(&pod("")), "f:tolerations: {}, f:nodeSelector: {}");
-    let restored = world.admit(&in_namespace("copy", backup));
+    let manifest = in_namespace("copy", backup);
+    let restored = world.admit(&manifest);
     assert_eq!(restored["spec"], world.admit(&in_namespace("copy", pod("")))["spec"]);
+    assert_eq!(world.update(&restored, &manifest).allowed().object, restored);
 }
 
 #[test]
