@@ -38,8 +38,9 @@ fn message(found: &PartlyMarkedPool) -> String {
     for (nodes, has, lacks) in groups.into_iter().filter(|(nodes, ..)| !nodes.is_empty()) {
         let (count, names) = (nodes.len(), listed(nodes, NODES_SHOWN));
         let nodes_have = plural(count, "node has", "nodes have");
-        message +=
-            &format!("{count} {nodes_have} the reserved {has} but not the {lacks}: {names}. ");
+        message += &format!(
+            "{count} {nodes_have} the reserved {has} but not the matching {lacks}: {names}. "
+        );
     }
     message + "Such a node is still reserved. Give it both, or remove the one that it has."
 }

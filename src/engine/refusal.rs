@@ -34,7 +34,7 @@ pub enum Route {
     Pin(Text),
     /// This toleration gets the pod past their taint.
     Toleration(Box<Toleration>),
-    /// This toleration gets the pod onto this node, which has their taint but not their label.
+    /// This toleration gets the pod onto this node, which has their taint but not the matching label.
     TaintAlone(Box<Toleration>, Text),
     /// The reservation names no taint, or some node lacks it, so nothing keeps the pod away.
     NoTaint,
@@ -243,13 +243,13 @@ fn write_route(f: &mut fmt::Formatter, nodes: &Reserved, route: &Route) -> fmt::
         }
         (Route::TaintAlone(toleration, node), _) => write!(
             f,
-            "and the pod's toleration {toleration} would let it onto {node}, which has their taint but not their label. \
+            "and the pod's toleration {toleration} would let it onto {node}, which has their taint but not the matching label. \
              Have that node labelled, remove or narrow the toleration"
         ),
         (Route::UnknownNodeName(node), _) => {
             write!(
                 f,
-                "and the pod's nodeName, {node}, is an unknown node that may be one of them. Remove nodeName"
+                "and the pod's nodeName, {node}, is an unknown node that may be one of them. Correct or remove nodeName"
             )
         }
         (Route::Toleration(toleration), None) => {

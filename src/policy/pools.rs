@@ -216,12 +216,16 @@ impl Pools {
         let mut found = PartlyMarked { nodes_version, ..PartlyMarked::default() };
         for (name, labels, taints) in nodes {
             for (pool, marks) in self.of_node(labels, taints) {
-                let by_pool = match marks {
-                    Marks::All => continue,
-                    Marks::LabelAlone => &mut found.label_alone,
-                    Marks::TaintAlone => &mut found.taint_alone,
-                };
-                by_pool.entry(pool.position).or_default().push(name.clone());
+                // A disputed node has one namespace's label alone, and another's taint alone.
+                let is_disputed = pool.nodes.is_disputed(labels, taints);
+                let lists = [
+                    (Marks::LabelAlone, &mut found.label_alone),
+                    (Marks::TaintAlone, &mut found.taint_alone),
+                ];
+                for (_, by_pool) in lists.into_iter().filter(|(of, _)| is_disputed || *of == marks)
+                {
+                    by_pool.entry(pool.position).or_default().push(name.clone());
+                }
             }
         }
         let lists = found.label_alone.values_mut().chain(found.taint_alone.values_mut());

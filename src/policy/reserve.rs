@@ -135,6 +135,20 @@ impl Reserved {
             && (self.is_label_among(labels, access) || self.is_taint_among(taints, access))
     }
 
+    /// Whether a node is barred by its taint, and would pass a requirement on the label.
+    pub fn bars_by_taint_alone(&self, labels: &Labels, taints: &[Taint], access: &Access) -> bool {
+        self.bars(labels, taints, access) && !self.is_label_among(labels, access)
+    }
+
+    /// Whether a node's label gives it to one namespace, and its taint to another.
+    pub fn is_disputed(&self, labels: &Labels, taints: &[Taint]) -> bool {
+        let (Some(label), Some((taint, _))) = (&self.label, &self.taint) else { return false };
+        let by_label = |value: &Text| Access::Own { label: value.clone(), taint: value.clone() };
+        label.is_per_namespace()
+            && label.value == taint.value
+            && labels.get(&label.key).is_some_and(|it| self.is_taint_among(taints, &by_label(it)))
+    }
+
     /// Which of the marks a node has, if it has any.
     pub fn marks_on(&self, labels: &Labels, taints: &[Taint]) -> Option<Marks> {
         let any = &Access::None;

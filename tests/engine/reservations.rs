@@ -63,7 +63,7 @@ fn an_outsider_with_no_other_way_is_refused() {
         (both, "nodeSelector: {pool: red}".into(), "allow no other nodes"),
         (both, requires("pool In red, zone In a | pool In red"), "allow no other nodes"),
         (both, "nodeSelector: {kubernetes.io/hostname: marked}".into(), "one of them, marked"),
-        (both, WILDCARD.into(), "onto tainted, which has their taint but not their label"),
+        (both, WILDCARD.into(), "onto tainted, which has their taint but not the matching label"),
     ] {
         let names_one =
             part.contains("labelled") || part.contains("tainted") || spec.contains("tainted");
@@ -149,6 +149,34 @@ fn a_tenant_is_an_insider_for_its_own_value_only() {
     reserving.admit(&pod("nodeName: own"));
     reserving.refusal(&pod("nodeName: other"));
     reserving.admit(&in_namespace("monitoring", pod("nodeName: other")));
+}
+
+#[test]
+fn a_node_with_one_tenants_label_and_anothers_taint_is_open_to_neither() {
+    let world = World::new([with(ready("tenant-pools"), "spec: {inject: {nodeSelector: null}}")])
+        .namespace("shop", "tenant: a")
+        .namespace("new", "tenant: b")
+        .namespace("free", "")
+        .node("handed-over", "tenant: b", "{key: tenant, value: a, effect: NoSchedule}");
+    assert_says(&world.refusal(&in_namespace("new", pod(WILDCARD))), &["handed-over"]);
+    world.admit(&in_namespace("new", pod("")));
+    assert_eq!(
+        *terms_of(&world.admit(&pod(""))["spec"]),
+        terms("tenant DoesNotExist | tenant In a")
+    );
+    let outsider = world.admit(&in_namespace("free", pod(WILDCARD)));
+    assert_eq!(*terms_of(&outsider["spec"]), terms("tenant DoesNotExist"));
+}
+
+#[test]
+fn a_pod_pinned_by_hostname_to_an_ordinary_node_may_tolerate_a_reserved_taint() {
+    let world = World::new([reserves("red", "taint: 'pool=red:NoSchedule'")])
+        .node("plain", "kubernetes.io/hostname: plain", "")
+        .node("red", "kubernetes.io/hostname: red", TAINT);
+    let on = |name| pod(&format!("{WILDCARD}, nodeSelector: {{kubernetes.io/hostname: {name}}}"));
+    assert_eq!(world.admit(&on("plain")), on("plain"));
+    world.refusal(&on("red"));
+    world.refusal(&on("unknown"));
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::placement::{
     Effect, NODE_NAME_FIELD, NodeSelectorTerm, Operator, Placement, Requirement, Text, Toleration,
     TolerationOperator,
 };
-use crate::policy::{Access, Marks};
+use crate::policy::Access;
 
 /// How far the API server lets the pod be changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -278,10 +278,9 @@ fn exclude_by_name<'p>(
     let mut names = BTreeSet::<&Text>::new();
     for node in inputs.cx.state.nodes().filter(|node| !node.taints.is_empty()) {
         inputs.budget.spend(8 * node.labels.len())?;
-        for (pool, marks) in inputs.set.pools().of_node(&node.labels, &node.taints) {
+        for (pool, _) in inputs.set.pools().of_node(&node.labels, &node.taints) {
             if let Some(ReservationViolation { access, .. }) = by_pool.get(&pool.position)
-                && (pool.nodes.label.is_none() || marks == Marks::TaintAlone)
-                && pool.nodes.bars(&node.labels, &node.taints, access)
+                && pool.nodes.bars_by_taint_alone(&node.labels, &node.taints, access)
             {
                 names.insert(&node.name);
             }

@@ -42,6 +42,7 @@ pub(in crate::engine) struct ReservationViolation<'p, 'a> {
 }
 
 impl<'p> ReservationViolation<'p, '_> {
+    /// What a decision says of it, once the pod is kept out of the pool.
     pub fn kept_off(&self) -> KeptOff<'p> {
         KeptOff { policy: self.policy, nodes: &self.pool.nodes }
     }
@@ -177,7 +178,7 @@ pub(in crate::engine) fn reachable<'p, 'a>(
             && let Some(names) = partly_marked.taint_alone.get(&pool.position)
         {
             let nodes: Vec<&Node> = (names.iter().filter_map(|name| state.node(name)))
-                .filter(|node| pool.nodes.bars(&node.labels, &node.taints, &closed.access))
+                .filter(|it| pool.nodes.bars_by_taint_alone(&it.labels, &it.taints, &closed.access))
                 .collect();
             inputs.budget.spend(16 * names.len())?;
             if let Some(node) = pins::selected(inputs, placed, &nodes)?.first() {
@@ -191,12 +192,27 @@ pub(in crate::engine) fn reachable<'p, 'a>(
             _ if partly_marked.label_alone.contains_key(&pool.position) => Via::NoTaint,
             _ => continue,
         };
+        if pool.nodes.label.is_none() && is_pinned_elsewhere(inputs, placed, &closed)? {
+            continue;
+        }
         let label = pool.nodes.label.as_ref().filter(|_| placed.constrains_nodes());
         if label.map_or(Ok(true), |label| allows_reserved(&unpinned, label, &closed.access))? {
             found.push(closed.violation(inputs, via)?);
         }
     }
     Ok(found)
+}
+
+/// Whether the pod names all the nodes that it could run on, and none of them is in this pool.
+fn is_pinned_elsewhere(
+    inputs: &Inputs,
+    placed: &Placement,
+    ClosedPool { pool, access, .. }: &ClosedPool,
+) -> Result<bool, TooComplex> {
+    let pinned = pins::pinned_nodes(inputs, placed);
+    inputs.budget.spend(16 * pinned.len())?;
+    Ok(!pinned.is_empty()
+        && !pinned.iter().any(|it| pool.nodes.bars(&it.labels, &it.taints, access)))
 }
 
 /// The pools that bar the pod from one node.
