@@ -56,6 +56,26 @@ fn changes(report: &Value) -> Vec<&Value> {
 }
 
 #[test]
+fn cluster_objects_beside_the_policies_count_as_applied_as_in_plan() {
+    let matcher = json!({"namespaceSelector": {"matchLabels": {"tier": "gold"}}});
+    let by_label =
+        policy("by-label", json!({"match": matcher, "inject": {"nodeSelector": {"pool": "new"}}}));
+    let shop = object("v1", "Namespace", "shop", json!({"metadata": {"labels": {"tier": "gold"}}}));
+    let node =
+        json!({"metadata": {"labels": {"pool": "new"}}, "status": {"allocatable": {"pods": "1"}}});
+    let node = object("v1", "Node", "new-1", node);
+    let explain_with = |objects: Value| {
+        let mut file = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
+        write!(file, "{}", json!({"apiVersion": "v1", "kind": "List", "items": objects})).unwrap();
+        let args = format!("-f - -p {}", file.path().display());
+        explain(&args, &[], &[pod("shop/web", json!({}))]).code
+    };
+    assert_eq!(explain_with(json!([by_label])), 0);
+    assert_eq!(explain_with(json!([by_label, shop])), 1);
+    assert_eq!(explain_with(json!([by_label, shop, node])), 0);
+}
+
+#[test]
 fn json_gives_every_policy_and_every_reason_of_every_node() {
     let run = explain("monthly -n reports -o json", &[], &[]);
     let report: Value = serde_json::from_str(&run.stdout).unwrap();

@@ -72,19 +72,11 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         Focus { namespace: None, only_namespace: wanted.is_some(), events: wanted.is_some() };
     let Reading { mut snapshot, namespace, .. } = args.source.read(focus)?;
 
-    for class in loaded.state.runtime_classes() {
-        if snapshot.state.runtime_class(&class.name).is_none() {
-            snapshot.state.insert_runtime_class(class.clone());
-        }
-    }
+    snapshot.apply(&loaded.state);
     let mut namespaces =
         targets::settle_namespaces(&mut manifests, &namespace, &mut snapshot.state)?;
     namespaces.extend(wanted.map(|_| namespace.clone()));
     for name in &namespaces {
-        if let (None, Some(given)) = (snapshot.state.namespace(name), loaded.state.namespace(name))
-        {
-            snapshot.state.insert_namespace(given.clone());
-        }
         args.namespace_labels.apply(name, &mut snapshot.state);
     }
     let only = namespaces.first().filter(|_| namespaces.len() == 1);
