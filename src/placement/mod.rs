@@ -26,7 +26,7 @@ pub use affinity::{
     PreferredSchedulingTerm, REQUIRED, TopologySpreadConstraint, WeightedPodAffinityTerm,
     WhenUnsatisfiable,
 };
-pub use change::only_in;
+pub use change::{in_both, only_in};
 pub use coverage::Coverage;
 pub use fields::{DEFAULT_SCHEDULER, Placement};
 pub use map::{Labels, SortedMap};

@@ -13,3 +13,9 @@ pub fn rules_only_in(pod: &Pod, other: &Pod) -> Vec<String> {
 pub fn only_in(placement: &Placement, other: &Placement) -> Vec<String> {
     rules_only_in(&placement.clone().into(), &other.clone().into())
 }
+
+/// The rules that both placements have.
+pub fn in_both(placement: &Placement, other: &Placement) -> Vec<String> {
+    let (pod, other) = (placement.clone().into(), other.clone().into());
+    TABLE.iter().flat_map(|row| row.in_both(&pod, &other)).collect()
+}

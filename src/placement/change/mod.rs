@@ -17,7 +17,7 @@ mod row;
 mod table;
 mod terms;
 
-pub use describe::{only_in, rules_only_in};
+pub use describe::{in_both, only_in, rules_only_in};
 pub use digest::Digest;
 pub use entries::{Resent, UndoLimits};
 pub use managed_fields::ManagedFields;

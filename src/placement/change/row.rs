@@ -61,6 +61,7 @@ pub(super) trait AnyRow: Sync {
     /// Copies those of the field's entries that these managers list.
     fn copy_listed(&self, from: &Pod, managed: &ManagedFields, to: &mut Pod);
     fn only_in(&self, pod: &Pod, other: &Pod) -> Vec<String>;
+    fn in_both(&self, pod: &Pod, other: &Pod) -> Vec<String>;
 }
 
 impl<E: Entry, C: FieldChange<E>> AnyRow for Row<E, C> {
@@ -121,6 +122,17 @@ impl<E: Entry, C: FieldChange<E>> AnyRow for Row<E, C> {
 
     fn only_in(&self, pod: &Pod, other: &Pod) -> Vec<String> {
         (self.describe)(&(self.read)(pod), &(self.read)(other))
+    }
+
+    fn in_both(&self, pod: &Pod, other: &Pod) -> Vec<String> {
+        // Required terms make one rule together, which is shared whole or not at all.
+        if self.heading.parent == Parent::Required && self.differs(pod, other) {
+            return Vec::new();
+        }
+        let (mut shared, others) = ((self.read)(pod).into_owned(), (self.read)(other));
+        let others: HashSet<&E> = others.iter().collect();
+        shared.retain(|entry| others.contains(entry));
+        (self.describe)(&shared, &[])
     }
 }
 

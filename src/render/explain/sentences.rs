@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::engine::{Step, Verdict, Would};
-use crate::placement::{Placement, only_in};
+use crate::placement::{Placement, in_both, only_in};
 use crate::policy::PolicyId;
 use crate::render::reasons::{amount, for_group, for_node};
 use crate::render::wording::{Amount, count, listed, policies};
@@ -131,11 +131,8 @@ pub(super) struct RulesByAuthor {
 
 pub(super) fn rules(of: &Explanation) -> Option<RulesByAuthor> {
     let (authored, now) = (of.admitted.authored.as_ref()?, &of.admitted.pod.spec.placement);
-    let (added, mut own) = (only_in(now, authored), only_in(authored, &Placement::default()));
-    let removed = only_in(authored, now);
-    let gone: foldhash::HashSet<_> = removed.iter().collect();
-    own.retain(|rule| !gone.contains(rule));
-    Some(RulesByAuthor { own, added, removed })
+    let (added, removed) = (only_in(now, authored), only_in(authored, now));
+    Some(RulesByAuthor { own: in_both(authored, now), added, removed })
 }
 
 pub(super) fn notes(of: &Explanation) -> Vec<String> {
