@@ -1,5 +1,6 @@
 //! Reading a request. The API server writes its kind before its objects, so one pass is enough.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
@@ -24,7 +25,7 @@ pub(super) struct AdmissionRequest<'a> {
     sub_resource: Text,
     pub namespace: Text,
     pub dry_run: bool,
-    user_info: Option<&'a RawValue>,
+    user_info: UserInfo<'a>,
     options: Option<&'a RawValue>,
     pub object: Option<RequestObject<'a>>,
     pub old_object: Option<RequestObject<'a>>,
@@ -47,10 +48,21 @@ pub(super) enum RequestObject<'a> {
 /// Who sent a request.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct UserInfo {
-    pub username: Text,
+pub(super) struct UserInfo<'a> {
+    #[serde(borrow)]
+    username: Cow<'a, str>,
     #[serde(deserialize_with = "list")]
-    pub groups: Vec<Text>,
+    groups: Vec<UserGroup>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(field_identifier)]
+enum UserGroup {
+    #[serde(rename = "system:nodes")]
+    Nodes,
+    #[default]
+    #[serde(other)]
+    Other,
 }
 
 /// How much of a request's objects to read on the way.
@@ -151,8 +163,15 @@ impl<'a> Visitor<'a> for Depth {
                 Member::SubResource => request.sub_resource = text(&mut map)?,
                 Member::Namespace => request.namespace = text(&mut map)?,
                 Member::DryRun => request.dry_run = map.next_value::<Option<bool>>()? == Some(true),
-                Member::UserInfo => request.user_info = map.next_value()?,
-                Member::Options => request.options = map.next_value()?,
+                Member::UserInfo if self == Depth::Typed => request.user_info = map.next_value()?,
+                Member::UserInfo => {
+                    let raw: &RawValue = map.next_value()?;
+                    request.user_info = UserInfo::deserialize(raw).unwrap_or_default();
+                }
+                // Keeping a value as text reads it twice, and no pod's options matter.
+                Member::Options if request.built_in() != Some(Kind::Pod) => {
+                    request.options = map.next_value()?;
+                }
                 Member::Object => request.object = object(&mut map, request.built_in())?,
                 Member::OldObject => request.old_object = object(&mut map, request.built_in())?,
                 _ => drop(map.next_value::<IgnoredAny>()?),
@@ -192,8 +211,8 @@ impl AdmissionRequest<'_> {
     }
 
     /// A user who cannot be read is nobody in particular.
-    pub fn user(&self) -> UserInfo {
-        self.user_info.and_then(|raw| UserInfo::deserialize(raw).ok()).unwrap_or_default()
+    pub fn user(&self) -> &UserInfo<'_> {
+        &self.user_info
     }
 
     /// The name that the client gave itself for `managedFields`. A server-side apply must give one.
@@ -207,11 +226,10 @@ impl AdmissionRequest<'_> {
     }
 }
 
-impl UserInfo {
+impl UserInfo<'_> {
     /// Anyone can write the mirror annotation, but only a kubelet can be a node.
     pub fn is_kubelet(&self) -> bool {
-        self.username.starts_with("system:node:")
-            && self.groups.iter().any(|it| it == "system:nodes")
+        self.username.starts_with("system:node:") && self.groups.contains(&UserGroup::Nodes)
     }
 
     /// The second name is that of every controller where they have no service accounts.

@@ -1,14 +1,17 @@
 //! Writing the response, within what the API server passes on.
 
+use std::string::FromUtf8Error;
+use std::sync::LazyLock;
+
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose;
 use serde::Serialize;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::kinds::{PolicyEffect, ReviewOutcome};
 use crate::engine::{self, Audit, Decision, Refusal, Verdict, Would};
 use crate::placement::change::Patch;
+use crate::placement::json::{write_json, write_member_name};
 use crate::policy::{Mode, Policy};
 
 /// The API server cuts every warning short once they total more characters than this.
@@ -17,6 +20,13 @@ const MAX_WARNING_LENGTH: usize = 1000;
 const MAX_MESSAGE_LENGTH: usize = 8192;
 /// Past this, an audit record names the policy and leaves out the detail.
 const MAX_AUDIT_BYTES: usize = 16 * 1024;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: LazyLock<base64::engine::Simd> =
+    LazyLock::new(|| base64::engine::Simd::standard(general_purpose::PAD));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: LazyLock<base64::engine::GeneralPurpose> =
+    LazyLock::new(|| general_purpose::STANDARD);
 
 /// The answer to one review.
 #[derive(Debug)]
@@ -102,20 +112,21 @@ impl<'p> Reply<'p> {
     pub fn into_answer(self, uid: &str) -> Answer<'p> {
         let Self { outcome, patch, message, warnings, effects, audits } = self;
         let message = message.map(|message| one_line(&message, MAX_MESSAGE_LENGTH));
-        let mut body =
-            String::with_capacity(192 + patch.as_ref().map_or(0, |patch| patch.len() * 4 / 3));
-        body.push_str(r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":"#);
-        body.push_str(if matches!(outcome, ReviewOutcome::Refused | ReviewOutcome::FailedClosed) {
-            "false"
-        } else {
-            "true"
-        });
+        let encoded_length = patch.as_ref().map_or(0, |patch| patch.len().div_ceil(3) * 4);
+        let mut body = Vec::with_capacity(192 + encoded_length);
+        body.extend_from_slice(
+            br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"#,
+        );
+        let is_refused = matches!(outcome, ReviewOutcome::Refused | ReviewOutcome::FailedClosed);
+        member(&mut body, "allowed", &!is_refused);
         if let Some(patch) = patch {
-            body.push_str(r#","patchType":"JSONPatch","patch":""#);
-            STANDARD.encode_string(patch, &mut body);
-            body.push('"');
+            body.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
+            let start = body.len();
+            body.resize(start + encoded_length, 0);
+            // It fails only for lack of room.
+            let _ = BASE64.encode_slice(patch, body.split_at_mut(start).1);
+            body.push(b'"');
         }
-        let mut body = body.into_bytes();
         member(&mut body, "uid", uid);
         match outcome {
             ReviewOutcome::Refused => member(
@@ -132,7 +143,7 @@ impl<'p> Reply<'p> {
             member(&mut body, "warnings", &within_limits(&warnings));
         }
         if !audits.is_empty() {
-            member(&mut body, "auditAnnotations", &json!({"audit": audit_annotation(&audits)}));
+            member(&mut body, "auditAnnotations", &AuditAnnotations::of(&audits));
         }
         body.extend_from_slice(b"}}");
         Answer { body, outcome, message, effects, audits }
@@ -154,15 +165,15 @@ fn effect(verdict: &Verdict) -> PolicyEffect {
 }
 
 fn member<T: Serialize + ?Sized>(body: &mut Vec<u8>, name: &str, value: &T) {
-    for part in [",\"", name, "\":"] {
-        body.extend_from_slice(part.as_bytes());
-    }
-    // Writing to memory cannot fail.
-    let _ = serde_json::to_writer(body, value);
+    write_member_name(body, name);
+    write_json(body, value);
 }
 
 /// Messages quote the pod, reach terminals, and as warnings vanish if they hold a control character.
 fn one_line(text: &str, most: usize) -> String {
+    if text.len() <= most && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut chars = text.chars().map(|c| if c.is_control() { ' ' } else { c });
     let mut line: String = chars.by_ref().take(most).collect();
     if chars.next().is_some() {
@@ -182,28 +193,41 @@ fn within_limits(warnings: &[String]) -> Vec<String> {
 }
 
 /// One annotation for all policies, since a key is too short to hold a policy's name.
-fn audit_annotation(audits: &[Audit]) -> String {
-    #[derive(Serialize)]
-    struct AuditRecord<'a> {
-        policy: String,
-        mode: Mode,
-        would: &'a str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        patch: Option<Box<RawValue>>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        message: Option<String>,
+#[derive(Serialize)]
+struct AuditAnnotations {
+    audit: String,
+}
+
+impl AuditAnnotations {
+    /// A JSON list with an object for each audit.
+    fn of(audits: &[Audit]) -> Self {
+        let mut room = MAX_AUDIT_BYTES;
+        let mut fits = |length| room.checked_sub(length).map(|left| room = left).is_some();
+        let mut json = Vec::with_capacity(512);
+        json.push(b'[');
+        for (at, audit) in audits.iter().enumerate() {
+            json.extend_from_slice(if at == 0 { b"{" } else { b",{" });
+            member(&mut json, "policy", &audit.policy.id.to_string());
+            member(&mut json, "mode", &audit.mode);
+            member(&mut json, "would", audit.would.as_str());
+            let message = match &audit.would {
+                Would::Change(change) => {
+                    if fits(change.patch.len()) {
+                        write_member_name(&mut json, "patch");
+                        json.extend_from_slice(&change.patch);
+                    }
+                    None
+                }
+                Would::Refuse(refusal) => Some(refusal.to_string()),
+                Would::Unknown(cause) => Some(cause.to_string()),
+            };
+            if let Some(message) = message.filter(|message| fits(message.len())) {
+                member(&mut json, "message", &message);
+            }
+            json.push(b'}');
+        }
+        json.push(b']');
+        let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        Self { audit: String::from_utf8(json).unwrap_or_else(lossy) }
     }
-    let mut room = MAX_AUDIT_BYTES;
-    let mut fits = |text: &String| room.checked_sub(text.len()).map(|left| room = left).is_some();
-    let record = |audit: &Audit| {
-        let (patch, message) = match &audit.would {
-            Would::Change(change) => (String::from_utf8(change.patch.clone()).ok(), None),
-            Would::Refuse(refusal) => (None, Some(refusal.to_string())),
-            Would::Unknown(cause) => (None, Some(cause.to_string())),
-        };
-        let patch = patch.filter(&mut fits).and_then(|patch| RawValue::from_string(patch).ok());
-        let (policy, would) = (audit.policy.id.to_string(), audit.would.as_str());
-        AuditRecord { policy, mode: audit.mode, would, patch, message: message.filter(&mut fits) }
-    };
-    serde_json::to_string(&audits.iter().map(record).collect::<Vec<_>>()).unwrap_or_default()
 }

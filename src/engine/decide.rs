@@ -26,6 +26,7 @@ pub(super) fn place<'p>(
     inputs: &Inputs<'p, '_>,
     draft: &mut Draft<'p, '_>,
 ) -> Result<(), Stop<'p>> {
+    draft.steps.reserve(inputs.candidates.len());
     for policy in &inputs.candidates {
         matching::consider(inputs, draft, policy)?;
     }

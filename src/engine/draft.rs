@@ -73,6 +73,7 @@ impl<'p, 'a> Inputs<'p, 'a> {
     }
 
     /// Whether the policy is enforced for this pod. If not, it is added to `observed`.
+    #[inline]
     pub fn is_enforced(
         &self,
         policy: &'p Policy,

@@ -7,6 +7,8 @@ mod affinity;
 pub mod change;
 mod coverage;
 mod fields;
+pub mod json;
+mod lists;
 pub mod logic;
 mod map;
 mod pod;

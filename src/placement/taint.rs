@@ -89,9 +89,10 @@ impl Toleration {
     }
 
     /// Whether this is about taints of that key and effect, whatever their value.
+    #[inline]
     pub fn concerns(&self, key: &str, effect: &Effect) -> bool {
-        (self.effect.is_unset() || self.effect == *effect)
-            && (self.key.is_empty() || self.key == key)
+        (self.key.is_empty() || self.key == key)
+            && (self.effect.is_unset() || self.effect == *effect)
     }
 
     /// The one value that this tolerates. `Exists` has none, nor has an operator that usher does not know.
@@ -114,6 +115,7 @@ impl Toleration {
     }
 
     /// Whether this tolerates every taint that `other` does, for however long.
+    #[inline]
     pub fn covers(&self, other: &Toleration) -> bool {
         self.concerns(&other.key, &other.effect)
             && (self.operator == TolerationOperator::Exists

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::lists::not_among;
 use super::wire::list;
 use super::{Labels, Operator, Requirement, Text};
 
@@ -85,10 +86,8 @@ impl NodeSelectorTerm {
     /// Adds the requirements of `other` that this does not hold already.
     pub fn and(&mut self, other: &NodeSelectorTerm) {
         fn add(own: &mut Vec<Requirement>, more: &[Requirement]) {
-            let held: foldhash::HashSet<&Requirement> = own.iter().collect();
-            let missing: Vec<Requirement> =
-                more.iter().filter(|r| !held.contains(r)).cloned().collect();
-            own.extend(missing);
+            let missing = not_among(more, own);
+            own.extend(missing.into_iter().cloned());
         }
         add(&mut self.match_expressions, &other.match_expressions);
         add(&mut self.match_fields, &other.match_fields);

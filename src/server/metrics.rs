@@ -1,5 +1,6 @@
 //! What is counted as requests pass. Each series with fixed labels is looked up once, at the start.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ const NAMESPACED: &str = "(namespaced)";
 const BOUNDS: [f64; 11] = [25e-6, 50e-6, 100e-6, 250e-6, 1e-3, 2.5e-3, 0.01, 0.05, 0.25, 1.0, 5.0];
 
 type MetricLabels<const COUNT: usize> = [(&'static str, &'static str); COUNT];
-type ByEffect = [Counter; PolicyEffect::ALL.len()];
+type ByEffect = [AtomicU64; PolicyEffect::ALL.len()];
 
 /// The server's counters. Every series with fixed labels is there from the start, so that
 /// `increase` sees its first event.
@@ -36,7 +37,7 @@ pub struct Metrics {
     review_series: HashMap<(Hook, RequestKind, ReviewOutcome), Counter>,
     duration_series: HashMap<Hook, Histogram>,
     /// Not a `Family`, which cannot list its series, and so could not drop a deleted policy's. A
-    /// review takes the read lock; only a policy's first effect and a scrape take the write lock.
+    /// review takes the read lock once; only a policy's first effect and a scrape take the write lock.
     by_policy: RwLock<HashMap<Text, ByEffect>>,
 }
 
@@ -77,24 +78,32 @@ impl Metrics {
     /// Counts one answer, and what each policy did to it.
     pub fn count(&self, hook: Hook, subject: RequestKind, answer: &Answer, set: &PolicySet) {
         self.review_series.get(&(hook, subject, answer.outcome)).map(Counter::inc);
+        if answer.effects.is_empty() {
+            return;
+        }
+        let known = self.by_policy.read().unwrap_or_else(PoisonError::into_inner);
+        let mut unknown = Vec::new();
         for &(policy, effect) in &answer.effects {
-            self.count_effect(label(policy), effect, set);
+            match known.get(label(policy)) {
+                Some(counts) => increment(counts, effect),
+                None => unknown.push((label(policy), effect)),
+            }
+        }
+        drop(known);
+        if !unknown.is_empty() {
+            self.count_first_effects(&unknown, set);
         }
     }
 
-    fn count_effect(&self, label: &str, effect: PolicyEffect, set: &PolicySet) {
-        let known = self.by_policy.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(counts) = known.get(label) {
-            counts.get(effect as usize).map(Counter::inc);
-            return;
-        }
-        drop(known);
+    fn count_first_effects(&self, effects: &[(&str, PolicyEffect)], set: &PolicySet) {
         let mut known = self.by_policy.write().unwrap_or_else(PoisonError::into_inner);
         // Policies may come and go while nobody scrapes.
         if known.len() > 2 * set.policies().len() {
             forget_deleted(&mut known, set);
         }
-        known.entry(label.into()).or_default().get(effect as usize).map(Counter::inc);
+        for &(label, effect) in effects {
+            increment(known.entry(label.into()).or_default(), effect);
+        }
     }
 
     /// Records how long one review took.
@@ -116,7 +125,11 @@ impl Metrics {
         let known = std::sync::RwLockWriteGuard::downgrade(known);
         let of_policy = |(label, counts): (&Text, &ByEffect)| {
             PolicyEffect::ALL.map(|effect| {
-                (label.clone(), effect, counts.get(effect as usize).map_or(0, Counter::get))
+                (
+                    label.clone(),
+                    effect,
+                    counts.get(effect as usize).map_or(0, |it| it.load(Relaxed)),
+                )
             })
         };
         let mut all: Vec<_> = known.iter().flat_map(of_policy).filter(|(.., n)| *n > 0).collect();
@@ -124,6 +137,10 @@ impl Metrics {
         all.sort_by(|(a, ..), (b, ..)| a.cmp(b));
         all
     }
+}
+
+fn increment(counts: &ByEffect, effect: PolicyEffect) {
+    counts.get(effect as usize).map(|count| count.fetch_add(1, Relaxed));
 }
 
 fn label(policy: &Policy) -> &str {

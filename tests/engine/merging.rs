@@ -18,7 +18,7 @@ fn a_patch_touches_only_what_changed() {
         "sas-uat",
         pod("tolerations: [{key: own, future: 1}], nodeSelector: {disk: ssd}"),
     );
-    let record = r#"{"of":"pod","tolerations":{"added":"6678a8a85baa"},"nodeSelector":{"added":"0c5045d3f55c"}}"#;
+    let record = r#"{"of":"pod","tolerations":{"added":"648ce18ed6cd"},"nodeSelector":{"added":"c16154271bd0"}}"#;
     let expected = json!([
         {"op": "add", "path": "/spec/tolerations/-",
          "value": {"key": "sas", "operator": "Equal", "value": "uat", "effect": "NoSchedule"}},

@@ -1,7 +1,7 @@
 //! Keeping an outsider off reserved nodes by changing it, and refusing it where that cannot be done.
 
 use std::collections::BTreeSet;
-use std::slice;
+use std::{mem, ptr, slice};
 
 use foldhash::HashSet;
 
@@ -91,9 +91,13 @@ fn exclude_or_refuse<'p>(
 }
 
 fn note_kept_off<'p>(draft: &mut Draft<'p, '_>, found: &[ReservationViolation<'p, '_>]) {
-    let mut noted = HashSet::with_capacity_and_hasher(found.len(), Default::default());
-    noted.extend(draft.kept_off.iter().map(|kept| std::ptr::from_ref(kept.nodes)));
-    let new = found.iter().filter(|violation| noted.insert(&raw const violation.pool.nodes));
+    let earlier: HashSet<_> = draft.kept_off.iter().map(|kept| ptr::from_ref(kept.nodes)).collect();
+    let mut seen = vec![false; found.iter().map(|it| it.pool.position + 1).max().unwrap_or(0)];
+    let new = found.iter().filter(|ReservationViolation { pool, .. }| {
+        seen.get_mut(pool.position).is_some_and(|seen| !mem::replace(seen, true))
+            && !earlier.contains(&ptr::from_ref(&pool.nodes))
+    });
+    draft.kept_off.reserve(found.len());
     draft.kept_off.extend(new.map(ReservationViolation::kept_off));
 }
 

@@ -1,7 +1,8 @@
 //! Finding the reserved nodes that a pod could get onto, or is confined to, and may not use.
 
-use std::collections::BTreeMap;
 use std::{ptr, slice};
+
+use foldhash::HashMap;
 
 use super::pins;
 use crate::engine::draft::{Inputs, Observed, Stop};
@@ -83,6 +84,7 @@ struct ClosedPool<'p> {
 
 impl<'p> ClosedPool<'p> {
     /// `None` if the pod may use the whole pool, or the pool is not enforced.
+    #[inline(always)]
     fn find(
         inputs: &Inputs<'p, '_>,
         pool: &'p Pool,
@@ -96,8 +98,8 @@ impl<'p> ClosedPool<'p> {
                 continue;
             }
             let names_pool = pool.is_named_by(policy);
-            let guests = policy.reserve.iter().flat_map(|reserve| &reserve.also_allow);
-            let is_guest = Truth::any(guests.map(|guest| guest.holds(subject)));
+            let guests = policy.reserve.as_ref().map_or(&[][..], |reserve| &reserve.also_allow);
+            let is_guest = Truth::any(guests.iter().map(|guest| guest.holds(subject)));
             // The index has ruled out most policies already, which is quicker than matching them.
             let is_candidate = inputs.candidates.len() > 8
                 || inputs.candidates.iter().any(|candidate| ptr::eq(*candidate, &**policy));
@@ -119,14 +121,17 @@ impl<'p> ClosedPool<'p> {
         Ok(reserver.map(|policy| Self { policy, pool, access, undecided }))
     }
 
+    #[inline]
     fn violation<'a>(
         &self,
         inputs: &Inputs<'p, '_>,
         via: Via<'a>,
     ) -> Result<ReservationViolation<'p, 'a>, Stop<'p>> {
         let &Self { policy, pool, ref access, undecided } = self;
-        let violation = ReservationViolation { policy, pool, access: access.clone(), via };
-        undecided.map_or(Ok(violation), |policy| Err(inputs.undecidable(policy)))
+        match undecided {
+            Some(policy) => Err(inputs.undecidable(policy)),
+            None => Ok(ReservationViolation { policy, pool, access: access.clone(), via }),
+        }
     }
 }
 
@@ -168,6 +173,8 @@ pub(in crate::engine) fn reachable<'p, 'a>(
             None => unpinned.push(all),
         }
     }
+    let mut constrained: Vec<&Text> = placed.constrained_keys().collect();
+    constrained.sort_unstable();
     found.reserve(near.len());
     for pool in near.into_iter().filter(|_| !unpinned.is_empty()) {
         let Some(closed) = ClosedPool::find(inputs, pool, observed)? else { continue };
@@ -195,7 +202,8 @@ pub(in crate::engine) fn reachable<'p, 'a>(
         if pool.nodes.label.is_none() && is_pinned_elsewhere(inputs, placed, &closed)? {
             continue;
         }
-        let label = pool.nodes.label.as_ref().filter(|_| placed.constrains_nodes());
+        let label = pool.nodes.label.as_ref();
+        let label = label.filter(|label| constrained.binary_search(&&label.key).is_ok());
         if label.map_or(Ok(true), |label| allows_reserved(&unpinned, label, &closed.access))? {
             found.push(closed.violation(inputs, via)?);
         }
@@ -316,12 +324,12 @@ pub(in crate::engine) fn label_exclusions<'x>(
     let absent = |key: &Text| Requirement::new(key.clone(), Operator::DoesNotExist, [""; 0]);
     let mut exclusions = Vec::new();
     // `None` bars every value.
-    let mut barred = BTreeMap::<&Text, Option<Vec<Text>>>::new();
+    let mut barred = HashMap::<&Text, Option<Vec<Text>>>::default();
     for (pool, access) in pools {
         let Some(LabelOrTaint { key, value }) = &pool.nodes.label else { continue };
         match (value, access) {
             (ReservedValue::Exactly(value), _) => {
-                if let Some(values) = barred.entry(key).or_insert(Some(Vec::new())) {
+                if let Some(values) = barred.entry(key).or_insert_with(|| Some(Vec::new())) {
                     values.push(value.clone());
                 }
             }
@@ -332,10 +340,14 @@ pub(in crate::engine) fn label_exclusions<'x>(
             _ => drop(barred.insert(key, None)),
         }
     }
+    let mut barred = Vec::from_iter(barred);
+    barred.sort_unstable_by_key(|(key, _)| *key);
     let common = NodeSelectorTerm::of(barred.into_iter().map(|(key, values)| match values {
         Some(mut values) => {
-            values.sort_unstable();
-            values.dedup();
+            if !values.is_sorted_by(|a, b| a < b) {
+                values.sort_unstable();
+                values.dedup();
+            }
             Requirement::new(key.clone(), Operator::NotIn, values)
         }
         None => absent(key),

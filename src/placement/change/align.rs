@@ -21,14 +21,16 @@ pub(super) fn align<E: Eq + Hash>(
     mut edit: impl FnMut(Edit),
 ) {
     let shared = before.iter().zip(after).take_while(|(old, new)| old == new).count();
+    // Most changes only append.
+    if shared == before.len() {
+        return (shared..after.len()).for_each(|after| edit(Edit::Insert { after }));
+    }
     let (mut i, mut j) = (shared, shared);
-    // How often each entry is still to come, before and after. Most changes only append.
+    // How often each entry is still to come, before and after.
     let mut to_come = HashMap::<&E, (usize, usize)>::default();
-    if shared < before.len() {
-        before.iter().skip(shared).for_each(|old| to_come.entry(old).or_default().0 += 1);
-        for new in after.iter().skip(shared) {
-            to_come.entry(new).and_modify(|counts| counts.1 += 1);
-        }
+    before.iter().skip(shared).for_each(|old| to_come.entry(old).or_default().0 += 1);
+    for new in after.iter().skip(shared) {
+        to_come.entry(new).and_modify(|counts| counts.1 += 1);
     }
     loop {
         let counts = |entry: &E| to_come.get(entry).copied().unwrap_or((0, 0));

@@ -1,7 +1,6 @@
 //! Short hashes, by which a record names what usher added without repeating it.
 
 use std::cell::RefCell;
-use std::fmt;
 use std::str::FromStr;
 
 use serde::de::Error;
@@ -9,35 +8,67 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use twox_hash::XxHash3_64;
 
 use crate::placement::Text;
+use crate::placement::json::write_json;
 
-/// The low 48 bits of the XXH3 hash of a value's JSON, written as twelve hexadecimal digits.
-/// Clusters store these, so neither the hash nor the JSON of an entry may ever change.
+/// The low 48 bits of an XXH3 hash, written as twelve hexadecimal digits. Clusters store these, so
+/// neither the hash nor the bytes that are hashed for an entry may ever change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Digest(u64);
 
 impl Digest {
-    /// The digest of a value.
+    /// The digest of a value's JSON.
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Self {
-        thread_local!(static JSON: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        JSON.with_borrow_mut(|json| {
-            write_json(json, value);
-            let hash = XxHash3_64::oneshot(json);
-            json.clear();
-            json.shrink_to(32 << 10);
+        Self::of_fields(|fields| write_json(&mut fields.0, value))
+    }
+
+    /// The digest of the fields that `write` gives. That is several times quicker than their JSON.
+    pub(super) fn of_fields(write: impl FnOnce(&mut HashedFields)) -> Self {
+        thread_local! {
+            static FIELDS: RefCell<HashedFields> = const { RefCell::new(HashedFields(Vec::new())) };
+        }
+        FIELDS.with_borrow_mut(|fields| {
+            write(fields);
+            let hash = XxHash3_64::oneshot(&fields.0);
+            fields.0.clear();
+            fields.0.shrink_to(32 << 10);
             Self(hash & 0xffff_ffff_ffff)
         })
     }
 
     /// Its twelve digits.
     pub fn text(self) -> Text {
-        let digit = |at: u64| char::from_digit(((self.0 >> (4 * at)) & 15) as u32, 16);
-        (0..12).rev().filter_map(digit).collect()
+        Text::from_utf8_lossy(&self.digits())
+    }
+
+    fn digits(self) -> [u8; 12] {
+        let mut digits = [0; 12];
+        for (at, digit) in digits.iter_mut().rev().enumerate() {
+            let value = (self.0 >> (4 * at)) as usize & 15;
+            *digit = b"0123456789abcdef".get(value).copied().unwrap_or(0);
+        }
+        digits
     }
 }
 
-/// Writing to memory cannot fail, and every map in a pod has text keys.
-pub(super) fn write_json<T: Serialize + ?Sized>(to: &mut Vec<u8>, value: &T) {
-    let _ = serde_json::to_writer(to, value);
+/// The bytes that are hashed for an entry. Fields and lists end with bytes that no UTF-8 text holds.
+pub(super) struct HashedFields(Vec<u8>);
+
+impl HashedFields {
+    #[inline]
+    pub fn text(&mut self, text: &str) {
+        self.0.extend_from_slice(text.as_bytes());
+        self.0.push(0xff);
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) {
+        write_json(&mut self.0, value);
+        self.0.push(0xff);
+    }
+
+    pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+        items.into_iter().for_each(|item| write(self, item));
+        self.0.push(0xfe);
+    }
 }
 
 impl FromStr for Digest {
@@ -70,21 +101,15 @@ impl Digests {
     }
 }
 
-impl fmt::Display for Digests {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (at, digest) in self.0.iter().enumerate() {
-            if at > 0 {
-                f.write_str(",")?;
-            }
-            f.write_str(&digest.text())?;
-        }
-        Ok(())
-    }
-}
-
 impl Serialize for Digests {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+        let mut text = Vec::with_capacity(13 * self.0.len());
+        for digest in &self.0 {
+            text.extend_from_slice(&digest.digits());
+            text.push(b',');
+        }
+        text.pop();
+        to.serialize_str(str::from_utf8(&text).map_err(serde::ser::Error::custom)?)
     }
 }
 

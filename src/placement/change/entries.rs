@@ -73,10 +73,6 @@ struct Removed<E> {
     covered_by: Option<Digest>,
 }
 
-pub(super) fn digest<E: Entry>(entry: &E) -> Digest {
-    Digest::of(&entry.as_admitted())
-}
-
 impl<E> Default for EntryChange<E> {
     fn default() -> Self {
         Self { added: Digests::default(), removed: Vec::new() }
@@ -120,7 +116,7 @@ impl<E: Entry> Undoer<'_, E> {
         let mut left = Vec::with_capacity(current.len());
         // Of equal entries the last is usher's, since it appends.
         for entry in current.iter().rev() {
-            let digest = (!self.added.is_empty() && !owned.contains(entry)).then(|| digest(entry));
+            let digest = (!self.added.is_empty() && !owned.contains(entry)).then(|| entry.digest());
             match digest.and_then(|digest| Some((digest, self.added.get(&digest)?))) {
                 Some((digest, (count, replaced))) if taken.get(&digest) < Some(count) => {
                     let so_far = taken.entry(digest).or_default();
@@ -177,7 +173,7 @@ impl<E: Entry> FieldChange<E> for EntryChange<E> {
                 Edit::Insert { after } => (None, Some(after)),
                 Edit::Replace { before, after } => (Some(before), Some(after)),
             };
-            let added = new.and_then(|at| after.get(at)).map(digest);
+            let added = new.and_then(|at| after.get(at)).map(E::digest);
             change.added.0.extend(added);
             change.removed.extend(old.and_then(|at| removal(at, added, None)));
         });
@@ -188,7 +184,7 @@ impl<E: Entry> FieldChange<E> for EntryChange<E> {
             let appended = after.get(after.len() - appended..).unwrap_or(&[]);
             let gone: HashSet<usize> = change.removed.iter().map(|removed| removed.at).collect();
             E::covered(before, appended, |at, by| {
-                let covered = removal(at, None, appended.get(by).map(digest));
+                let covered = removal(at, None, appended.get(by).map(E::digest));
                 change.removed.extend(covered.filter(|_| !gone.contains(&at)));
             });
             change.removed.sort_by_key(|removed| removed.at);

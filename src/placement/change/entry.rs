@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::align::{Edit, align};
+use super::digest::{Digest, HashedFields};
 use super::patch::Patch;
 use crate::placement::{
     Coverage, DEFAULT_SCHEDULER, NodeSelectorTerm, Pod, PodAffinityTerm, PreferredSchedulingTerm,
@@ -29,6 +30,11 @@ pub(super) trait Entry: Clone + Eq + Hash + Serialize + DeserializeOwned + 'stat
     /// The entry without what the API server adds to it after admission.
     fn as_admitted(&self) -> Cow<'_, Self> {
         Cow::Borrowed(self)
+    }
+
+    /// What a record calls it.
+    fn digest(&self) -> Digest {
+        Digest::of(&self.as_admitted())
     }
 
     /// Whether the API server fills it in where the author wrote nothing.
@@ -91,8 +97,22 @@ impl Entry for Toleration {
         Cow::Owned(Self { toleration_seconds: None, ..self.clone() })
     }
 
+    fn digest(&self) -> Digest {
+        let Self { key, operator, value, effect, toleration_seconds } = self;
+        Digest::of_fields(|fields| {
+            for text in [key, operator.as_str(), value, effect.as_str()] {
+                fields.text(text);
+            }
+            fields.list(toleration_seconds, HashedFields::json);
+        })
+    }
+
     fn is_default(&self) -> bool {
         self.is_server_default()
+    }
+
+    fn can_become(&self, new: &Self) -> bool {
+        self.is_same_but_for_seconds(new)
     }
 
     fn covered(own: &[Self], added: &[Self], mut found: impl FnMut(usize, usize)) {
@@ -111,6 +131,10 @@ impl Entry for Toleration {
 impl Entry for (Text, Text) {
     fn slot(&self) -> Cow<'_, Self> {
         Cow::Owned((self.0.clone(), Text::default()))
+    }
+
+    fn digest(&self) -> Digest {
+        Digest::of_fields(|fields| [&self.0, &self.1].into_iter().for_each(|it| fields.text(it)))
     }
 
     fn managed_key(&self) -> Option<String> {
@@ -161,9 +185,32 @@ impl Entry for Text {
     }
 }
 
-impl Entry for Requirement {}
+impl Entry for Requirement {
+    fn digest(&self) -> Digest {
+        Digest::of_fields(|fields| hash_requirement(fields, self))
+    }
+}
 
-impl Entry for PreferredSchedulingTerm {}
+fn hash_requirement(fields: &mut HashedFields, requirement: &Requirement) {
+    let Requirement { key, operator, values, unknown } = requirement;
+    fields.text(key);
+    fields.text(operator.as_str());
+    fields.list(values, |fields, value| fields.text(value));
+    fields.list(unknown, |fields, member| fields.json(&member));
+}
+
+impl Entry for PreferredSchedulingTerm {
+    fn digest(&self) -> Digest {
+        let Self { weight, preference } = self;
+        let NodeSelectorTerm { match_expressions, match_fields, unknown } = preference;
+        Digest::of_fields(|fields| {
+            fields.json(weight);
+            fields.list(match_expressions, hash_requirement);
+            fields.list(match_fields, hash_requirement);
+            fields.list(unknown, |fields, member| fields.json(&member));
+        })
+    }
+}
 
 impl Entry for NodeSelectorTerm {
     /// An empty term matches no node, so filling it in would be no narrowing.

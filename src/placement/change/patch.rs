@@ -3,8 +3,8 @@
 use json_patch::jsonptr::Token;
 use serde::Serialize;
 
-use super::digest::write_json;
 use crate::placement::Labels;
+use crate::placement::json::write_json;
 
 /// A list of JSON Patch operations, and a cursor in the object that they apply to.
 #[derive(Clone, Debug, Default)]

@@ -5,11 +5,11 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::digest::write_json;
 use super::entries::UndoLimits;
 use super::parent::Parent;
 use super::released_record;
 use super::table::TABLE;
+use crate::placement::json::{write_json, write_member_name};
 use crate::placement::{MAX_ANNOTATION_BYTES, Pod, SortedMap};
 
 /// The annotation that holds the record.
@@ -43,15 +43,11 @@ pub fn write_record(of: RecordOf, before: &Pod, after: &Pod) -> Option<String> {
     let mut changed = TABLE.iter().filter(|row| row.differs(before, after)).peekable();
     changed.peek()?;
     let mut json = Vec::with_capacity(128);
-    let member = |json: &mut Vec<u8>, name: &str| {
-        for part in [if json.is_empty() { "{\"" } else { ",\"" }, name, "\":"] {
-            json.extend_from_slice(part.as_bytes());
-        }
-    };
-    member(&mut json, OF);
+    json.push(b'{');
+    write_member_name(&mut json, OF);
     write_json(&mut json, &of);
     for row in changed {
-        member(&mut json, row.heading().name);
+        write_member_name(&mut json, row.heading().name);
         row.record(before, after, of == RecordOf::Pod, &mut json);
     }
     let was_filled = |parent: &Parent| {
@@ -59,7 +55,7 @@ pub fn write_record(of: RecordOf, before: &Pod, after: &Pod) -> Option<String> {
     };
     let empty: Vec<Parent> = Parent::OPTIONAL.into_iter().filter(was_filled).collect();
     if !empty.is_empty() {
-        member(&mut json, EMPTY);
+        write_member_name(&mut json, EMPTY);
         write_json(&mut json, &empty);
     }
     json.push(b'}');

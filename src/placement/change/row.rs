@@ -6,13 +6,14 @@ use std::marker::PhantomData;
 use foldhash::HashSet;
 use serde_json::value::RawValue;
 
-use super::digest::write_json;
 use super::entries::{EntryChange, FieldChange, Resent, UndoLimits};
 use super::entry::Entry;
 use super::managed_fields::ManagedFields;
 use super::parent::Parent;
 use super::patch::Patch;
 use crate::placement::Pod;
+use crate::placement::json::write_json;
+use crate::placement::lists::not_among;
 
 /// A field that usher can change. Its entries are of type `E`, and a record stores a `C`.
 pub(super) struct Row<E: Entry, C = EntryChange<E>> {
@@ -139,6 +140,5 @@ impl<E: Entry, C: FieldChange<E>> AnyRow for Row<E, C> {
 /// Describes each of `entries` that is not among `others`. They are compared as values, since their
 /// text cuts long lists short.
 pub(super) fn each<E: Entry>(entries: &[E], others: &[E], line: fn(&E) -> String) -> Vec<String> {
-    let shared: HashSet<&E> = others.iter().collect();
-    entries.iter().filter(|entry| !shared.contains(entry)).map(line).collect()
+    not_among(entries, others).into_iter().map(line).collect()
 }

@@ -99,14 +99,21 @@ impl<'a> Conjunction<'a> {
             .and_then(|key| self.selector.get(key))
             .map(|value| LabelTest::In(slice::from_ref(value)));
         let from = self.own.partition_point(|(other, _)| *other < subject);
-        let own = self
-            .own
-            .get(from..)
-            .unwrap_or_default()
-            .iter()
-            .take_while(|(other, _)| *other == subject);
-        let tried = self.tried.iter().filter(|(other, _)| *other == subject);
-        let all = own.chain(tried).map(|(_, demand)| *demand).chain(selected).chain(more);
+        let own = self.own.get(from..).unwrap_or_default();
+        let is_about = |(other, _): &&(LabelKey, LabelTest)| *other == subject;
+        let mut own = own.iter().take_while(is_about).peekable();
+        let mut tried = self.tried.iter().filter(is_about).peekable();
+        // Most labels have no other demand on them.
+        if selected.is_none() && own.peek().is_none() && tried.peek().is_none() {
+            return self.charge_and_test(more.into_iter());
+        }
+        self.charge_and_test(own.chain(tried).map(|(_, test)| *test).chain(selected).chain(more))
+    }
+
+    fn charge_and_test<'b>(
+        &self,
+        all: impl Iterator<Item = LabelTest<'b>> + Clone,
+    ) -> Result<bool, TooComplex> {
         self.budget
             .spend(3 * self.tried.len() + all.clone().map(LabelTest::cost).sum::<usize>())?;
         Ok(possible(all))

@@ -63,7 +63,9 @@ pub(super) fn possible<'a>(demands: impl Iterator<Item = LabelTest<'a>> + Clone)
     // A label value has no sign.
     let (mut low, mut high) = (0, MOST);
     let mut shortest: Option<&[Text]> = None;
-    for demand in demands.clone() {
+    let mut lists = 0;
+    demands.clone().for_each(|demand| {
+        lists += usize::from(matches!(demand, LabelTest::In(_) | LabelTest::NotIn(_)));
         match demand {
             LabelTest::In(values) if shortest.is_none_or(|other| values.len() < other.len()) => {
                 shortest = Some(values)
@@ -77,7 +79,7 @@ pub(super) fn possible<'a>(demands: impl Iterator<Item = LabelTest<'a>> + Clone)
             LabelTest::NotWithin(LEAST, to) => low = low.max(to + 1),
             LabelTest::NotWithin(from, _) => high = high.min(from - 1),
         }
-    }
+    });
     if absent {
         return !present && !integer && shortest.is_none();
     }
@@ -85,11 +87,17 @@ pub(super) fn possible<'a>(demands: impl Iterator<Item = LabelTest<'a>> + Clone)
     let Some(choices) = shortest else { return !integer || low <= high };
     let in_range =
         |value: &&Text| value.parse::<i64>().map_or(!integer, |n| (low..=high).contains(&n.into()));
-    let is_list = |demand: &LabelTest| matches!(demand, LabelTest::In(_) | LabelTest::NotIn(_));
-    if demands.clone().filter(is_list).nth(1).is_none() {
+    if lists == 1 {
         return choices.iter().any(|value| in_range(&value));
     }
-    let mut choices: Vec<&Text> = choices.iter().filter(in_range).collect();
+    any_meets_lists(choices.iter().filter(in_range).collect(), demands)
+}
+
+/// Whether one of the choices is in every `In` list and in no `NotIn` list.
+fn any_meets_lists<'a>(
+    mut choices: Vec<&Text>,
+    demands: impl Iterator<Item = LabelTest<'a>>,
+) -> bool {
     choices.sort_unstable();
     choices.dedup();
     // Counting, for each choice, the `In` lists that hold it keeps long lists from being compared pair by pair.
