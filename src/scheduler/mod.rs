@@ -1,8 +1,9 @@
 //! A model of kube-scheduler's filters, which `explain`, `plan`, `drift` and `test` share.
 //!
 //! A [`Cluster`] holds a [`NodeInfo`] for each node, which pods join and leave. A [`Candidate`] tries
-//! one pod on those nodes, and [`simulate`] restarts whole workloads. [`may_use`] runs only the
-//! filters that do not depend on other pods. Every answer is a value, which `render::reasons` words.
+//! one pod on those nodes. [`simulate`] restarts whole workloads at once, and [`restart_in_turn`] one
+//! after another. [`may_use`] runs only the filters that do not depend on other pods. Every answer is
+//! a value, which `render::reasons` words.
 
 mod candidate;
 mod cause;
@@ -23,6 +24,7 @@ mod restart;
 mod simulation;
 mod spread;
 mod topology;
+mod turns;
 mod unbound;
 mod unschedulable;
 mod usage;
@@ -34,8 +36,9 @@ pub use cluster::Cluster;
 pub use node_info::{HOSTNAME, NodeInfo};
 pub use node_rules::{may_use, unmet_requirements};
 pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
-pub use restart::{NodeCounts, Restart, RestartResult};
+pub use restart::{NodeCounts, Restart, RestartResult, StuckRestart};
 pub use simulation::{SimulationResult, simulate};
+pub use turns::restart_in_turn;
 pub use unschedulable::Unschedulable;
 pub use usage::ResourceUsage;
 

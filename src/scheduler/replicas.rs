@@ -11,7 +11,7 @@ use super::node_order::NodeOrder;
 use super::pod_index::{BoundPod, PodId};
 use super::rejection::Rejection;
 use super::resources::NodeResources;
-use super::restart::{Restart, RestartResult};
+use super::restart::{Restart, RestartResult, StuckRestart};
 use super::unschedulable::Unschedulable;
 use super::usage::NodeUsage;
 use super::volumes::Volumes;
@@ -36,7 +36,7 @@ struct Replica<'a> {
 /// The pods of one workload while it restarts.
 pub(super) struct Replicas<'a> {
     pub restart: &'a Restart<'a>,
-    needs_others: bool,
+    pub needs_others: bool,
     replicas: Vec<Replica<'a>>,
     /// For a workload with no pods, whether one would have fitted before the others began to move.
     fits_alone: bool,
@@ -228,6 +228,44 @@ impl<'a> Replicas<'a> {
             failed = node.is_none().then_some(replica.old);
             node
         })
+    }
+
+    /// Replaces this workload's pods while no others move.
+    pub fn roll_out(
+        &mut self,
+        cluster: &mut Cluster<'a>,
+        order: &mut NodeOrder,
+    ) -> Result<(), StuckRestart> {
+        let Restart { pod, planned, is_daemon_set, .. } = self.restart;
+        if !is_daemon_set && pod.spec.placement.pod_affinity().is_some() {
+            // The first new pod starts while old ones run, so an affinity to its own kind ties it to them.
+            let filters = self.filters(cluster);
+            let mut nodes = planned.iter().filter_map(|at| cluster.nodes().get(at));
+            if nodes.all(|node| filters.affinity.affinity_rejections(node).next().is_some()) {
+                let reason = Unschedulable::new(cluster, &pod.spec, &filters, planned);
+                return Err(StuckRestart::FitsNowhere(reason));
+            }
+        }
+        self.leave(cluster);
+        self.stay(cluster);
+        self.follow(cluster);
+        self.check_alone(cluster);
+        self.find_nodes(cluster, order);
+        let stranded = self.waiting().filter(|replica| replica.from.is_some() || !is_daemon_set);
+        match (self.unschedulable(cluster), stranded.count()) {
+            (Some(reason), _) => Err(StuckRestart::FitsNowhere(reason)),
+            (None, 0) => Ok(()),
+            (None, pods) => Err(StuckRestart::NoRoom(pods)),
+        }
+    }
+
+    /// Undoes [`Self::roll_out`], and puts the old pods back on their nodes.
+    pub fn go_back(&mut self, cluster: &mut Cluster<'a>) {
+        self.leave(cluster);
+        for Replica { old, from, to, .. } in &mut self.replicas {
+            let (pod, labels, spec) = (*old, &old.labels, &old.spec);
+            *to = from.map(|node| (node, cluster.add_pod(BoundPod { pod, labels, spec, node })));
+        }
     }
 
     /// Why a pod fits nowhere. A pod that only its own replicas or other moving pods crowd out does not count.

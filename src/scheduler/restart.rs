@@ -52,6 +52,14 @@ pub struct RestartResult<'s> {
     pub leaves: Vec<Text>,
 }
 
+/// Why a workload's restart would never finish.
+pub enum StuckRestart {
+    /// One of its new pods would fit on no node.
+    FitsNowhere(Unschedulable),
+    /// This many of its new pods would find no node with room for them.
+    NoRoom(usize),
+}
+
 impl<'s> Restart<'s> {
     /// Replaces `pods`, which belong to the cluster's snapshot, with pods like `pod`.
     ///

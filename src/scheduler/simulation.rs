@@ -67,11 +67,11 @@ pub fn simulate<'s>(
         node.into_iter().for_each(|node| node.leaving.add_pods(&pod.requests, 1));
     }
     runs.iter_mut().for_each(|run| run.leave(&mut cluster));
-    until_settled(&mut runs, |run| run.stay(&mut cluster));
-    until_settled(&mut runs, |run| run.follow(&mut cluster));
+    until_settled(&mut runs, |_, run| run.stay(&mut cluster));
+    until_settled(&mut runs, |_, run| run.follow(&mut cluster));
     let mut order = NodeOrder::new(&cluster);
     runs.iter_mut().for_each(|run| run.check_alone(&cluster));
-    until_settled(&mut runs, |run| run.find_nodes(&mut cluster, &mut order));
+    until_settled(&mut runs, |_, run| run.find_nodes(&mut cluster, &mut order));
 
     let workloads = runs.iter().map(|run| run.result(&cluster, &nodes, &mut usage)).collect();
     let usage = nodes.iter().map(|node| node.name.as_str()).zip(usage).collect();
@@ -79,14 +79,17 @@ pub fn simulate<'s>(
 }
 
 /// Takes `step` for every workload, and again for those whose pod affinity or topology spread is
-/// about pods that it has moved. `step` says whether it moved any.
-fn until_settled<'a>(runs: &mut [Replicas<'a>], mut step: impl FnMut(&mut Replicas<'a>) -> bool) {
+/// about pods that it has moved. `step` gets the workload's position, and says whether it moved any.
+pub(super) fn until_settled<'a>(
+    runs: &mut [Replicas<'a>],
+    mut step: impl FnMut(usize, &mut Replicas<'a>) -> bool,
+) {
     let mut queue: VecDeque<usize> = (0..runs.len()).collect();
     let (mut seen, mut queued) = (HashSet::default(), HashSet::from_iter(0..runs.len()));
     let mut waiting = QueryIndex::default();
     while let Some((at, run)) = queue.pop_front().and_then(|at| Some((at, runs.get_mut(at)?))) {
         let pod = &run.restart.pod;
-        if step(run) {
+        if step(at, run) {
             let woken = waiting.candidates(&pod.metadata.namespace, &pod.metadata.labels);
             queue.extend(woken.filter(|&other| queued.insert(other)));
         }

@@ -309,11 +309,62 @@ fn a_restart_whose_new_pods_would_not_run_is_held_back() {
     assert_held_back(&astray("Deployment", 9, json!({})), "1 new pod would find no node");
 }
 
+fn sends(app: &str, pool: &str) -> Value {
+    policy(app, json!({"match": {"workloadNames": [app]}, "inject": pinned(pool)}))
+}
+
+/// A pod spec that needs a pod of this workload on the same node.
+fn beside(app: &str) -> Value {
+    let term = json!({"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": "kubernetes.io/hostname"});
+    json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}})
+}
+
+#[test]
+fn a_workload_is_restarted_after_the_pods_that_it_needs() {
+    let world = || with_budgets_read().with(pin("b"));
+    let chain = (world().workload("Deployment", "a", beside("b"), &["a1"])).workload(
+        "Deployment",
+        "b",
+        beside("c"),
+        &["a1"],
+    );
+    let whole = World(chain.0.clone()).workload("Deployment", "c", json!({}), &["a1"]);
+    assert_restarts(&whole, &["deployment/c", "deployment/b", "deployment/a"]);
+    let listed = parsed(&whole.drift(&["-o", "json"]));
+    assert_eq!([0, 1, 2].map(|at| &listed["workloads"][at]["name"]), ["c", "b", "a"]);
+    assert_restarts(&chain.workload("Database", "c", json!({}), &["a1"]), &[]);
+
+    let each_other = (world().workload("Deployment", "a", beside("b"), &["a1"])).workload(
+        "Deployment",
+        "b",
+        beside("a"),
+        &["a1"],
+    );
+    assert_held_back(&each_other, "would fit nowhere");
+    assert_held_back(
+        &world().workload("Deployment", "a", beside("a"), &["a1"; 2]),
+        "would fit nowhere",
+    );
+}
+
+#[test]
+fn a_restart_has_only_the_room_that_earlier_restarts_leave() {
+    let world = |down: &[&str], up: &[&str]| {
+        (with_budgets_read().with(sends("up", "b")).with(sends("down", "a")))
+            .workload("Deployment", "down", json!({}), down)
+            .workload("Deployment", "up", json!({}), up)
+    };
+    let (full_a, full_b) = ([["a1"; 4], ["a2"; 4]].concat(), [["b1"; 4], ["b2"; 4]].concat());
+    assert_held_back(&world(&full_b, &full_a), "would fit nowhere");
+    assert_restarts(&world(&full_b[..2], &full_a[..6]), &["deployment/down", "deployment/up"]);
+    assert_restarts(&world(&full_b[..3], &full_a[..6]), &[]);
+    // Two of the three pods of `down` fit at first, and that attempt must leave nothing behind.
+    let crowded = world(&full_b[..3], &full_a[..5]).workload("Pod", "other", json!({}), &["a2"]);
+    assert_restarts(&crowded, &["deployment/up", "deployment/down"]);
+}
+
 #[test]
 fn a_restart_does_not_count_on_room_that_a_held_back_workload_has() {
-    let sends = |app: &str, pool| {
-        policy(app, json!({"match": {"workloadNames": [app]}, "inject": pinned(pool)}))
-    };
     let world = (with_budgets_read().with(sends("up", "b")).with(sends("down", "a")))
         .workload("Deployment", "up", json!({}), &["a1"])
         .workload("Database", "down", json!({}), &[["b1"; 4], ["b2"; 4]].concat());

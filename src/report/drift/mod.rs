@@ -12,14 +12,14 @@ use super::{ClusterWorkload, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
 use crate::placement::{Pod, only_in};
 use crate::policy::{PolicyId, PolicySet};
-use crate::scheduler::{Cluster, Restart, simulate};
+use crate::scheduler::{Cluster, Restart, StuckRestart, restart_in_turn};
 use crate::state::Snapshot;
 
 /// What `usher drift` finds.
 #[derive(Default)]
 pub struct Drift<'a> {
-    /// The workloads that have drifted, sorted by namespace and name. Restarts are judged in this
-    /// order, each one finishing before the next starts.
+    /// The workloads that have drifted, sorted by namespace and name, except that a safe restart comes
+    /// after those that it has to wait for. Each must finish before the next starts.
     pub workloads: Vec<DriftedWorkload<'a>>,
     /// How many pods were compared with their nodes.
     pub pods_checked: usize,
@@ -84,22 +84,11 @@ pub fn drift<'a>(
     }
 
     let is_complete = gaps::essential(snapshot, namespace).is_empty();
-    let mut rollouts = rollouts::Rollouts::new(snapshot);
-    for (drifted, next) in &mut next_pods {
-        if let Some(next) = next {
-            drifted.hazard = match hazard::of_controller(drifted) {
-                None if !is_complete => Some(Hazard::Incomplete),
-                None => rollouts.start(drifted.workload, next).err(),
-                hazard => hazard,
-            };
-        }
+    for (drifted, _) in next_pods.iter_mut().filter(|(_, next)| next.is_some()) {
+        drifted.hazard =
+            hazard::of_controller(drifted).or((!is_complete).then_some(Hazard::Incomplete));
     }
-    // The safe restarts must not count on room that only the others would free.
-    let (safe, others) = next_pods.iter_mut().partition(|(drifted, _)| drifted.hazard.is_none());
-    for group in [safe, others] {
-        check_room(snapshot, group);
-    }
-    drift.workloads = next_pods.into_iter().map(|(drifted, _)| drifted).collect();
+    drift.workloads = in_restart_order(snapshot, next_pods);
     drift
 }
 
@@ -144,27 +133,47 @@ fn stale_template<'a>(
     (missing.len() + extra.len() > 0).then_some(StaleTemplate::Differs { missing, extra })
 }
 
-/// Moves these workloads together, and gives a hazard to each whose pods would not all find a node.
-fn check_room(snapshot: &Snapshot, group: Vec<&mut WithNextPod>) {
-    if snapshot.nodes.is_empty() || group.iter().all(|(_, next)| next.is_none()) {
-        return;
+/// Restarts the workloads one at a time, as the script does, and gives a hazard to each whose restart
+/// would get stuck or stop too many pods. The pods of a workload with a hazard keep their room.
+fn in_restart_order<'a>(
+    snapshot: &'a Snapshot,
+    mut found: Vec<WithNextPod<'a>>,
+) -> Vec<DriftedWorkload<'a>> {
+    if found.iter().all(|(_, next)| next.is_none()) {
+        return found.into_iter().map(|(drifted, _)| drifted).collect();
     }
     let cluster = Cluster::new(snapshot);
-    let (mut restarts, mut hazards) = (Vec::new(), Vec::new());
-    for (drifted, next) in group {
+    let mut ranks = Vec::from_iter((0..found.len()).map(|position| (position, 0)));
+    let (mut restarts, mut tried) = (Vec::new(), Vec::new());
+    for ((drifted, next), rank) in found.iter_mut().zip(&mut ranks) {
         if let Some(next) = next.take() {
             let (pods, is_daemon_set) = (&drifted.workload.pods, drifted.workload.is_daemon_set());
             restarts.push(Restart::new(&cluster, pods, is_daemon_set, next, None));
-            hazards.push(&mut drifted.hazard);
+            tried.push((drifted, rank));
         }
     }
-    let results = simulate(cluster, &restarts, &[]).workloads;
-    for (hazard, result) in hazards.into_iter().zip(results) {
-        let stranded = result.moves.iter().filter(|(from, to)| from.is_some() && to.is_none());
-        match (result.unschedulable, stranded.count()) {
-            (Some(reason), _) => *hazard = Some(Hazard::FitsNowhere(reason)),
-            (None, 0) => {}
-            (None, pods) => *hazard = Some(Hazard::NoRoom { pods }),
+    let (mut rollouts, mut last) = (rollouts::Rollouts::new(snapshot), (0, 0));
+    let stuck = restart_in_turn(cluster, &restarts, |at, next| {
+        let Some((drifted, rank)) = tried.get_mut(at) else { return false };
+        drifted.hazard =
+            drifted.hazard.take().or_else(|| rollouts.start(drifted.workload, next).err());
+        if drifted.hazard.is_none() {
+            // It keeps its position, unless the restart before it has a later one.
+            last = (last.0.max(rank.0), last.1 + 1);
+            **rank = last;
+        }
+        drifted.hazard.is_none()
+    });
+    for ((drifted, _), stuck) in tried.into_iter().zip(stuck) {
+        match stuck {
+            Some(StuckRestart::FitsNowhere(reason)) => {
+                drifted.hazard = Some(Hazard::FitsNowhere(reason))
+            }
+            Some(StuckRestart::NoRoom(pods)) => drifted.hazard = Some(Hazard::NoRoom { pods }),
+            None => {}
         }
     }
+    let mut ranked = Vec::from_iter(ranks.into_iter().zip(found));
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, (drifted, _))| drifted).collect()
 }
