@@ -88,6 +88,8 @@ fn only_a_kubelets_mirror_pod_passes_untouched() {
     for (review, untouched) in [
         (with(review(&mirror, None), from_kubelet), true),
         (review(&mirror, None), false),
+        (with(review(&mirror, None), &from_kubelet.replace("system:nodes", "others")), false),
+        (with(review(&mirror, None), &from_kubelet.replace("['system:nodes']", "7")), false),
         (with(review(&pod("nodeName: a"), None), from_kubelet), false),
     ] {
         assert_eq!(pinning().send(Hook::Mutate, &review).patch.is_none(), untouched);
