@@ -149,8 +149,10 @@ fn build(
     let retries =
         RetryPolicy::new(Duration::from_millis(50), Duration::from_millis(400), 4, false)?;
     let namespace = config.default_namespace.clone();
-    let transport = Client::try_from(config)
-        .map_err(|error| anyhow!("cannot set up a client for the cluster: {error}"))?;
+    let transport = Client::try_from(config).map_err(|error| {
+        let cause = unusable_certificate(&error, "the client certificate");
+        anyhow!("cannot set up a client for the cluster: {}", cause.unwrap_or(error.to_string()))
+    })?;
     let authorization = Arc::new(authorization);
     let service =
         ServiceBuilder::new().retry(retries).service_fn(move |mut request: Request<Body>| {
@@ -159,10 +161,29 @@ fn build(
                 if let Some(header) = authorization.header().await? {
                     request.headers_mut().insert(AUTHORIZATION, header);
                 }
-                Ok::<_, BoxError>(transport.send(request).await?)
+                transport.send(request).await.map_err(|error| {
+                    let cause = unusable_certificate(&error, "the server's certificate");
+                    cause.map_or_else(|| BoxError::from(error), BoxError::from)
+                })
             }
         });
     Ok(ClusterClient { client: Client::new(service, namespace), used, route })
+}
+
+/// The cause and the remedy, if the error is about a certificate that kubectl takes and rustls does not.
+fn unusable_certificate(error: &kube::Error, certificate: &str) -> Option<String> {
+    // rustls gives these two causes no variant of its own.
+    let details = format!("{error:?}");
+    let cause = if details.contains("CaUsedAsEndEntity") {
+        "is marked as a certificate authority (CA:TRUE), which usher does not accept from a server; \
+         give the server a certificate with CA:FALSE, signed by the kubeconfig's certificate authority"
+    } else if details.contains("UnsupportedCertVersion") {
+        "is not an X.509 version 3 certificate, which usher needs; have it issued again with an \
+         extension such as extendedKeyUsage, which makes it version 3"
+    } else {
+        return None;
+    };
+    Some(format!("{certificate} {cause}"))
 }
 
 /// The scheme, host and port of a URL, without its user name and password.

@@ -38,7 +38,11 @@ fn parse(url: &str) -> anyhow::Result<Uri> {
     };
     // Go ends the password at the last `@`, and kube at the first.
     let (login, address) = match rest.rsplit_once('@') {
-        Some((login, address)) => (format!("{}@", login.replace('@', "%40")), address),
+        Some((login, address)) => {
+            // Basic authentication needs the colon even with no password, and kube does not add it.
+            let colon = if login.contains(':') { "" } else { ":" };
+            (format!("{}{colon}@", login.replace('@', "%40")), address)
+        }
         None => (String::new(), rest),
     };
     ensure!(
@@ -116,6 +120,7 @@ mod tests {
         for (typed, expected) in [
             ("localhost:3128", "http://localhost:3128/"),
             ("socks5://localhost", "socks5://localhost:1080/"),
+            ("me@localhost", "http://me:@localhost:80/"),
             ("HTTP://me:a@b@localhost/", "http://me:a%40b@localhost:80/"),
         ] {
             assert_eq!(parse(typed).unwrap(), expected);

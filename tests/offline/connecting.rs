@@ -2,10 +2,11 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
 use serde_json::json;
 
 use crate::support::{Run, run_in};
@@ -112,4 +113,54 @@ fn a_kubeconfig_that_leads_nowhere_says_what_it_lacks() {
         run_in(&[("config", &config)], "drift --kubeconfig config").stopped(2, &[expected]);
     }
     run_in(&[], "drift --kubeconfig absent").stopped(2, &["absent: No such file"]);
+}
+
+#[test]
+fn a_certificate_that_only_kubectl_takes_is_refused_with_its_cause() {
+    let key = KeyPair::generate().unwrap();
+    let mut params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let own_authority = params.self_signed(&key).unwrap();
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let tls = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![own_authority.der().clone()],
+            key.serialize_der().try_into().unwrap(),
+        );
+    let (tls, listener) = (Arc::new(tls.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+    let server = format!("https://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = rustls::ServerConnection::new(tls.clone()).unwrap().complete_io(&mut stream);
+        }
+    });
+    let mut der = own_authority.der().to_vec();
+    let version = der.windows(5).position(|field| field == [0xa0, 3, 2, 1, 2]).unwrap();
+    der[version + 4] = 0;
+    let version_1 = pem::encode(&pem::Pem::new("CERTIFICATE", der));
+
+    for (user, said) in [
+        (json!({}), "the server's certificate is marked as a certificate authority"),
+        (
+            json!({"client-certificate": "old.crt", "client-key": "key"}),
+            "the client certificate is not an X.509 version 3 certificate",
+        ),
+    ] {
+        let config = json!({
+            "current-context": "c",
+            "clusters": [{"name": "c", "cluster": {"server": server, "certificate-authority": "ca.crt"}}],
+            "users": [{"name": "c", "user": user}],
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        });
+        let files = [
+            ("config", &*config.to_string()),
+            ("ca.crt", &own_authority.pem()),
+            ("old.crt", &version_1),
+            ("key", &key.serialize_pem()),
+        ];
+        run_in(&files, "drift --kubeconfig config").stopped(2, &[said]);
+    }
 }
