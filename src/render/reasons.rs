@@ -170,6 +170,9 @@ impl Display for Unschedulable {
                 let rules = selector.into_iter().chain(affinity.as_ref().map(ToString::to_string));
                 write!(f, "no node has {}", Vec::from_iter(rules).join(" with "))
             }
+            Self::NoSuchNode(name) => {
+                write!(f, "its nodeName is {name}, and the cluster has no such node")
+            }
             Self::TooLarge { resource, needs, largest } => write!(
                 f,
                 "its pod is larger than any node that it selects: it needs {}, and the largest has {}",

@@ -15,6 +15,8 @@ const SAMPLE: usize = 24;
 /// Why a pod would fit on no node, even if no other pod competed with it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Unschedulable {
+    /// Its `nodeName` names a node that the cluster does not have.
+    NoSuchNode(Text),
     /// No node meets its node selector and required node affinity.
     NoNodeSelected { selector: Labels, affinity: Option<NodeSelector> },
     /// It requests more of a resource than the largest node that it selects has.
@@ -31,6 +33,9 @@ impl Unschedulable {
         filters: &Filters,
         usable: &NodeSet,
     ) -> Self {
+        if !spec.node_name.is_empty() && cluster.node(&spec.node_name).is_none() {
+            return Self::NoSuchNode(spec.node_name.clone());
+        }
         let selected = match usable.len() {
             0 => cluster.node_index().selected(cluster.nodes(), spec),
             _ => usable.clone(),

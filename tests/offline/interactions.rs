@@ -104,3 +104,19 @@ fn a_test_case_that_names_its_node_fits_only_there() {
         assert_eq!(run.code, code, "{node} {fits}: {run:?}");
     }
 }
+
+#[test]
+fn a_plan_says_why_a_workload_follows_another_and_that_a_named_node_is_missing() {
+    let sends =
+        |app: &str| policy(app, json!({"match": {"workloadNames": [app]}, "inject": pinned("b")}));
+    let tolerant =
+        merged(rule("podAffinity", "cache"), json!({"tolerations": [{"operator": "Exists"}]}));
+    let world = (World::new().workload("Deployment", "cache", json!({}), &["a1"]))
+        .workload("Deployment", "web", tolerant, &["a1"])
+        .workload("Deployment", "lost", json!({"nodeName": "gone"}), &[]);
+    let table = world.plan(&[sends("cache"), sends("lost")], "table").stdout;
+    let row = table.lines().find(|line| line.contains("Deployment/web")).unwrap();
+    let words = Vec::from_iter(row.split_whitespace()).join(" ");
+    assert!(words.contains("Changed 1 4 1 to pool=b (tainted) ~ must follow the pods"), "{table}");
+    assert!(table.contains("its nodeName is gone, and the cluster has no such node"), "{table}");
+}

@@ -26,7 +26,7 @@ fn pods_move_and_are_weighed_against_the_room() {
             "namespace": "shop", "kind": "Deployment", "name": "web", "outcome": "Changed", "policies": ["pin"],
             "added": ["toleration pool=b:NoSchedule", "nodeSelector pool=b"],
             "nodes": {"today": 2, "planned": 2, "gained": 2, "lost": 2},
-            "moves": [{"from": "pool=a", "to": "pool=b, NoSchedule", "pods": 3}],
+            "moves": [{"from": "pool=a", "to": "pool=b (tainted)", "pods": 3}],
         }),
     );
     assert_has(named(&plan["pools"][0]["resources"], "cpu"), json!({"arriving": 3, "room": 8}));
@@ -335,7 +335,7 @@ fn the_headline_and_the_rows_agree_on_a_pending_pod() {
     let world = World::new().workload("Deployment", "web", json!({}), &["a1", "a2", ""]);
     let table = world.plan(&[pin("b")], "table").stdout;
     assert!(table.contains(": 2 pods would move and 1 pod would start.\n"), "{table}");
-    assert!(table.contains("2 to pool=b, NoSchedule and 1 starting in pool=b"), "{table}");
+    assert!(table.contains("2 to pool=b (tainted) and 1 starting in pool=b"), "{table}");
 }
 
 #[test]

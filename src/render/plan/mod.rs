@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use super::survey::Limitations;
 use super::wording::{Amount, count, listed, plural, policies, within};
+use crate::placement::{Effect, Taint};
 use crate::report::plan::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, WorkloadPlan};
 use crate::scheduler::ResourceUsage;
 
@@ -170,14 +171,19 @@ fn pool_names(pools: &[PoolPlan]) -> Vec<String> {
     pools.iter().map(name).collect()
 }
 
-/// A lone taint that repeats a label is shortened to its effect.
+/// A lone NoSchedule taint that repeats a label is shortened to `(tainted)`.
 fn labels_and_taints(pool: &PoolPlan) -> String {
-    let labels = pool.labels.iter().map(|(key, value)| format!("{key}={value}"));
-    let taints = pool.taints.iter().map(|taint| match pool.labels.get(&taint.key) {
-        Some(value) if *value == taint.value && pool.taints.len() == 1 => taint.effect.to_string(),
-        _ => taint.to_string(),
+    let repeats_label = |taint: &&&Taint| {
+        pool.taints.len() == 1
+            && taint.effect == Effect::NoSchedule
+            && pool.labels.get(&taint.key) == Some(&taint.value)
+    };
+    let labels = pool.labels.iter().map(|(key, value)| {
+        let is_tainted = pool.taints.iter().filter(repeats_label).any(|taint| taint.key == *key);
+        format!("{key}={value}{}", if is_tainted { " (tainted)" } else { "" })
     });
-    labels.chain(taints).collect::<Vec<_>>().join(", ")
+    let taints = pool.taints.iter().filter(|taint| !repeats_label(taint));
+    Vec::from_iter(labels.chain(taints.map(ToString::to_string))).join(", ")
 }
 
 /// A pool's cells in a table: pods, CPU, memory, and one for everything else.

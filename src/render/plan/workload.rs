@@ -42,10 +42,15 @@ pub fn nodes(plan: &WorkloadPlan) -> String {
     }
 }
 
-/// Each rule that its pods would gain or lose, after its sign.
+/// Each rule that its pods would gain or lose, after its sign, or else why they would move.
 pub fn changes<'p>(plan: &'p WorkloadPlan) -> impl Iterator<Item = (char, &'p str)> {
     let admitted = plan.refused_today.is_some() && plan.outcome == PlanOutcome::Changed;
+    let keeps_its_rules =
+        plan.refused_today.is_none() && plan.added.is_empty() && plan.removed.is_empty();
+    let follows =
+        keeps_its_rules && matches!(plan.outcome, PlanOutcome::Changed | PlanOutcome::FitsNowhere);
     (admitted.then_some(('+', "admitted (its pods are refused today)")).into_iter())
+        .chain(follows.then_some(('~', "must follow the pods that its affinity requires")))
         .chain(plan.added.iter().map(|rule| ('+', rule.as_str())))
         .chain(plan.removed.iter().map(|rule| ('-', rule.as_str())))
 }

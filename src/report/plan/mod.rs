@@ -163,6 +163,7 @@ impl<'a> Comparison<'a> {
         if before.is_ok() && plan.added.is_empty() && plan.removed.is_empty() {
             let follower =
                 Restart::unchanged(&self.cluster, pods, &after).filter(|_| !is_daemon_set);
+            plan.nodes = follower.as_ref().map(Restart::nodes);
             return Ok((plan, follower));
         }
         plan.outcome = PlanOutcome::Changed;
@@ -203,5 +204,6 @@ impl<'a> WorkloadPlan<'a> {
         } else if !self.moves.is_empty() {
             self.outcome = self.outcome.min(PlanOutcome::Changed);
         }
+        self.nodes.take_if(|_| self.outcome == PlanOutcome::Unchanged);
     }
 }

@@ -80,7 +80,7 @@ pub struct WorkloadPlan<'a> {
     pub added: Vec<String>,
     /// The placement rules that its pods would lose.
     pub removed: Vec<String>,
-    /// The nodes that it may use. Absent when its pods would be as they are today.
+    /// The nodes that it may use. Absent when it is unchanged or refused.
     pub nodes: Option<NodeCounts>,
     /// For a DaemonSet, the nodes that would lose its pod.
     pub leaves: Vec<Text>,
