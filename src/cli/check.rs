@@ -35,7 +35,7 @@ pub fn run(args: CheckArgs) -> anyhow::Result<CommandStatus> {
         !(loaded.sources.is_empty() && loaded.layouts.is_empty()),
         "these files contain no policy to check"
     );
-    let mut warnings = Vec::new();
+    let mut warnings = loaded.typos;
     for found in lint(&loaded.set) {
         // The built-in policy comes from no file.
         let Some(origin) = loaded.sources.get(&found.policy.id) else { continue };

@@ -23,10 +23,10 @@ pub enum Purpose {
 
 impl Purpose {
     fn is_error(self, warning: &ManifestWarning) -> bool {
-        use ManifestWarning::{InvalidQuantity, OutsidePodSpec, UnknownField};
+        use ManifestWarning::{InvalidQuantity, OutsidePodSpec, UnknownField, UnknownValue};
         match (self, warning) {
             (Self::Explain, InvalidQuantity { .. }) => true,
-            (Self::Test, UnknownField { .. } | OutsidePodSpec(_)) => true,
+            (Self::Test, UnknownField { .. } | UnknownValue { .. } | OutsidePodSpec(_)) => true,
             // A later step fills in a placeholder such as `${MEMORY}`.
             (Self::Test, InvalidQuantity { text, .. }) => !text.contains('$'),
             _ => false,
@@ -73,6 +73,9 @@ impl Intake {
             |error| match error {
                 ManifestError::WrongApiVersion { .. } => {
                     object.origin.within(["kind"]).diagnostic(error)
+                }
+                ManifestError::NoVersion(_) => {
+                    object.origin.within(["apiVersion"]).diagnostic(error)
                 }
                 ManifestError::NotACollection { .. } => about(object, error),
                 ManifestError::InvalidField(field) => object.origin.invalid_field(&field),

@@ -66,6 +66,7 @@ impl PolicyOptions {
     pub fn load_with(&self, mut loader: Loader) -> Result<Loaded, Errors> {
         loader.read(&self.policies);
         let loaded = loader.finish(&self.general.settings())?;
+        loaded.typos.iter().map(terminal::safe).for_each(terminal::warn);
         if let Some(path) = self.policies.first()
             && loaded.is_empty()
         {

@@ -57,6 +57,7 @@ enum PlanFormat {
 pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     // A mistake in the files should not wait for a large cluster to be read.
     let loaded = files::load_policies(&args.policies, &args.general.settings())?;
+    loaded.typos.iter().map(terminal::safe).for_each(terminal::warn);
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     let policies: Vec<_> = given.map(|policy| Arc::new(policy.enforced())).collect();
     anyhow::ensure!(!policies.is_empty(), "the files given with -p contain no policy");

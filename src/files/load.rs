@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Diagnostic, Document, Errors, Origin, read_leniently};
-use crate::manifest::Layout;
+use crate::manifest::{Layout, cluster_object_typos};
 use crate::placement::Text;
 use crate::policy::quota::Quotas;
 use crate::policy::{self, Policy, PolicyId, PolicySet, Settings, shape};
@@ -33,6 +33,8 @@ pub struct Loaded {
     pub sources: HashMap<PolicyId, Origin>,
     /// The users' own layouts.
     pub layouts: Vec<Layout>,
+    /// The misspelt fields and values of the namespaces, nodes and RuntimeClasses.
+    pub typos: Vec<Diagnostic>,
 }
 
 impl Loaded {
@@ -62,6 +64,7 @@ pub struct Loader {
     /// Where each Namespace, Node and RuntimeClass was typed, by kind and name.
     objects: HashMap<(&'static str, Text), Origin>,
     layouts: Vec<Layout>,
+    typos: Vec<Diagnostic>,
     errors: Vec<Diagnostic>,
 }
 
@@ -103,7 +106,13 @@ impl Loader {
         Errors::unless_empty(self.errors)?;
         let set =
             PolicySet::new(self.policies, settings).map_err(|e| Diagnostic::new("policies", e))?;
-        Ok(Loaded { set, state: self.state, sources: self.sources, layouts: self.layouts })
+        Ok(Loaded {
+            set,
+            state: self.state,
+            sources: self.sources,
+            layouts: self.layouts,
+            typos: self.typos,
+        })
     }
 
     fn add_policy(&mut self, Document { value, origin, .. }: Document) -> Result<(), Errors> {
@@ -130,6 +139,9 @@ impl Loader {
     /// An object may be repeated, but which of two that differ is meant cannot be known.
     fn add_cluster_object(&mut self, document: Document) -> Result<(), Errors> {
         let Some(object) = document.cluster_object()? else { return Ok(()) };
+        let typos = cluster_object_typos(&document.value);
+        self.typos
+            .extend(typos.iter().map(|typo| document.origin.at(typo.pointer()).diagnostic(typo)));
         let ((kind, name), here) = (object.key(), named(&document.origin));
         let first = self.objects.entry((kind, name.clone())).or_insert(document.origin);
         if name.is_empty() {

@@ -12,7 +12,7 @@ use super::paths::{Match, below, entries, filled, get, maps_at, nearest};
 use super::pod_spec::PodSpecPath;
 use super::surroundings::Parents;
 use super::template::PodTemplate;
-use super::typos::{likely_typos, typos, typos_above};
+use super::typos::{cluster_object_typos, likely_typos, typos, typos_above};
 use crate::placement::{Placement, syntax};
 use crate::policy::FieldPath;
 use crate::workload::{Kind, group_and_kind};
@@ -33,7 +33,7 @@ pub struct Contents {
     pub templates: Vec<PodTemplate>,
     /// The placement fields of a custom resource that are in none of those.
     pub unmapped: Vec<UnmappedField>,
-    /// Typos, and paths of a user's layout that find nothing.
+    /// Typos, and paths of a layout that find nothing.
     pub warnings: Vec<ManifestWarning>,
     /// Whether it is a custom resource in which usher found no sign of pods.
     pub is_passed_over: bool,
@@ -69,10 +69,16 @@ fn find_templates(
     parents: &Parents,
 ) -> Result<Contents, ManifestError> {
     let Some((group, kind)) = group_and_kind(manifest) else { return Ok(Contents::default()) };
-    if let Some(kind) = Kind::named(group, kind) {
-        return Ok(built_in(manifest, kind)?);
-    }
     let api_version = manifest.get("apiVersion").and_then(Value::as_str).unwrap_or(group);
+    if api_version.ends_with('/') || (group.is_empty() && api_version.contains('.')) {
+        return Err(ManifestError::NoVersion(api_version.to_owned()));
+    }
+    if let Some(kind) = Kind::named(group, kind) {
+        let (mut contents, [kind, served, _]) = (built_in(manifest, kind)?, kind.names());
+        let unserved = ManifestWarning::UnservedVersion { kind, served };
+        contents.warnings.extend((api_version != served).then_some(unserved));
+        return Ok(contents);
+    }
     if kind != LEGACY_KIND && has_wrong_api_version(manifest, group) {
         let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
         return Err(ManifestError::WrongApiVersion { api_version, kind });
@@ -81,7 +87,7 @@ fn find_templates(
     let is_for_it = |layout: &&Layout| layout.is_for(group, version, kind);
     let users = layouts.iter().find(is_for_it);
     if users.is_none() && is_kubernetes_group(group) && kind != LEGACY_KIND {
-        return Ok(Contents::default());
+        return Ok(Contents { warnings: cluster_object_typos(manifest), ..Contents::default() });
     }
     let no_layout = Layout::default();
     let layout = match users.or_else(|| BUILT_IN_LAYOUTS.iter().find(is_for_it)) {
@@ -104,6 +110,15 @@ fn find_templates(
     }
     let mut contents = search.contents;
     contents.is_passed_over = contents.templates.is_empty() && contents.unmapped.is_empty();
+    // Many sites of the built-in layouts are optional, so one that is absent counts only if all are.
+    if contents.is_passed_over && users.is_none() {
+        let root = below(Pointer::root(), &layout.root);
+        let absent =
+            layout.sites.iter().find(|site| maps_at(manifest, &root, &site.path).is_empty());
+        contents
+            .warnings
+            .extend(absent.map(|site| ManifestWarning::LayoutPathNotFound(site.path.clone())));
+    }
     Ok(contents)
 }
 

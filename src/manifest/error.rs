@@ -26,6 +26,9 @@ pub enum ManifestError {
     /// It has pods, but its built-in API group has no such kind, as `v1` has no Deployment.
     #[error("{api_version} has no kind `{kind}`; check the apiVersion and the kind")]
     WrongApiVersion { api_version: String, kind: String },
+    /// Its `apiVersion` is an API group alone.
+    #[error("the apiVersion `{0}` has no version; write it as GROUP/VERSION, such as `apps/v1`")]
+    NoVersion(String),
     /// A user's layout ends in `[*]` on a map that is a single site, as its field `field` shows.
     #[error(
         "the layout's path `{path}` treats each entry of that map as a site, but the entry `{field}` \
@@ -43,6 +46,14 @@ pub enum ManifestWarning {
     /// Kubernetes has no such field.
     #[error("{path}: unknown field{}", suggestion.map_or(String::new(), |name| format!("; did you mean `{name}`?")))]
     UnknownField { path: FieldPath, suggestion: Option<&'static str> },
+    /// The field takes one of a few words, which `choices` separates with `|`, and has another.
+    #[error("{path}: unknown value; {}", suggestion.map_or(format!("use one of {}", choices.replace('|', ", ")), |name| format!("did you mean `{name}`?")))]
+    UnknownValue { path: FieldPath, choices: &'static str, suggestion: Option<&'static str> },
+    /// A built-in kind has a version that was removed, or never existed.
+    #[error(
+        "Kubernetes serves {kind} only as {served}, so the API server would refuse this apiVersion"
+    )]
+    UnservedVersion { kind: &'static str, served: &'static str },
     /// A placement field is on a workload or its template, and not in the pod spec.
     #[error("{0}: this field has no effect here; move it into the pod spec, beside `containers`")]
     OutsidePodSpec(FieldPath),
@@ -54,7 +65,7 @@ pub enum ManifestWarning {
         "{0}: this is not a valid namespace name, so policies for the intended namespace do not match"
     )]
     InvalidNamespace(FieldPath),
-    /// A path in a user's layout finds nothing.
+    /// A path in a layout finds nothing.
     #[error("the layout's `{0}` leads to no map in this manifest, so it has no effect")]
     LayoutPathNotFound(String),
     /// The pod template takes the place of another resource's, which is not among the manifests.
@@ -70,9 +81,11 @@ impl ManifestWarning {
     pub fn pointer(&self) -> &Pointer {
         match self {
             Self::UnknownField { path, .. }
+            | Self::UnknownValue { path, .. }
             | Self::OutsidePodSpec(path)
             | Self::InvalidNamespace(path)
             | Self::InvalidQuantity { path, .. } => &path.0,
+            Self::UnservedVersion { .. } => Pointer::from_static("/apiVersion"),
             Self::LayoutPathNotFound(_) | Self::ParentNotGiven { .. } => Pointer::root(),
         }
     }

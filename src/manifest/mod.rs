@@ -22,4 +22,4 @@ pub use pod_spec::PodSpecPath;
 pub use predict::{deserialize, predict};
 pub use surroundings::{ClusterObject, Parents, label_namespace, may_affect_others};
 pub use template::{Edited, PodTemplate};
-pub use typos::typos;
+pub use typos::{cluster_object_typos, typos};

@@ -1,6 +1,7 @@
 //! Objects among the manifests that decide how the other manifests are placed.
 
 use foldhash::HashMap;
+use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 use super::error::InvalidField;
@@ -25,6 +26,17 @@ impl ClusterObject {
             Some(("", "Namespace")) => Self::Namespace(deserialize(manifest)?),
             Some(("", "Node")) => Self::Node(deserialize(manifest)?),
             Some(("node.k8s.io", "RuntimeClass")) => Self::RuntimeClass(deserialize(manifest)?),
+            // A custom kind may have the same name, but its group has a dot.
+            Some((group, kind @ ("Namespace" | "Node" | "RuntimeClass")))
+                if !group.contains('.') || group == "node.k8s.io" =>
+            {
+                let right = if kind == "RuntimeClass" { "node.k8s.io/v1" } else { "v1" };
+                let message = format!("a {kind} has the apiVersion {right}");
+                return Err(InvalidField {
+                    pointer: PointerBuf::from_tokens(["apiVersion"]),
+                    message,
+                });
+            }
             _ => return Ok(None),
         }))
     }

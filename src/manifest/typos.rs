@@ -1,4 +1,4 @@
-//! Finds misspelt fields and invalid quantities in a pod spec, for every command that reads manifests.
+//! Finds misspelt fields and values, and invalid quantities, for every command that reads manifests.
 //!
 //! The engine ignores fields that it does not know, so a typo would place a pod that nobody meant.
 
@@ -11,10 +11,11 @@ use super::paths::entries;
 use crate::placement::{PREFERRED, Quantity, REQUIRED};
 use crate::policy::FieldPath;
 use crate::policy::shape::nearest;
+use crate::workload::group_and_kind;
 
 /// The fields of a map, or of each map in a list. Names are separated by spaces.
 struct KnownFields {
-    /// Those whose values are not looked into.
+    /// Those that have no fields to check. `name=A|B` is a field that takes only those values.
     plain: &'static str,
     nested: &'static [(&'static str, KnownFields)],
 }
@@ -37,7 +38,7 @@ const POD_SPEC: KnownFields = KnownFields {
         ("containers", CONTAINER),
         ("initContainers", CONTAINER),
         ("resources", RESOURCES),
-        ("tolerations", flat("effect key operator tolerationSeconds value")),
+        ("tolerations", TOLERATION),
         ("topologySpreadConstraints", SPREAD),
     ],
 };
@@ -49,9 +50,13 @@ const CONTAINER: KnownFields = KnownFields {
     nested: &[("resources", RESOURCES)],
 };
 const RESOURCES: KnownFields = flat("claims limits requests");
+const TOLERATION: KnownFields = flat(
+    "effect=NoSchedule|PreferNoSchedule|NoExecute key operator=Equal|Exists|Gt|Lt \
+    tolerationSeconds value",
+);
 const SPREAD: KnownFields = KnownFields {
-    plain: "matchLabelKeys maxSkew minDomains nodeAffinityPolicy nodeTaintsPolicy topologyKey \
-        whenUnsatisfiable",
+    plain: "matchLabelKeys maxSkew minDomains nodeAffinityPolicy=Honor|Ignore \
+        nodeTaintsPolicy=Honor|Ignore topologyKey whenUnsatisfiable=DoNotSchedule|ScheduleAnyway",
     nested: &[("labelSelector", SELECTOR)],
 };
 const AFFINITY: KnownFields = KnownFields {
@@ -78,7 +83,10 @@ const POD_AFFINITY: KnownFields = KnownFields {
 };
 const NODE_TERM: KnownFields = KnownFields {
     plain: "",
-    nested: &[("matchExpressions", REQUIREMENT), ("matchFields", REQUIREMENT)],
+    nested: &[
+        ("matchExpressions", flat("key operator=In|NotIn|Exists|DoesNotExist|Gt|Lt values")),
+        ("matchFields", flat("key operator=In|NotIn values")),
+    ],
 };
 const POD_TERM: KnownFields = KnownFields {
     plain: "matchLabelKeys mismatchLabelKeys namespaces topologyKey",
@@ -86,7 +94,31 @@ const POD_TERM: KnownFields = KnownFields {
 };
 const SELECTOR: KnownFields =
     KnownFields { plain: "matchLabels", nested: &[("matchExpressions", REQUIREMENT)] };
-const REQUIREMENT: KnownFields = flat("key operator values");
+const REQUIREMENT: KnownFields = flat("key operator=In|NotIn|Exists|DoesNotExist values");
+
+/// Of these three kinds, only the fields that usher reads and those that could be taken for them.
+const NAMESPACE: KnownFields = KnownFields { plain: "", nested: &[("metadata", METADATA)] };
+const NODE: KnownFields = KnownFields {
+    plain: "",
+    nested: &[
+        ("metadata", METADATA),
+        ("spec", KnownFields { plain: "unschedulable", nested: &[("taints", TAINT)] }),
+        ("status", flat("allocatable capacity")),
+    ],
+};
+const RUNTIME_CLASS: KnownFields = KnownFields {
+    plain: "",
+    nested: &[
+        ("metadata", METADATA),
+        ("overhead", flat("podFixed")),
+        (
+            "scheduling",
+            KnownFields { plain: "nodeSelector", nested: &[("tolerations", TOLERATION)] },
+        ),
+    ],
+};
+const METADATA: KnownFields = flat("annotations labels name namespace");
+const TAINT: KnownFields = flat("effect=NoSchedule|PreferNoSchedule|NoExecute key value");
 
 /// Whether a pod spec has a field of this name.
 pub(super) fn is_pod_spec_field(name: &str) -> bool {
@@ -117,6 +149,24 @@ pub(super) fn likely_typos(spec: &Value, at: &Pointer, ignore: &[String]) -> Vec
             found.push(ManifestWarning::UnknownField { path: FieldPath(at), suggestion });
         }
     }
+    near_misses(found)
+}
+
+/// The typos in a Namespace, a Node or a RuntimeClass. Any other object has none.
+pub fn cluster_object_typos(manifest: &Value) -> Vec<ManifestWarning> {
+    let mut found = Vec::new();
+    let fields = match group_and_kind(manifest) {
+        Some(("", "Namespace")) => NAMESPACE,
+        Some(("", "Node")) => NODE,
+        Some(("node.k8s.io", "RuntimeClass")) => RUNTIME_CLASS,
+        _ => return found,
+    };
+    fields.check(manifest, &mut PointerBuf::new(), &mut found);
+    near_misses(found)
+}
+
+/// Leaves out the unknown fields that are like no known one.
+fn near_misses(mut found: Vec<ManifestWarning>) -> Vec<ManifestWarning> {
     found.retain(|typo| !matches!(typo, ManifestWarning::UnknownField { suggestion: None, .. }));
     found
 }
@@ -168,11 +218,25 @@ impl KnownFields {
             found.push(ManifestWarning::UnknownField { path: FieldPath(at.clone()), suggestion });
         } else if ["limits", "overhead", "requests"].contains(&name) {
             found.extend(entries(value).filter_map(|(name, amount)| quantity(at, &name, amount)));
+        } else if let Some(choices) = self.choices(name)
+            // An empty value is the default, and a later step fills in a placeholder.
+            && let Some(word) = value.as_str().filter(|word| !word.is_empty() && !word.contains(['$', '{']))
+            && !choices.split('|').any(|choice| choice == word)
+        {
+            let (path, suggestion) = (FieldPath(at.clone()), nearest(word, choices.split('|')));
+            found.push(ManifestWarning::UnknownValue { path, choices, suggestion });
         }
     }
 
+    fn choices(&self, name: &str) -> Option<&'static str> {
+        self.plain
+            .split_ascii_whitespace()
+            .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+    }
+
     fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.plain.split_ascii_whitespace().chain(self.nested.iter().map(|(name, _)| *name))
+        let plain = self.plain.split_ascii_whitespace().filter_map(|field| field.split('=').next());
+        plain.chain(self.nested.iter().map(|(name, _)| *name))
     }
 }
 

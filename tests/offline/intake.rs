@@ -60,6 +60,22 @@ fn every_command_reports_the_same_mistakes() {
             typo,
             "containers[0].resources.request: unknown",
         ),
+        (pod("tolerations: [{operator: exists}]"), typo, "operator: unknown value; did you mean `Exists`?"),
+        (custom("tolerations: [{key: a, effect: Noschedule}]"), typo, "did you mean `NoSchedule`?"),
+        (pod("tolerations: [{key: a, operator: Is}]"), typo, "use one of Equal, Exists, Gt, Lt"),
+        (
+            pod("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \
+                {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: in, values: [b]}]}]}}}"),
+            [0, 1, 2, 2],
+            "did you mean `In`?",
+        ),
+        ("{apiVersion: a.example, kind: Thing}".into(), bad, "`a.example` has no version"),
+        (deployment(template).replace("v1", "v1beta2"), [0; 4], "serves Deployment only as apps/v1"),
+        (
+            "{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, spec: {nodesets: [{}]}}".into(),
+            [0; 4],
+            "`spec.nodeSets[*]` leads to no map",
+        ),
         (pod("fromTheFuture: 1"), typo, "spec.fromTheFuture: unknown field"),
         (custom("toleration: []"), typo, "spec.t.spec.toleration: unknown field; did you mean"),
         (custom("affinity: {nodeAfinity: {}}"), typo, "did you mean `nodeAffinity`?"),
@@ -88,6 +104,27 @@ fn every_command_reports_the_same_mistakes() {
         {
             assert!(run.code == code && run.stderr.contains(said), "{object}: {run:?}");
         }
+    }
+}
+
+#[test]
+fn a_mistake_in_a_cluster_object_is_reported_among_the_policies_and_among_the_manifests() {
+    let typo = [0, 0, 2, 2];
+    for (kind, rest, codes, said) in [
+        ("RuntimeClass", "metadata: {name: x}", [2; 4], "has the apiVersion node.k8s.io/v1"),
+        ("Node", "metadata: {name: x}, spec: {taint: []}", typo, "did you mean `taints`?"),
+        ("Namespace", "metadata: {name: x, lables: {}}", typo, "did you mean `labels`?"),
+    ] {
+        let object = format!("{{apiVersion: v1, kind: {kind}, {rest}}}");
+        let policies = format!("{}---\n{object}", no_match());
+        let among_manifests = each_command(&no_match(), &format!("{object}, {}", pod("")));
+        for runs in [each_command(&policies, &pod("")), among_manifests] {
+            for (run, code) in runs.iter().zip(codes) {
+                assert!(run.code == code && run.stderr.contains(said), "{object}: {run:?}");
+            }
+        }
+        let check = run_in(&[("p.yaml", &policies)], "check --strict p.yaml");
+        assert!(check.code != 0 && check.stderr.contains(said), "{check:?}");
     }
 }
 

@@ -53,6 +53,7 @@ pub fn run(document: &Document, flags: &SettingsOptions) -> Result<SuiteResult, 
         ..flags.clone()
     };
     let mut loaded = loader.finish(&options.settings())?;
+    Errors::unless_empty(loaded.typos.clone())?;
     if !suite.policies.is_empty() && loaded.is_empty() {
         let cause = "the entries of `policies` hold no policy";
         return Err(document.origin.within(["policies"]).diagnostic(cause).into());
