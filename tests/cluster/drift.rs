@@ -156,7 +156,9 @@ fn drifts_script_moves_what_is_safe_and_touches_nothing_else() {
         plane.command("sh", &[]).env("KUBECONFIG", other).ok_with(&script);
     });
     let fewest = |apps: &[&str]| history.iter().map(|ready| ready.count(apps)).min().unwrap();
-    assert_eq!([fewest(&["single"]), fewest(&["web"]), fewest(&["left", "right"])], [1, 3, 3]);
+    assert_eq!([fewest(&["single"]), fewest(&["left", "right"])], [1, 3]);
+    // Its extra pod may be ready before the first old one stops.
+    assert!(fewest(&["web"]) >= 3);
     assert!(fewest(&["agent"]) >= 1);
 
     let held_back = ["alone", "bare", "batch", "db", "hasty", "manual", "recreated", "tight"];
