@@ -249,7 +249,6 @@ impl<'a> Replicas<'a> {
         self.leave(cluster);
         self.stay(cluster);
         self.follow(cluster);
-        self.check_alone(cluster);
         self.find_nodes(cluster, order);
         let stranded = self.waiting().filter(|replica| replica.from.is_some() || !is_daemon_set);
         match (self.unschedulable(cluster), stranded.count()) {
