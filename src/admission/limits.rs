@@ -45,7 +45,7 @@ impl Limit {
         if bytes > self.bytes { Err(self.too_long()) } else { Ok(()) }
     }
 
-    fn too_long(&self) -> String {
+    pub fn too_long(&self) -> String {
         format!("more than {} MiB in {}", self.bytes >> 20, self.what)
     }
 }

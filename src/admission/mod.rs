@@ -3,6 +3,7 @@
 
 mod answer;
 mod daemon_sets;
+mod head;
 mod kinds;
 mod limits;
 mod namespaces;
@@ -17,6 +18,7 @@ mod review;
 mod workloads;
 
 pub use answer::{answer, answer_quickly, failure};
+pub use head::{MAX_KEPT_BYTES, namespace_of};
 pub use kinds::{Hook, PolicyEffect, RequestKind, ReviewOutcome};
 pub use parse::{NotAReview, parse};
 pub use response::Answer;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::daemon_sets::DaemonSetWrite;
+use super::head::{self, MAX_KEPT_BYTES};
 use super::kinds::{Hook, RequestKind};
 use super::limits;
 use super::objects::{Managers, WorkloadObject, members, read, read_bounded};
@@ -33,11 +34,24 @@ impl Review {
         let (namespace, content) = (Text::default(), Content::Unreadable(cause));
         Ok(Self { uid, namespace, subject: RequestKind::Other, dry_run: false, content })
     }
+
+    /// A review of which only the start may have been kept.
+    fn too_long(start: &[u8]) -> Result<Self, NotAReview> {
+        let (uid, namespace) = (head::member(start, "uid"), head::namespace_of(start));
+        if uid.is_empty() {
+            return Err(NotAReview("it is too long, and has no uid near its start".into()));
+        }
+        let content = Content::Unreadable(limits::REVIEW.too_long());
+        Ok(Self { uid, namespace, subject: RequestKind::Other, dry_run: false, content })
+    }
 }
 
 /// Reads as much of a review as this hook needs. One whose object cannot be read is still a review,
 /// and is answered with the cause.
 pub fn parse(hook: Hook, body: &[u8]) -> Result<Review, NotAReview> {
+    if body.len() >= MAX_KEPT_BYTES {
+        return Review::too_long(body);
+    }
     let text = std::str::from_utf8(body).map_err(|cause| NotAReview(cause.to_string()))?;
     let within_limit = limits::REVIEW.check(body);
     let typed = within_limit.clone().and_then(|()| open(text, Depth::Typed));

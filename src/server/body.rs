@@ -15,7 +15,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout_at};
 
 use super::budget::{Charge, HUGE_BYTES, Held, MemoryBudget, UNCHARGED_BYTES};
 use super::rejection::{MAX_BYTES, RequestError};
-use crate::placement::Text;
+use super::unescape::Unescaper;
+use crate::admission::{MAX_KEPT_BYTES, namespace_of};
 
 /// A sender has stalled when it delivers less than `PACE_BYTES` between two checks. They come at
 /// half of `Retry-After`, so a request that was turned away finds the stalled ones gone.
@@ -26,16 +27,12 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest that the API server can be told to wait for a webhook.
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The namespace that a review is about, for sharing memory and time fairly before it is parsed.
-/// The API server writes it ahead of the objects, and no name can hold the quotes to fake it.
-pub fn namespace_of(review: &[u8]) -> Text {
-    let head = String::from_utf8_lossy(review.get(..UNCHARGED_BYTES).unwrap_or(review));
-    let value = head.split_once(r#""namespace":"#).and_then(|(_, rest)| rest.split('"').nth(1));
-    value.into_iter().flat_map(str::chars).take(63).collect()
-}
+/// A body above this gets a block of memory of its own from the system.
+const MAPPED_BYTES: usize = 512 << 10;
 
 impl MemoryBudget {
-    /// Reads a whole body, which counts against the budget until it is dropped.
+    /// Reads a whole body, and keeps up to [`MAX_KEPT_BYTES`] of it. That counts against the budget
+    /// until it is dropped.
     pub async fn read(self: &Arc<Self>, mut body: Body) -> Result<Held, RequestError> {
         let declared = body.size_hint().exact();
         if declared.is_some_and(|length| length > MAX_BYTES as u64) {
@@ -62,12 +59,14 @@ impl MemoryBudget {
         let mut buffer = Buffer {
             bytes: Vec::with_capacity(declared.unwrap_or(0).min(UNCHARGED_BYTES)),
             declared: declared.unwrap_or(0),
+            received: 0,
+            unescaper: declared.is_none_or(|length| length > HUGE_BYTES).then(Unescaper::default),
             charge: None,
         };
         let started = Instant::now();
         let filled = buffer.fill(self, first, &mut body, started).await;
         if let Err(rejection) = filled {
-            let unread = MAX_BYTES.saturating_sub(buffer.bytes.len());
+            let unread = MAX_BYTES.saturating_sub(buffer.received);
             drop(buffer);
             if matches!(rejection, RequestError::Busy) {
                 // A client that is cut off while it writes sees a reset, and never `Retry-After`.
@@ -83,6 +82,9 @@ struct Buffer {
     bytes: Vec<u8>,
     /// The length that the sender promised, or 0.
     declared: usize,
+    /// The bytes that have arrived, of which `bytes` may hold fewer.
+    received: usize,
+    unescaper: Option<Unescaper>,
     charge: Option<Charge>,
 }
 
@@ -103,12 +105,13 @@ impl Buffer {
             tokio::select! {
                 biased;
                 piece = next_piece(body) => match piece? {
+                    Some(piece) if piece.is_empty() => {}
                     Some(piece) => self.push(budget, &piece)?,
                     None => break,
                 },
                 _ = checks.tick() => {
                     let shortages = budget.shortages();
-                    if self.bytes.len() - length_then >= PACE_BYTES {
+                    if self.received - length_then >= PACE_BYTES {
                         kept_pace_at = Instant::now();
                     } else if shortages != shortages_then && self.bytes.len() > UNCHARGED_BYTES {
                         return Err(RequestError::Busy);
@@ -116,34 +119,34 @@ impl Buffer {
                     if kept_pace_at.elapsed() >= STALL_TIMEOUT || started.elapsed() >= TOTAL_TIMEOUT {
                         return Err(RequestError::Timeout);
                     }
-                    (length_then, shortages_then) = (self.bytes.len(), shortages);
+                    (length_then, shortages_then) = (self.received, shortages);
                 }
             }
         }
-        Ok(())
+        self.push(budget, &[])
     }
 
     fn push(&mut self, budget: &Arc<MemoryBudget>, piece: &[u8]) -> Result<(), RequestError> {
-        let length = self.bytes.len() + piece.len();
-        if length > MAX_BYTES {
+        self.received += piece.len();
+        if self.received > MAX_BYTES {
             return Err(RequestError::TooLarge);
         }
+        let unescaped = self.unescaper.as_mut().map(|unescaper| unescaper.next(piece));
+        let piece = unescaped.as_deref().unwrap_or(piece);
+        // A longer review is refused, for which its start is enough.
+        let piece = piece.get(..MAX_KEPT_BYTES - self.bytes.len()).unwrap_or(piece);
+        let length = self.bytes.len() + piece.len();
         if length > UNCHARGED_BYTES {
-            let is_huge = length.max(self.declared) > HUGE_BYTES;
+            let expected = length.max(self.declared);
             let head = if self.bytes.is_empty() { piece } else { &self.bytes };
             let charge = self.charge.get_or_insert_with(|| budget.charge(namespace_of(head)));
-            charge.raise_to(length, is_huge)?;
-            if !is_huge {
-                // Growing step by step would fault in fresh pages for every request.
-                self.bytes.reserve_exact(self.declared.saturating_sub(self.bytes.len()));
-            }
-        }
-        if length > UNCHARGED_BYTES && length.max(self.declared) > HUGE_BYTES {
-            // glibc maps a block this large afresh and unmaps it when freed, so only the pages
-            // that were charged are ever resident. Smaller blocks it would keep, for each thread.
-            self.bytes
-                .try_reserve_exact(MAX_BYTES - self.bytes.len())
-                .or(Err(RequestError::Busy))?;
+            charge.raise_to(length, expected > HUGE_BYTES)?;
+            // glibc maps a block of the largest size afresh and unmaps it when freed, so only the
+            // pages that were charged are ever resident. Smaller blocks it keeps, for each thread,
+            // which spares a body of a common size from faulting in fresh pages.
+            let room = if expected > MAPPED_BYTES { MAX_BYTES } else { self.declared };
+            let more = room.saturating_sub(self.bytes.len());
+            self.bytes.try_reserve_exact(more).or(Err(RequestError::Busy))?;
         }
         self.bytes.extend_from_slice(piece);
         Ok(())
@@ -192,7 +195,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_body_of_unknown_length_has_the_same_limit() {
         let budget = Arc::default();
-        assert_eq!(length(&budget, mebibytes(40)).await, Ok(MAX_BYTES));
+        assert_eq!(length(&budget, mebibytes(40)).await, Ok(MAX_KEPT_BYTES));
         assert_eq!(length(&budget, mebibytes(41)).await, Err(RequestError::TooLarge));
         assert_eq!(budget.used(), 0);
     }
@@ -201,7 +204,7 @@ mod tests {
     async fn stalled_and_endlessly_slow_senders_time_out() {
         let steady = CHECK_EVERY / 2;
         for (body, limit) in
-            [(sender(0, steady, false), STALL_TIMEOUT), (sender(600, steady, true), TOTAL_TIMEOUT)]
+            [(sender(0, steady, false), STALL_TIMEOUT), (sender(125, steady, true), TOTAL_TIMEOUT)]
         {
             let started = Instant::now();
             assert_eq!(length(&Arc::default(), body).await, Err(RequestError::Timeout));
@@ -212,8 +215,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn huge_bodies_leave_room_for_smaller_ones() {
         let budget = Arc::<MemoryBudget>::default();
-        let _held = budget.read(mebibytes(40)).await;
-        assert_eq!(budget.used(), 40 << 20);
+        let _held = budget.read(mebibytes(8)).await;
+        assert_eq!(budget.used(), 8 << 20);
         assert_eq!(length(&budget, mebibytes(5)).await, Err(RequestError::Busy));
         assert_eq!(length(&budget, mebibytes(1)).await, Ok(1 << 20));
     }
@@ -221,15 +224,12 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn stalled_senders_give_up_their_memory_before_the_first_retry() {
         let budget = Arc::<MemoryBudget>::default();
-        for _ in 0..2 {
-            let budget = budget.clone();
-            let stalled = sender(15 * 16, Duration::ZERO, false);
-            tokio::spawn(async move { length(&budget, stalled).await });
-        }
+        let (shared, stalled) = (budget.clone(), sender(6 * 16, Duration::ZERO, false));
+        tokio::spawn(async move { length(&shared, stalled).await });
         sleep(Duration::from_secs(2)).await;
-        assert_eq!(budget.used(), 30 << 20, "a pause is allowed while memory is not short");
-        assert_eq!(length(&budget, mebibytes(36)).await, Err(RequestError::Busy));
+        assert_eq!(budget.used(), 6 << 20, "a pause is allowed while memory is not short");
+        assert_eq!(length(&budget, mebibytes(7)).await, Err(RequestError::Busy));
         sleep(Duration::from_secs(1)).await;
-        assert_eq!(length(&budget, mebibytes(36)).await, Ok(36 << 20));
+        assert_eq!(length(&budget, mebibytes(7)).await, Ok(7 << 20));
     }
 }

@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::rejection::{MAX_BYTES, RequestError};
+use super::rejection::RequestError;
+use crate::admission::MAX_KEPT_BYTES;
 use crate::cluster::lock;
 use crate::placement::Text;
 
@@ -21,10 +22,10 @@ pub const UNCHARGED_BYTES: usize = 32 << 10;
 /// Bodies above this share a pool of their own, with room for the largest. Only escapes can make a
 /// review of a storable object this large.
 pub const HUGE_BYTES: usize = 4 << 20;
-const HUGE_POOL_BYTES: usize = MAX_BYTES;
+const HUGE_POOL_BYTES: usize = MAX_KEPT_BYTES;
 
 /// The pool for the other bodies, of which one namespace's may take half.
-const POOL_BYTES: usize = 16 << 20;
+const POOL_BYTES: usize = 12 << 20;
 const NAMESPACE_BYTES: usize = POOL_BYTES / 2;
 
 /// The memory held by the bodies being read, decided or sent.
@@ -144,7 +145,7 @@ mod tests {
         let budget = Arc::<MemoryBudget>::default();
         let hold = |namespace: &str| budget.hold(vec![0; 1 << 20], || namespace.into());
         let flood: Vec<_> = (0..20).filter_map(|_| hold("tenant").ok()).collect();
-        assert_eq!(flood.len(), 8);
+        assert_eq!(flood.len(), 6);
         assert!(hold("other").is_ok());
         drop(flood);
         assert_eq!((budget.used(), lock(&budget.used).by_namespace.len()), (0, 0));

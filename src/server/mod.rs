@@ -13,6 +13,7 @@ mod scrape;
 mod shutdown;
 mod side_thread;
 mod source;
+mod unescape;
 mod webhook;
 
 use std::io;

@@ -9,12 +9,11 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use bytes::Bytes;
 
-use super::body::namespace_of;
 use super::budget::Held;
 use super::decide::{Attempt, DecisionEffort, OnMiss, decide};
 use super::rejection::{RequestError, explain_wrong_requests};
 use super::{App, log};
-use crate::admission::Hook;
+use crate::admission::{Hook, namespace_of};
 use crate::cluster::Fetched;
 
 /// A review within both of these is first tried on the thread that read it. The cost of parsing

@@ -83,7 +83,7 @@ fn stalled_senders_cannot_starve_the_budget() {
     let huge = review_of(36_000_000);
     assert_eq!(server.client().post("/mutate", &huge).status, 200, "a promise holds no memory");
 
-    let _hoards = [stall_after(19 << 20), stall_after(19 << 20)];
+    let _hoards = [stall_after(3 << 20), stall_after(4 << 20)];
     is_placed_in_the_end(&server, &huge);
     server.assert_peak_memory_fits();
 }
@@ -91,7 +91,9 @@ fn stalled_senders_cannot_starve_the_budget() {
 #[test]
 fn a_large_reply_counts_against_the_budget_until_it_is_read() {
     let folder = Folder::new();
-    let toleration = |n| json!({"key": format!("{n:060}"), "operator": "Exists"});
+    // Few, long entries fill the sockets quickly, well before usher gives up on the client.
+    let prefix = vec!["x".repeat(60); 4].join(".");
+    let toleration = |n| json!({"key": format!("{prefix}/{n:060}"), "value": "v".repeat(60)});
     let inject = json!({"tolerations": Vec::from_iter((0..1000).map(toleration))});
     let server = folder
         .serve_policies(&[policy("many", json!({"match": {"allPods": true}, "inject": inject}))]);
@@ -107,7 +109,7 @@ fn a_large_reply_counts_against_the_budget_until_it_is_read() {
     eventually("the server is stuck on a reply, which is charged", || {
         let before = answered();
         let is_charged = |_| server.metric("usher_buffered_bytes") > Some(patch as f64);
-        (0..20).all(is_charged) && answered() == before
+        (0..10).all(is_charged) && answered() == before
     });
     drop(client);
     eventually("the reply is dropped", || server.metric("usher_buffered_bytes") == Some(0.0));
