@@ -37,6 +37,9 @@ spec:
     - name: Accepted
       type: string
       jsonPath: ".status.conditions[0].status"
+    - name: Active
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -1610,20 +1613,20 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted or NodesMarked."
+                      description: "Accepted, Active or NodesMarked."
                     status:
                       type: string
-                      description: "For Accepted, True when the spec is in force."
+                      description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
+                      description: "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
                       description: "What is wrong, if anything is."
@@ -1673,6 +1676,9 @@ spec:
     - name: Accepted
       type: string
       jsonPath: ".status.conditions[0].status"
+    - name: Active
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -2864,20 +2870,20 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted or NodesMarked."
+                      description: "Accepted, Active or NodesMarked."
                     status:
                       type: string
-                      description: "For Accepted, True when the spec is in force."
+                      description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
+                      description: "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
                       description: "What is wrong, if anything is."

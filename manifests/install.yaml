@@ -37,6 +37,9 @@ spec:
     - name: Accepted
       type: string
       jsonPath: ".status.conditions[0].status"
+    - name: Active
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -1610,20 +1613,20 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted or NodesMarked."
+                      description: "Accepted, Active or NodesMarked."
                     status:
                       type: string
-                      description: "For Accepted, True when the spec is in force."
+                      description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
+                      description: "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
                       description: "What is wrong, if anything is."
@@ -1673,6 +1676,9 @@ spec:
     - name: Accepted
       type: string
       jsonPath: ".status.conditions[0].status"
+    - name: Active
+      type: string
+      jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -2864,20 +2870,20 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted or NodesMarked."
+                      description: "Accepted, Active or NodesMarked."
                     status:
                       type: string
-                      description: "For Accepted, True when the spec is in force."
+                      description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."
                     reason:
                       type: string
-                      description: "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
+                      description: "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy."
                     message:
                       type: string
                       description: "What is wrong, if anything is."
@@ -2956,8 +2962,13 @@ rules:
     verbs: [get, patch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [usher]
+    resourceNames: [usher, zzzz-usher]
     verbs: [get, list, watch, patch]
+  # Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, setting an owner needs this right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [zzzz-usher]
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -3090,6 +3101,7 @@ spec:
           args:
             - serve
             - --cluster
+            - --register
             - --namespace=usher-system
             - --listen=[::]:10250
             - --admin-listen=[::]:8080
@@ -3153,11 +3165,12 @@ metadata:
   annotations:
     # Without this, AKS exempts every namespace that carries the label control-plane.
     admissions.enforcer/disabled: "true"
+    placement.usher/settings: '{"failurePolicy":"Fail","namespace":"usher-system","namespaceSelector":{},"registration":"derived","timeoutSeconds":5}'
 webhooks:
   - name: pods.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
+    failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
     clientConfig:
@@ -3229,7 +3242,7 @@ webhooks:
   - name: daemonsets.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
+    failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
     clientConfig:
@@ -3306,6 +3319,17 @@ webhooks:
                   && entry.manager == request.options.fieldManager && 'f:spec' in entry.fieldsV1))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: zzzz-usher
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Without this, AKS exempts every namespace that carries the label control-plane.
+    admissions.enforcer/disabled: "true"
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: usher
@@ -3319,7 +3343,7 @@ webhooks:
   - name: check-pods.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
+    failurePolicy: Ignore
     timeoutSeconds: 5
     clientConfig:
       service:
@@ -3483,7 +3507,7 @@ webhooks:
   - name: changed-policies.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
+    failurePolicy: Ignore
     timeoutSeconds: 5
     clientConfig:
       service:

@@ -9,6 +9,7 @@ pub mod manifest;
 pub mod placement;
 pub mod policy;
 pub mod redact;
+pub mod registration;
 pub mod render;
 pub mod report;
 pub mod scheduler;

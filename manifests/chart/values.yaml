@@ -15,7 +15,12 @@ policies: []
 # The built-in arm64 policy.
 builtin: true
 
-# What happens to pods and DaemonSets outside the system namespaces, and to edits of policies, while
+# derived: usher writes its own webhook entries, so that the API server calls it only for the pods
+# that a policy could touch.
+# static: the chart's entries send it every pod, and usher changes nothing in them but caBundle.
+registration: derived
+
+# What happens to the pods and DaemonSets that a policy could touch, and to writes of policies, while
 # usher is down: Fail refuses them; Ignore admits them unplaced, onto reserved nodes too.
 failurePolicy: Fail
 timeoutSeconds: 5

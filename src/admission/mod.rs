@@ -20,6 +20,7 @@ mod workloads;
 pub use answer::{answer, answer_quickly, failure};
 pub use head::{MAX_KEPT_BYTES, namespace_of};
 pub use kinds::{Hook, PolicyEffect, RequestKind, ReviewOutcome};
+pub use ownership::LAST_APPLIED;
 pub use parse::{NotAReview, parse};
 pub use response::Answer;
 pub use review::{Missing, Review};

@@ -14,7 +14,7 @@ use crate::placement::{Metadata, Pod};
 use crate::workload::Kind;
 
 /// The annotation in which `kubectl apply` keeps the manifest.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// These commands save whatever they send in that annotation, if the object has it already.
 const RESAVING_COMMANDS: [&str; 2] = ["kubectl-create", "kubectl-replace"];

@@ -110,11 +110,9 @@ impl ServeArgs {
             }
             let keeps_certificate = given.is_none();
             let identity = given.unwrap_or_default();
-            let keep = keeps_certificate.then(|| identity.resolver.clone());
-            return Ok((
-                PolicySource::Cluster(self.cluster.start(settings, keep).await?),
-                identity,
-            ));
+            let watched =
+                self.cluster.start(settings, identity.resolver.clone(), keeps_certificate);
+            return Ok((PolicySource::Cluster(watched.await?), identity));
         }
         if paths.iter().any(|path| path == Path::new(STDIN)) {
             bail!("serve reloads its policies, so they cannot come from standard input");

@@ -8,6 +8,7 @@ use jiff::{Span, SpanRelativeTo};
 use super::options::KubeconfigChoice;
 use crate::cluster::{Watched, rotate_certificate};
 use crate::policy::Settings;
+use crate::registration::Configuration;
 use crate::tls::Resolver;
 
 /// Certificates are dated in whole seconds, and a renewal needs a few.
@@ -23,6 +24,11 @@ pub struct ClusterOptions {
     #[arg(long, env = "USHER_CLUSTER", value_parser = clap::builder::BoolishValueParser::new())]
     pub cluster: bool,
 
+    /// With --cluster, keep the webhook configurations' entries in step with the policies, as the
+    /// chart's settings on them say. The chart gives this flag
+    #[arg(long, env = "USHER_REGISTER", value_parser = clap::builder::BoolishValueParser::new())]
+    register: bool,
+
     #[command(flatten)]
     connection: KubeconfigChoice,
 
@@ -37,11 +43,12 @@ pub struct ClusterOptions {
 }
 
 impl ClusterOptions {
-    /// Starts following the cluster and, given a resolver, keeping a certificate in it.
+    /// Starts following the cluster and, if `keeps_certificate`, filling the resolver.
     pub async fn start(
         &self,
         settings: Settings,
-        keep: Option<Resolver>,
+        resolver: Resolver,
+        keeps_certificate: bool,
     ) -> anyhow::Result<Arc<Watched>> {
         let client = self.connection.connect().await?.client;
         // The watches get a thread of their own, so that no review waits while a large object is
@@ -49,10 +56,19 @@ impl ClusterOptions {
         let mut watches = tokio::runtime::Builder::new_multi_thread();
         let watches = watches.worker_threads(1).thread_name("watches").enable_all().build()?;
         let _on_watches_thread = Box::leak(Box::new(watches)).enter();
-        if let Some(resolver) = keep {
-            rotate_certificate(&client, &self.namespace, self.certificate_lifetime, resolver);
+        if keeps_certificate {
+            let mut configurations = Configuration::ALL.to_vec();
+            configurations.retain(|it| self.register || *it != Configuration::Late);
+            let lifetime = self.certificate_lifetime;
+            rotate_certificate(
+                &client,
+                &self.namespace,
+                lifetime,
+                resolver.clone(),
+                &configurations,
+            );
         }
-        Ok(Watched::start(&client, settings))
+        Ok(Watched::start(&client, settings, self.register.then_some(resolver)))
     }
 }
 

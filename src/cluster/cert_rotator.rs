@@ -17,7 +17,8 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::NAME;
-use super::watch::{LastSync, Store, Watch};
+use super::watch::{LastSync, Watch};
+use crate::registration::Configuration;
 use crate::tls::rotation::{ObservedCertificates, Rotation, RotationStep, StoredCertificate};
 use crate::tls::{Certificate, Pair, Resolver};
 
@@ -33,19 +34,20 @@ pub fn rotate_certificate(
     namespace: &str,
     lifetime: Duration,
     resolver: Resolver,
+    configurations: &[Configuration],
 ) {
-    let configurations = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
     let rotator = CertRotator {
         secrets: Api::namespaced(client.clone(), namespace),
-        configurations: configurations.map(|kind| {
-            let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind);
-            Api::all_with(client.clone(), &ApiResource::from_gvk(&kind))
-        }),
+        configurations: Vec::from_iter(configurations.iter().map(|it| {
+            let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", it.kind());
+            (Api::all_with(client.clone(), &ApiResource::from_gvk(&kind)), it.name())
+        })),
         rotation: Rotation::new(format!("{NAME}.{namespace}.svc"), lifetime),
         resolver,
     };
     let changed = Arc::new(Notify::new());
-    let configurations = rotator.configurations.iter().map(|api| (api.resource_url(), NAME));
+    let configurations =
+        rotator.configurations.iter().map(|(api, name)| (api.resource_url(), *name));
     for (path, name) in configurations.chain([(rotator.secrets.resource_url(), SECRET)]) {
         let (client, store, last_sync) = (client.clone(), changed.clone(), LastSync::default());
         tokio::spawn(Watch { client, path: path.into(), only: Some(name), store, last_sync }.run());
@@ -53,31 +55,9 @@ pub fn rotate_certificate(
     tokio::spawn(rotator.run(changed));
 }
 
-/// The rotator's watches only wake it.
-impl Store for Arc<Notify> {
-    type List = ();
-
-    fn add_to_list(&self, (): &mut (), _: &str) -> serde_json::Result<()> {
-        Ok(())
-    }
-
-    fn replace(&self, (): ()) {
-        self.notify_one();
-    }
-
-    fn put(&self, _: &str) -> serde_json::Result<()> {
-        self.notify_one();
-        Ok(())
-    }
-
-    fn remove(&self, json: &str) -> serde_json::Result<()> {
-        self.put(json)
-    }
-}
-
 struct CertRotator {
     secrets: Api<Secret>,
-    configurations: [Api<DynamicObject>; 2],
+    configurations: Vec<(Api<DynamicObject>, &'static str)>,
     rotation: Rotation,
     resolver: Resolver,
 }
@@ -103,8 +83,8 @@ impl CertRotator {
         // The Secret is read last, so a bundle older than another replica's can never be published:
         // that replica's write would have changed the configuration since it was read here.
         let mut configurations = Vec::new();
-        for api in &self.configurations {
-            configurations.extend(api.get_opt(NAME).await?.map(|found| (api, found)));
+        for (api, name) in &self.configurations {
+            configurations.extend(api.get_opt(name).await?.map(|found| (api, found)));
         }
         let secret = self.secrets.get_opt(SECRET).await?;
 
@@ -176,7 +156,7 @@ async fn publish(
     if !changes.is_empty() {
         let metadata = json!({"resourceVersion": configuration.resource_version()});
         let patch = Patch::Strategic(json!({"metadata": metadata, "webhooks": changes}));
-        api.patch(NAME, &super::patch_params(), &patch).await?;
+        api.patch(&configuration.name_any(), &super::patch_params(), &patch).await?;
         tracing::info!(path = api.resource_url(), "wrote caBundle");
     }
     Ok(())

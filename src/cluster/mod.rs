@@ -13,11 +13,13 @@ mod page;
 mod policies;
 mod proxy;
 pub mod read;
+mod registrar;
 mod status;
 mod status_queue;
 mod stored_policy;
 mod watch;
 mod watched;
+mod webhook_configuration;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -27,7 +29,7 @@ use kube::api::PatchParams;
 pub use lookup::Fetched;
 pub use watched::{Health, Watched};
 
-/// The name of the Service and of both webhook configurations.
+/// The name of the Service, and of usher as a field manager.
 const NAME: &str = "usher";
 
 /// Takes a lock even if it is poisoned, which is safe as no holder leaves its data half changed.

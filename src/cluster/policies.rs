@@ -48,9 +48,11 @@ pub(super) struct PolicyEntry {
     is_valid: bool,
     pub over_quota: Option<QuotaExceeded>,
     /// Dropped while it is over the quota. When room is made, it is fetched again with its status.
-    policy: Option<Arc<Policy>>,
+    pub policy: Option<Arc<Policy>>,
     /// What its status says of its present generation.
     reported: Option<AcceptedReason>,
+    /// Whether its status says that its present generation is active.
+    pub reported_active: Option<bool>,
     /// What its status says of partly marked nodes.
     pub reported_nodes: Option<Box<str>>,
 }
@@ -62,7 +64,9 @@ impl PolicyEntry {
 
     /// Whether the object must be fetched: to write its status, or to put it back in force.
     pub fn needs_sync(&self) -> bool {
-        self.reported != Some(self.reason()) || self.lacks_policy()
+        self.reported != Some(self.reason())
+            || self.reported_active.is_none()
+            || self.lacks_policy()
     }
 
     fn lacks_policy(&self) -> bool {
@@ -160,6 +164,7 @@ impl Policies {
             over_quota: None,
             policy: judgement.in_force.map(share),
             reported: stored::reported_reason(&object.object),
+            reported_active: stored::reported_active(&object.object),
             reported_nodes: stored::reported_nodes(&object.object)
                 .filter(|_| id.namespace.is_none())
                 .map(Box::from),

@@ -12,10 +12,12 @@ use kube::Client;
 use kube::api::Patch;
 use kube::core::Request;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use tokio::time::{interval, sleep, timeout};
 
 use super::lock;
 use super::policies::{Policies, PolicyEntry};
+use super::registrar::Registered;
 use super::stored_policy::StoredPolicy;
 use crate::policy::stored::{self, Findings};
 use crate::policy::{API_VERSION, PolicyId, Scope, crd};
@@ -24,6 +26,8 @@ use crate::policy::{API_VERSION, PolicyId, Scope, crd};
 const PAUSE: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const RETRY_EVERY: Duration = Duration::from_secs(10);
+/// How long a status waits for its policy to be registered, so that one write says both.
+const REGISTRATION_WAIT: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// For each reservation with partly marked nodes, the message that names them.
@@ -32,6 +36,7 @@ pub(super) type NodeWarnings = HashMap<PolicyId, String>;
 pub(super) struct StatusWriter {
     client: Client,
     policies: Arc<Policies>,
+    registered: watch::Sender<Registered>,
     /// `None` until the nodes have been checked. Until then, what a status says of them stays.
     node_warnings: Mutex<Option<NodeWarnings>>,
 }
@@ -44,8 +49,12 @@ enum Synced {
 }
 
 impl StatusWriter {
-    pub fn new(client: Client, policies: Arc<Policies>) -> Self {
-        Self { client, policies, node_warnings: Mutex::default() }
+    pub fn new(
+        client: Client,
+        policies: Arc<Policies>,
+        registered: watch::Sender<Registered>,
+    ) -> Self {
+        Self { client, policies, registered, node_warnings: Mutex::default() }
     }
 
     /// Queues the policies whose warning has changed. Another replica's write queues nothing, so two
@@ -64,9 +73,15 @@ impl StatusWriter {
 
     pub async fn run(self: Arc<Self>) {
         let (mut to_retry, mut retry) = (HashSet::default(), interval(RETRY_EVERY));
+        let mut registered = self.registered.subscribe();
         loop {
             let id = tokio::select! {
                 id = self.policies.statuses.next() => id,
+                Ok(()) = registered.changed() => {
+                    let is_outdated = |it: &PolicyEntry| it.reported_active == Some(!self.is_active(it));
+                    self.policies.statuses.push_backlog(self.policies.ids_where(is_outdated));
+                    continue;
+                }
                 _ = retry.tick() => {
                     self.policies.statuses.push_backlog(to_retry.drain());
                     continue;
@@ -75,10 +90,17 @@ impl StatusWriter {
             // Another replica may have written it meanwhile.
             let is_due = |entry: &PolicyEntry| {
                 entry.needs_sync()
+                    || entry.reported_active != Some(self.is_active(entry))
                     || self.node_warning(&id, entry).as_deref() != entry.reported_nodes.as_deref()
             };
-            if !self.policies.entry(&id).is_some_and(|entry| is_due(&entry)) {
-                continue;
+            let Some(entry) = self.policies.entry(&id).filter(is_due) else { continue };
+            if let Some(policy) = &entry.policy {
+                let is_settled = |it: &Registered| {
+                    matches!(it, Registered::Unknown) || it.covers(policy).is_some()
+                };
+                let _ =
+                    timeout(REGISTRATION_WAIT, self.registered.subscribe().wait_for(is_settled))
+                        .await;
             }
             let pause = match async { timeout(DEADLINE, self.sync(&id)).await? }.await {
                 Ok(Synced::Done) => PAUSE,
@@ -95,6 +117,12 @@ impl StatusWriter {
             };
             sleep(pause).await;
         }
+    }
+
+    /// A replica that lags leaves the status as it is, so that two do not take turns to change it.
+    fn is_active(&self, entry: &PolicyEntry) -> bool {
+        let Some(policy) = &entry.policy else { return false };
+        self.registered.borrow().covers(policy).or(entry.reported_active).unwrap_or(false)
     }
 
     fn node_warning(&self, id: &PolicyId, entry: &PolicyEntry) -> Option<String> {
@@ -128,6 +156,7 @@ impl StatusWriter {
             let findings = Findings {
                 judgement: &judgement,
                 over_quota: entry.over_quota,
+                is_active: self.is_active(&entry),
                 partly_marked_nodes: nodes.as_deref(),
                 copy_spec,
             };

@@ -50,6 +50,28 @@ pub(super) trait Store: Send + Sync + 'static {
     }
 }
 
+/// Keeps nothing, and only wakes a task that reads for itself.
+impl Store for Arc<tokio::sync::Notify> {
+    type List = ();
+
+    fn add_to_list(&self, (): &mut (), _: &str) -> serde_json::Result<()> {
+        Ok(())
+    }
+
+    fn replace(&self, (): ()) {
+        self.notify_one();
+    }
+
+    fn put(&self, _: &str) -> serde_json::Result<()> {
+        self.notify_one();
+        Ok(())
+    }
+
+    fn remove(&self, json: &str) -> serde_json::Result<()> {
+        self.put(json)
+    }
+}
+
 /// When a watch last heard from the API server. It is unset until the first list is complete.
 #[derive(Clone, Default)]
 pub(super) struct LastSync(Arc<OnceLock<Mutex<Instant>>>);

@@ -5,18 +5,20 @@ use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use kube::Client;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::lookup::{Fetched, Lookup};
 use super::node_warnings;
 use super::objects::{Cached, Objects};
 use super::policies::Policies;
+use super::registrar::{Registered, Registrar};
 use super::status::{StatusWriter, collection};
 use super::watch::{LastSync, Store, Watch};
 use crate::admission::Missing;
 use crate::policy::{PolicySet, Scope, Settings, crd};
 use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::tls::Resolver;
 
 /// The cluster's policies, namespaces and nodes. While the API server is out of reach, they stay as
 /// they last were.
@@ -44,7 +46,8 @@ pub struct Health {
 
 impl Watched {
     /// Starts the watches and the writing of status, as tasks that last as long as the runtime.
-    pub fn start(client: &Client, settings: Settings) -> Arc<Self> {
+    /// With `register`, it also registers the webhooks once that resolver has a certificate.
+    pub fn start(client: &Client, settings: Settings, register: Option<Resolver>) -> Arc<Self> {
         let (policies, state) = Default::default();
         let lookup = Lookup::new(client.clone());
         let mut this = Self { policies, state, last_syncs: Vec::new(), lookup };
@@ -52,23 +55,37 @@ impl Watched {
         this.watch_objects::<Node>(client);
         this.watch_objects::<RuntimeClass>(client);
 
-        let changed = Arc::new(Notify::new());
+        let (changed, rebuilt) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
+        let at_first =
+            if register.is_some() { Registered::Unknown } else { Registered::Everything };
+        let registered = watch::Sender::new(at_first);
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
         let mut start = |scope, kind: &Arc<Policies>| {
             this.watch(client, crd::plural(scope), collection(scope, None), kind.clone());
-            let writer = Arc::new(StatusWriter::new(client.clone(), kind.clone()));
+            let writer =
+                Arc::new(StatusWriter::new(client.clone(), kind.clone(), registered.clone()));
             tokio::spawn(writer.clone().run());
             writer
         };
         let [cluster_wide, namespaced] = &kinds;
         let writer = start(Scope::Cluster, cluster_wide);
         start(Scope::Namespaced, namespaced);
-        tokio::spawn(rebuild(kinds, changed, Arc::new(settings), this.policies.clone()));
+        tokio::spawn(rebuild(
+            kinds,
+            changed,
+            rebuilt.clone(),
+            Arc::new(settings),
+            this.policies.clone(),
+        ));
 
         let this = Arc::new(this);
         let watched = this.clone();
         let current = move || Some((watched.policies()?, watched.state()));
-        tokio::spawn(node_warnings::keep_current(writer, current));
+        tokio::spawn(node_warnings::keep_current(writer, current.clone()));
+        if let Some(resolver) = register {
+            let when_ready = move || current().filter(|_| resolver.current().is_some());
+            tokio::spawn(Registrar::new(client.clone(), registered).run(rebuilt, when_ready));
+        }
         this
     }
 
@@ -115,6 +132,7 @@ impl Watched {
 async fn rebuild(
     kinds: [Arc<Policies>; 2],
     changed: Arc<Notify>,
+    rebuilt: Arc<Notify>,
     settings: Arc<Settings>,
     current: Arc<ArcSwapOption<Built>>,
 ) {
@@ -129,6 +147,7 @@ async fn rebuild(
             }
         };
         let _ = tokio::task::spawn_blocking(build).await;
+        rebuilt.notify_one();
         // However fast policies change, this takes at most a quarter of a core.
         sleep(Duration::from_millis(250).min(started.elapsed() * 3)).await;
     }

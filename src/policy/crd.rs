@@ -117,20 +117,20 @@ fn children(schema: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value>
 
 fn status_schema() -> Value {
     let text = |description: &str| json!({"type": "string", "description": description});
-    let reason = "Valid means that the spec is in force. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy.";
+    let reason = "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy.";
     let generation = "The metadata.generation of the spec that usher checked.";
     json!({
         "description": "Whether usher accepted the policy. usher writes this field.",
         "type": "object",
         "properties": {
             "conditions": {
-                "description": "The first condition is Accepted. NodesMarked follows it while a reserved node lacks its label or its taint.",
+                "description": "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint.",
                 "type": "array",
                 "items": {
                     "type": "object",
                     "properties": {
-                        "type": text("Accepted or NodesMarked."),
-                        "status": text("For Accepted, True when the spec is in force."),
+                        "type": text("Accepted, Active or NodesMarked."),
+                        "status": text("Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."),
                         "reason": text(reason),
                         "message": text("What is wrong, if anything is."),
                         "observedGeneration": {"type": "integer", "description": generation},
@@ -157,6 +157,7 @@ fn columns(scope: Scope) -> Vec<Value> {
         column("On-Conflict", "string", ".spec.onConflict"),
         column("Priority", "integer", ".spec.priority"),
         column("Accepted", "string", ".status.conditions[0].status"),
+        column("Active", "string", r#".status.conditions[?(@.type=="Active")].status"#),
         column("Age", "date", ".metadata.creationTimestamp"),
     ];
     if scope == Scope::Cluster {

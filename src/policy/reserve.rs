@@ -89,7 +89,8 @@ impl LabelOrTaint {
         }
     }
 
-    fn is_per_namespace(&self) -> bool {
+    /// Whether each namespace has a value of its own.
+    pub fn is_per_namespace(&self) -> bool {
         matches!(self.value, ReservedValue::PerNamespace(_))
     }
 

@@ -98,6 +98,12 @@ impl PolicySet {
         &self.ranked
     }
 
+    /// Whether the set has this very version of a policy.
+    pub fn contains(&self, policy: &Arc<Policy>) -> bool {
+        let at = self.ranked.partition_point(|own| own.rank() < policy.rank());
+        self.ranked.iter().skip(at).take(2).any(|own| Arc::ptr_eq(own, policy))
+    }
+
     /// The reservations of all the policies.
     pub fn pools(&self) -> &Pools {
         &self.pools

@@ -16,6 +16,9 @@ const ERRORS_SHOWN: usize = 10;
 /// The type of the condition that is present, and false, while a reservation has partly marked nodes.
 const NODES_MARKED: &str = "NodesMarked";
 
+/// The type of the condition that says whether the API server sends usher the policy's pods.
+const ACTIVE: &str = "Active";
+
 /// What usher makes of one stored policy.
 #[derive(Debug)]
 pub struct Judgement {
@@ -95,9 +98,17 @@ impl AcceptedReason {
 
 /// What a policy's status says of its present generation.
 pub fn reported_reason(object: &Value) -> Option<AcceptedReason> {
-    let accepted = condition(object, "Accepted")?;
-    let is_current = accepted.get("observedGeneration") == object.pointer("/metadata/generation");
-    AcceptedReason::deserialize(accepted.get("reason")?).ok().filter(|_| is_current)
+    AcceptedReason::deserialize(current_condition(object, "Accepted")?.get("reason")?).ok()
+}
+
+/// Whether a policy's status says that its present generation is active.
+pub fn reported_active(object: &Value) -> Option<bool> {
+    Some(text_at(current_condition(object, ACTIVE)?, "/status") == Some("True"))
+}
+
+fn current_condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    let generation = object.pointer("/metadata/generation");
+    condition(object, kind).filter(|condition| condition.get("observedGeneration") == generation)
 }
 
 /// The message with which a policy's status names partly marked nodes.
@@ -116,6 +127,8 @@ pub struct Findings<'a> {
     pub judgement: &'a Judgement,
     /// Why its namespace has no room for it.
     pub over_quota: Option<QuotaExceeded>,
+    /// Whether it is in force, and the API server has been told to send its pods.
+    pub is_active: bool,
     /// A message that names the nodes with only its reserved label or only its reserved taint.
     pub partly_marked_nodes: Option<&'a str>,
     /// False if the object would be too large to store with a copy of its spec.
@@ -124,11 +137,14 @@ pub struct Findings<'a> {
 
 /// The status that `object` should have, or `None` if it has it. `now` is an RFC 3339 time.
 pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Value> {
-    let &Findings { judgement, over_quota, partly_marked_nodes, copy_spec } = findings;
+    let &Findings { judgement, over_quota, is_active, partly_marked_nodes, copy_spec } = findings;
     let Judgement { in_force, error } = judgement;
     let reason = AcceptedReason::of(error.is_none(), in_force.is_some(), over_quota.is_some());
     // Not the message, which two versions of usher would take turns to reword during an upgrade.
-    if reported_reason(object) == Some(reason) && reported_nodes(object) == partly_marked_nodes {
+    if reported_reason(object) == Some(reason)
+        && reported_active(object) == Some(is_active)
+        && reported_nodes(object) == partly_marked_nodes
+    {
         return None;
     }
     // Without the copy, the last valid spec of an invalid edit would be lost.
@@ -137,8 +153,8 @@ pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Valu
         (Some(cause), ..) => format!("The policy is not applied: {cause}"),
         (_, Some(error), Some(_)) => format!("The last valid spec stays in force: {error}"),
         (_, Some(error), None) => format!("The policy is not applied: {error}"),
-        (_, None, _) if copy_spec => "The policy is in force.".into(),
-        (_, None, _) => "The policy is in force. It is too large for its status to hold a copy of \
+        (_, None, _) if copy_spec => "The policy is valid.".into(),
+        (_, None, _) => "The policy is valid. It is too large for its status to hold a copy of \
             its spec, so it would stop being applied if an invalid edit were stored."
             .into(),
     };
@@ -156,9 +172,24 @@ pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Valu
     };
     let accepted =
         new_condition("Accepted", reason == AcceptedReason::Valid, json!(reason), &message);
+    let (active_reason, active_message) =
+        match (is_active, in_force.is_some() && over_quota.is_none()) {
+            (true, _) => {
+                ("Registered", "The API server has been told to send usher this policy's pods.")
+            }
+            (false, true) => (
+                "NotRegistered",
+                "The API server has not been told to send usher this policy's pods. \
+            If that lasts, check that usher's webhook configurations exist, and read its log.",
+            ),
+            (false, false) => {
+                ("NotAccepted", "The policy is not applied. The condition Accepted says why.")
+            }
+        };
+    let active = new_condition(ACTIVE, is_active, active_reason.into(), active_message);
     let nodes = partly_marked_nodes
         .map(|message| new_condition(NODES_MARKED, false, "PartlyMarkedNodes".into(), message));
-    let conditions: Vec<_> = [accepted].into_iter().chain(nodes).collect();
+    let conditions: Vec<_> = [accepted, active].into_iter().chain(nodes).collect();
     let spec = object.pointer(if error.is_none() { "/spec" } else { "/status/acceptedSpec" });
     Some(match spec.filter(|_| copy_spec) {
         Some(spec) => json!({"conditions": conditions, "acceptedSpec": spec}),
@@ -182,8 +213,13 @@ mod tests {
     /// Writes the status, checks that it then needs no write, and gives the policy in force.
     fn settle(object: &mut Value, now: &str) -> Option<Policy> {
         let judgement = &judge(object);
-        let findings =
-            Findings { judgement, over_quota: None, partly_marked_nodes: None, copy_spec: true };
+        let findings = Findings {
+            judgement,
+            over_quota: None,
+            is_active: true,
+            partly_marked_nodes: None,
+            copy_spec: true,
+        };
         let status = |object: &Value| new_status(object, &findings, now);
         object["status"] = status(object).unwrap();
         assert_eq!(status(object), None);

@@ -66,9 +66,14 @@ impl SystemNamespaces {
         Self { extra: globs(extra), ..self }
     }
 
+    /// Every name and glob.
+    pub fn globs(&self) -> impl Iterator<Item = &Glob> {
+        self.listed.iter().chain(&self.extra)
+    }
+
     /// Whether this is a system namespace.
     pub fn contains(&self, namespace: &str) -> bool {
-        self.listed.iter().chain(&self.extra).any(|glob| glob.matches(namespace))
+        self.globs().any(|glob| glob.matches(namespace))
     }
 
     /// Whether this is a system namespace only because its name is on usher's default list, which
@@ -89,7 +94,7 @@ impl Default for SystemNamespaces {
 
 impl fmt::Display for SystemNamespaces {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let all: Vec<&str> = self.listed.iter().chain(&self.extra).map(Glob::as_str).collect();
+        let all: Vec<&str> = self.globs().map(Glob::as_str).collect();
         f.write_str(&all.join(","))
     }
 }

@@ -24,6 +24,11 @@ const CONTROLLER_LABELS: [&str; 11] = [
     "controller-uid",
 ];
 
+/// Whether a controller adds this label to its pods, so that their template lacks it.
+pub fn is_controller_label(key: &str) -> bool {
+    CONTROLLER_LABELS.contains(&key)
+}
+
 /// What a person would call the pod's owner. It is the same for every replica, revision and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Workload<'a> {

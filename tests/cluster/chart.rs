@@ -72,14 +72,16 @@ fn usher_is_told_of_every_system_namespace_and_never_sent_its_own() {
 }
 
 #[test]
-fn only_pods_daemon_sets_and_policy_edits_fail_closed() {
+fn only_static_entries_for_pods_daemon_sets_and_policy_edits_fail_closed() {
     let closed = |args: &[&str]| -> Vec<String> {
         let objects = render(args);
         let closed = webhooks(&objects).into_iter().filter(|it| it["failurePolicy"] != "Ignore");
         closed.map(|it| text(&it["name"]).replace(".placement.usher", "")).collect()
     };
-    assert_eq!(closed(&[]), ["pods", "daemonsets", "check-pods", "changed-policies"]);
-    assert_eq!(closed(&["--set=failurePolicy=Ignore"]), [""; 0]);
+    let fixed = "--set=registration=static";
+    assert_eq!(closed(&[fixed]), ["pods", "daemonsets", "check-pods", "changed-policies"]);
+    assert_eq!(closed(&[fixed, "--set=failurePolicy=Ignore"]), [""; 0]);
+    assert_eq!(closed(&[]), [""; 0], "a first install that never starts must stop nothing");
 }
 
 #[test]
@@ -102,7 +104,14 @@ fn with_cert_manager_usher_mounts_its_certificate_and_may_touch_no_secret() {
         assert_eq!(annotations["cert-manager.io/inject-ca-from"], "admission/usher");
     }
     let rules: Vec<_> = objects.iter().map(|it| it["rules"].to_string()).collect();
-    assert!(!rules.concat().contains("secrets") && !rules.concat().contains("webhookconfig"));
+    assert!(!rules.concat().contains("secrets"));
+    let fixed = render(&["--set=tls.mode=certManager,registration=static"]);
+    let rules = fixed.iter().flat_map(|it| items(&it["rules"]));
+    let on_webhooks = rules.filter(|it| it["apiGroups"][0] == "admissionregistration.k8s.io");
+    assert_eq!(
+        Vec::from_iter(on_webhooks.map(|it| &it["verbs"])),
+        [&json!(["get", "list", "watch"])]
+    );
 }
 
 #[test]

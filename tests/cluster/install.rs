@@ -29,16 +29,14 @@ fn life_cycle(helm: &str, namespace: &str) {
     };
     api.create_namespace("shop", &[]);
     deploy("install", "old");
+    shop_pod_gets(api, Value::Null);
     let mut usher = Usher::attach(&plane, namespace);
     usher.scale(1);
     shop_pod_gets(api, json!({"pool": "old"}));
 
     let own = merged(pin("mine"), json!({"mode": "Audit"}));
     let own = api.create(&cluster_policy("own", own));
-    let hooks = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/usher";
-    let before = api.get(hooks);
     deploy("upgrade", "new");
-    assert_eq!(api.get(hooks)["metadata"]["generation"], before["metadata"]["generation"]);
     shop_pod_gets(api, json!({"pool": "new"}));
 
     plane.command(helm, &["uninstall", "usher", "-n", namespace]).ok();
@@ -84,8 +82,8 @@ fn install_yaml_gives_a_restricted_usher_with_few_rights() {
     assert!(explained.contains("nvidia.com/gpu"), "{explained}");
     eventually("kubectl get shows defaults and the verdict", || {
         let table = plane.kubectl(&["get", "usher", "--no-headers"]).ok();
-        let row: Vec<_> = table.split_whitespace().skip(1).take(4).collect();
-        if row == ["Enforce", "Deny", "0", "True"] { Ok(()) } else { Err(table) }
+        let row: Vec<_> = table.split_whitespace().skip(1).take(5).collect();
+        if row == ["Enforce", "Deny", "0", "True", "True"] { Ok(()) } else { Err(table) }
     });
 
     let account = plane.as_service_account("usher-system", "usher");

@@ -34,6 +34,7 @@ mod pipelines;
 mod plan;
 mod plan_page;
 mod random;
+mod registration;
 mod rollout;
 mod scheduler;
 mod shared;

@@ -19,8 +19,7 @@ fn with_usher_down_only_what_it_must_judge_is_refused() {
     for name in ["shop", "openshift-dns", "not-kube-system", "kube-system-2"] {
         api.create_namespace(name, &[]);
     }
-    let spec =
-        json!({"match": {"namespaces": ["shop"]}, "inject": {"nodeSelector": {"pool": "a"}}});
+    let spec = json!({"match": {"allPods": true}, "inject": {"nodeSelector": {"pool": "a"}}});
     let policy = cluster_policy("shop", spec.clone());
     usher.apply([&policy]);
     // With no node yet, the Job's pod waits out the rest of usher's life.
@@ -62,12 +61,14 @@ fn with_usher_down_only_what_it_must_judge_is_refused() {
     api.delete(&path_of(&job));
     eventually("its pod goes", || api.list("/api/v1/namespaces/shop/pods").is_empty());
     api.create(&workload("Deployment", "shop", "web", json!({})));
-    api.delete(&path_of(&api.create(&cluster_policy("new", spec))));
+    assert_closed(api.try_create(&cluster_policy("new", spec)));
+    api.delete(&path_of(&policy));
 }
 
 #[test]
 fn each_way_out_lets_pods_in_and_can_be_undone() {
-    let plane = ControlPlane::builder().api_only().start();
+    // The garbage collector deletes the third configuration.
+    let plane = ControlPlane::builder().scheduler(false).kubelet(false).start();
     let spec =
         json!({"match": {"namespaces": ["shop"]}, "inject": {"nodeSelector": {"pool": "a"}}});
     let policies = format!("policies={}", json!([{"name": "shop", "spec": spec}]));
@@ -89,13 +90,18 @@ fn each_way_out_lets_pods_in_and_can_be_undone() {
             ])
             .ok();
     };
+    let hooks = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+    upgrade("failurePolicy=Ignore");
+    eventually("usher has applied it", || {
+        !api.get(&format!("{hooks}/usher"))["webhooks"].to_string().contains("Fail")
+    });
+    usher.sync();
+    usher.scale(0);
+    create().ok();
+    upgrade("failurePolicy=Fail");
+    usher.scale(1);
     usher.scale(0);
     assert_closed(create());
-
-    upgrade("failurePolicy=Ignore");
-    eventually("pods are admitted", || create().result());
-    upgrade("failurePolicy=Fail");
-    eventually("pods are refused again", || !create().is_ok());
 
     plane
         .kubectl(&[
@@ -105,6 +111,9 @@ fn each_way_out_lets_pods_in_and_can_be_undone() {
         ])
         .ok();
     eventually("pods are admitted", || create().result());
+    eventually("the third configuration goes too", || {
+        api.try_get(&format!("{hooks}/zzzz-usher")).code == 404
+    });
     usher.spawn_replica(&[]).wait_until_ready();
     upgrade("failurePolicy=Fail");
     usher.wait_until_admitting();

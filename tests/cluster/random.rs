@@ -95,7 +95,7 @@ impl Case {
 
 /// Only /mutate may refuse: not the API server's validation, and not /validate after it.
 fn admitted(reply: Reply, webhook: &str) -> Result<Option<Value>, String> {
-    let refusal = format!(r#"admission webhook "{webhook}.placement.usher" denied"#);
+    let refusal = format!(r#"admission webhook "{webhook}-"#);
     if reply.code == 403 && reply.message().starts_with(&refusal) {
         Ok(None)
     } else {

@@ -197,7 +197,7 @@ impl Admin<'_> {
         );
         let stripped = pod(self.namespace, "stripped", aimed());
         eventually("the other webhook is called", || {
-            self.api.dry_run(&stripped).message().contains(r#""check-pods.placement.usher" denied"#)
+            self.api.dry_run(&stripped).message().contains(r#"admission webhook "check-pods"#)
         });
         mentions(&self.api.try_create(&stripped).denied(), &["tenant-pools"]);
     }

@@ -311,7 +311,7 @@ fn a_reservations_status_names_partly_marked_nodes_until_they_are_mended() {
     let spec =
         json!({"match": {"namespaces": ["ml"]}, "reserve": {"label": label, "taint": taint}});
     let policy = api.create(&cluster_policy("gpu", spec));
-    let warning = || api.get(&path_of(&policy))["status"]["conditions"][1].clone();
+    let warning = || api.get(&path_of(&policy))["status"]["conditions"][2].clone();
 
     eventually("the nodes are named", || warning()["type"] == "NodesMarked");
     let message = warning()["message"].to_string();

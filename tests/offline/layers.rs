@@ -8,9 +8,9 @@ use source::{ModulePath, SOURCES, Source};
 
 /// A module may import only from those before it.
 #[rustfmt::skip]
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "redact", "yaml", "placement", "workload", "policy", "state", "engine", "manifest", "scheduler",
-    "admission", "report", "render", "files", "tls", "cluster", "server", "cli",
+    "admission", "registration", "report", "render", "files", "tls", "cluster", "server", "cli",
 ];
 const LAST_PURE_LAYER: &str = "render";
 

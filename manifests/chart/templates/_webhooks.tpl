@@ -1,7 +1,7 @@
 {{/* Parts that the webhooks share. */}}
 
+{{/* All of a configuration's metadata but its name. The annotations come last, so more can follow. */}}
 {{- define "usher.webhookMetadata" -}}
-name: usher
 labels:
   {{- include "usher.labels" . | nindent 2 }}
 annotations:
@@ -18,7 +18,8 @@ annotations:
 {{- $selector := ternary dict ($values.namespaceSelector | default dict) (.everywhere | default false) -}}
 admissionReviewVersions: [v1]
 sideEffects: None
-failurePolicy: {{ if .open }}Ignore{{ else }}{{ $values.failurePolicy }}{{ end }}
+{{- /* Unless registration is static, these entries only last until usher has written its own. */}}
+failurePolicy: {{ if or .open (ne (toString $values.registration) "static") }}Ignore{{ else }}{{ $values.failurePolicy }}{{ end }}
 timeoutSeconds: {{ if .open }}{{ min 2 $values.timeoutSeconds }}{{ else }}{{ $values.timeoutSeconds }}{{ end }}
 {{- if eq .path "/mutate" }}
 reinvocationPolicy: IfNeeded

@@ -41,6 +41,7 @@ spec:
           args:
             - serve
             - --cluster
+            - --register
             - --namespace={{ .Release.Namespace }}
             - --listen=[::]:{{ $ports.webhook }}
             - --admin-listen=[::]:{{ $ports.metrics }}

@@ -1,4 +1,5 @@
-{{- $managed := eq .Values.tls.mode "managed" -}}
+{{- $managed := eq .Values.tls.mode "managed" }}
+{{- $derived := ne (toString .Values.registration) "static" -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -23,11 +24,16 @@ rules:
   - apiGroups: [placement.usher]
     resources: [clusterusherpolicies/status, usherpolicies/status]
     verbs: [get, patch]
-  {{- if $managed }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [usher]
-    verbs: [get, list, watch, patch]
+    resourceNames: [usher, zzzz-usher]
+    verbs: [get, list, watch{{ if or $managed $derived }}, patch{{ end }}]
+  {{- if $derived }}
+  # Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, setting an owner needs this right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [zzzz-usher]
+    verbs: [delete]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,7 +1,11 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  name: usher
   {{- include "usher.webhookMetadata" . | nindent 2 }}
+    {{- $settings := dict "namespace" .Release.Namespace "registration" (.Values.registration | default "derived") }}
+    {{- $_ := set $settings "namespaceSelector" (.Values.namespaceSelector | default dict) }}
+    placement.usher/settings: {{ pick .Values "failurePolicy" "timeoutSeconds" | merge $settings | toJson | squote }}
 webhooks:
   - name: pods.placement.usher
     {{- include "usher.podWebhook" (dict "root" . "path" "/mutate") | nindent 4 }}
@@ -11,10 +15,20 @@ webhooks:
     {{- include "usher.daemonSetWebhook" (dict "root" . "path" "/mutate") | nindent 4 }}
   - name: system-daemonsets.placement.usher
     {{- include "usher.daemonSetWebhook" (dict "root" . "path" "/mutate" "open" true) | nindent 4 }}
+{{- if ne (toString .Values.registration) "static" }}
+---
+{{- /* For usher's entries that have a condition on the pod, which must come after other webhooks. */}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: zzzz-usher
+  {{- include "usher.webhookMetadata" . | nindent 2 }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
+  name: usher
   {{- include "usher.webhookMetadata" . | nindent 2 }}
 webhooks:
   - name: check-pods.placement.usher

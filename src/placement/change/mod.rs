@@ -23,4 +23,6 @@ pub use entries::{Resent, UndoLimits};
 pub use managed_fields::ManagedFields;
 pub use patch::Patch;
 pub use record::{RECORD_ANNOTATION, Record, RecordOf, write_record};
-pub use table::{is_changeable, patch_fields, restore, same_fields, sent_fields};
+pub use table::{
+    frozen_spec_fields, is_changeable, patch_fields, restore, same_fields, sent_fields,
+};

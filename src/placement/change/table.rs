@@ -172,6 +172,12 @@ pub fn same_fields(one: &Pod, other: &Pod) -> bool {
         && Parent::OPTIONAL.iter().all(|parent| parent.is_in(one) == parent.is_in(other))
 }
 
+/// The members of a pod's `spec` that hold a field which usher changes and Kubernetes freezes.
+pub fn frozen_spec_fields() -> std::collections::BTreeSet<&'static str> {
+    let frozen = TABLE.iter().map(|row| row.heading()).filter(|heading| heading.is_frozen);
+    frozen.filter_map(|heading| heading.path().nth(1)).collect()
+}
+
 /// Whether this member of a pod's `spec` or `metadata` holds a field that usher can change.
 pub fn is_changeable(section: &str, member: &str) -> bool {
     TABLE.iter().any(|row| row.heading().path().take(2).eq([section, member]))

@@ -180,9 +180,42 @@ impl<'p> Usher<'p> {
         for policy in &policies {
             api.create(policy);
         }
+        // The marks are in the entries, and so is every earlier change.
+        for policy in policies.iter().filter(|_| !self.replicas.is_empty()) {
+            eventually("the marker is registered", || {
+                let status = api.get(&path_of(policy))["status"].take();
+                if status["conditions"][1]["status"] == "True" { Ok(()) } else { Err(status) }
+            });
+        }
+        self.wait_for_api_server(*used);
         wait(&pod(MARKER, MARKER, json!({})), &marks);
         for policy in &policies {
             api.delete(&path_of(policy));
+        }
+    }
+
+    /// Waits until the API server acts on every webhook configuration written so far. It follows each
+    /// kind in order, so it has once it calls a newer webhook of that kind, which here always fails.
+    fn wait_for_api_server(&self, number: u32) {
+        let (api, name) = (&self.plane.api, format!("marker-{number}.example.com"));
+        for (kind, label) in
+            [("MutatingWebhookConfiguration", "m"), ("ValidatingWebhookConfiguration", "v")]
+        {
+            api.apply(&json!({
+                "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": MARKER},
+                "webhooks": [{
+                    "name": name, "admissionReviewVersions": ["v1"], "sideEffects": "None",
+                    "clientConfig": {"service": {"namespace": MARKER, "name": "absent"}},
+                    "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}],
+                    "objectSelector": {"matchLabels": {MARKER: label}},
+                }],
+            }));
+            let metadata = json!({"name": MARKER, "namespace": MARKER, "labels": {MARKER: label}});
+            let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+            eventually("the API server has the newest webhooks", || {
+                let reply = api.dry_run(&probe);
+                if reply.message().contains(&name) { Ok(()) } else { Err(reply) }
+            });
         }
     }
 }

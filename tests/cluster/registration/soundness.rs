@@ -1,0 +1,227 @@
+//! Derived entries against the chart's static ones, on two API servers with the same policies and
+//! another mutator on each side of usher. `REGISTRATION_SETS=1000` tries more sets of policies.
+
+use serde_json::{Value, json};
+
+use crate::dice::Dice;
+use crate::harness::{
+    Api, ControlPlane, Mutator, Usher, cluster_policy, merged, node, path_of, pod, workload, yaml,
+};
+
+const REQUESTS_FOR_EACH_SET: usize = 40;
+const NAMESPACES: [(&str, &str); 5] = [
+    ("red", "tier=batch"),
+    ("shop", "tier=web"),
+    ("shop-dev", "stage=dev"),
+    ("kube-system", "tier=batch"),
+    ("openshift-dns", "tier=web"),
+];
+const MATCHERS: [&str; 19] = [
+    "{allPods: true}",
+    "{namespaces: [red]}",
+    "{namespaces: [red, 'sh*']}",
+    "{namespaces: [kube-system, shop]}",
+    "{namespaces: [openshift-dns]}",
+    "{namespaceSelector: {matchLabels: {tier: batch}}}",
+    "{namespaceSelector: {matchExpressions: [{key: stage, operator: DoesNotExist}]}}",
+    "{podSelector: {matchLabels: {team: a}}}",
+    "{podSelector: {matchExpressions: [{key: team, operator: NotIn, values: [a]}]}}",
+    "{podAnnotations: {mesh: 'o?'}}",
+    "{workloadKinds: [Deployment]}",
+    "{workloadKinds: [DaemonSet, None]}",
+    "{serviceAccounts: ['spec*']}",
+    "{runtimeClasses: [special]}",
+    "{priorityClasses: [special]}",
+    "{images: ['*/multi/*']}",
+    "{images: ['docker.io/library/nginx:*']}",
+    "{allImages: ['registry.example/*']}",
+    "{requests: [example.com/gpu]}",
+];
+const INJECTIONS: [&str; 6] = [
+    "{nodeSelector: {pool: red}, tolerations: [{key: pool, value: red}]}",
+    "{nodeSelector: {disk: ssd}}",
+    "{nodeSelector: {kubernetes.io/arch: arm64}}",
+    "{nodeSelector: {tier: $(namespace.labels.tier)}}",
+    "{tolerations: [{key: example.com/gpu, operator: Exists}]}",
+    "{schedulerName: other}",
+];
+const RESERVATIONS: [&str; 5] = [
+    "{label: pool=red, taint: 'pool=red:NoSchedule'}",
+    "{label: pool, taint: 'pool:NoSchedule', alsoAllow: [{namespaces: [shop]}]}",
+    "{label: pool=$(namespace.name), taint: 'pool=$(namespace.name):NoSchedule'}",
+    "{taint: 'example.com/gpu:NoSchedule'}",
+    "{label: disk=ssd, taint: 'disk=ssd:NoSchedule'}",
+];
+/// What a pod's author, or another webhook, may give it.
+const EDITS: [&str; 16] = [
+    "{metadata: {labels: {team: a}}}",
+    "{metadata: {annotations: {mesh: 'on'}}}",
+    "{metadata: {labels: {pod-template-hash: h}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-h, uid: u, controller: true}]}}",
+    "{spec: {initContainers: [{name: init, image: nginx}]}}",
+    "{spec: {initContainers: [{name: init, image: registry.example/multi/init}]}}",
+    "{spec: {initContainers: [{name: init, image: init, resources: {limits: {example.com/gpu: '1'}}}]}}",
+    "{spec: {serviceAccountName: special}}",
+    "{spec: {runtimeClassName: special}}",
+    "{spec: {nodeName: red}}",
+    // The rest are the author's alone, since they would overwrite what usher added.
+    "{spec: {priorityClassName: special}}",
+    "{spec: {nodeSelector: {pool: red}}}",
+    "{spec: {nodeSelector: {kubernetes.io/hostname: gpu}}}",
+    "{spec: {tolerations: [{operator: Exists}]}}",
+    "{spec: {tolerations: [{key: pool, value: red}]}}",
+    "{spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}]}}}}}",
+    "{spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [red]}]}]}}}}}",
+];
+const WEBHOOKS_EDITS: usize = 9;
+
+fn edit_as_told(pod: &mut Value, annotation: &str) {
+    if let Some(edit) = pod["metadata"]["annotations"][annotation].as_str() {
+        *pod = merged(pod.clone(), yaml(edit));
+    }
+}
+
+fn start(registration: &str) -> (ControlPlane, String) {
+    let plugins = "--enable-admission-plugins=ExtendedResourceToleration";
+    let plane = ControlPlane::builder().api_only().api_server_flag(plugins).start();
+    let api = &plane.api;
+    api.create(&node("red", &["pool=red"], &["pool=red:NoSchedule"]));
+    api.create(&node("gpu", &["disk=ssd"], &["example.com/gpu=yes:NoSchedule"]));
+    for (name, label) in NAMESPACES {
+        let (key, value) = label.split_once('=').unwrap();
+        api.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {key: value}}}));
+        for account in ["default", "special"] {
+            let metadata = json!({"name": account, "namespace": name});
+            api.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "automountServiceAccountToken": false}));
+        }
+    }
+    api.create(&yaml("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: special}, value: 1}"));
+    api.create(&yaml(
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: special}, handler: special, \
+         scheduling: {tolerations: [{key: pool, operator: Exists}]}}",
+    ));
+    (plane, format!("--set=registration={registration}"))
+}
+
+fn mutators(plane: &ControlPlane) -> [Mutator; 2] {
+    let everywhere = |entry: &mut Value| entry["namespaceSelector"] = json!({});
+    [
+        Mutator::start_with(plane, "a-before", "", |pod| edit_as_told(pod, "before"), everywhere),
+        Mutator::start_with(plane, "z-after", "", |pod| edit_as_told(pod, "after"), everywhere),
+    ]
+}
+
+fn policy(dice: &mut Dice, name: &str) -> Value {
+    let mut matcher = yaml(dice.pick(&MATCHERS[1..]));
+    match dice.between(0, 9) {
+        0 => matcher = yaml(MATCHERS[0]),
+        1..=3 => matcher = merged(matcher, yaml(dice.pick(&MATCHERS[1..]))),
+        _ => {}
+    }
+    let mut spec = json!({
+        "match": matcher,
+        "inject": yaml(dice.pick(&INJECTIONS)),
+        "onConflict": dice.pick(&["Deny", "Skip", "Override"]),
+        "mode": dice.pick(&["Enforce", "Enforce", "Enforce", "Audit"]),
+        "priority": dice.between(0, 9),
+    });
+    match dice.between(0, 9) {
+        0 | 1 => spec["exclude"] = json!([yaml(dice.pick(&MATCHERS[1..]))]),
+        2 | 3 => spec["reserve"] = yaml(dice.pick(&RESERVATIONS)),
+        4 => {
+            let mode = json!({"mode": dice.pick(&["Enforce", "Warn"])});
+            spec["rollout"] = json!([merged(yaml(dice.pick(&MATCHERS[1..7])), mode)]);
+        }
+        5 => {
+            let namespaced =
+                json!({"kind": "UsherPolicy", "metadata": {"namespace": dice.pick(&NAMESPACES).0}});
+            return merged(cluster_policy(name, spec), namespaced);
+        }
+        _ => {}
+    }
+    cluster_policy(name, spec)
+}
+
+fn request(dice: &mut Dice) -> Value {
+    let namespace = dice.pick(&NAMESPACES).0;
+    let edits = (0..dice.between(0, 2)).map(|_| yaml(dice.pick(&EDITS)));
+    let edit = edits.fold(json!({}), merged);
+    if dice.chance(15) {
+        let template = merged(edit, json!({"metadata": {"ownerReferences": null}}));
+        return merged(
+            workload("DaemonSet", namespace, "agent", json!({})),
+            json!({"spec": {"template": template}}),
+        );
+    }
+    let [before, after] = [20, 35].map(|percent| dice.maybe_one(percent, &EDITS[..WEBHOOKS_EDITS]));
+    let told = json!({"metadata": {"annotations": {"before": before, "after": after}}});
+    merged(merged(pod(namespace, "pod", json!({})), edit), told)
+}
+
+/// What would be stored, or `None` for a refusal.
+fn stored(api: &Api, object: &Value) -> Option<Value> {
+    let reply = api.dry_run(object);
+    assert!(
+        !reply.message().contains("failed calling") && !reply.message().contains("expression"),
+        "{reply:?}"
+    );
+    let object = reply.result().ok()?;
+    let pod = object.pointer("/spec/template").unwrap_or(&object);
+    let policies = &pod["metadata"]["annotations"]["placement.usher/policies"];
+    Some(json!({"spec": pod["spec"], "labels": pod["metadata"]["labels"], "policies": policies}))
+}
+
+/// The same pod, with the later webhook's edit made by its author.
+fn edited_at_once(object: &Value) -> Value {
+    let mut object = object.clone();
+    ["before", "after"].into_iter().for_each(|by| edit_as_told(&mut object, by));
+    merged(object, json!({"metadata": {"annotations": {"before": null, "after": null}}}))
+}
+
+#[test]
+fn the_stored_pod_is_the_same_as_with_static_registration() {
+    let sets = std::env::var("REGISTRATION_SETS").map_or(25, |sets| sets.parse().unwrap());
+    let planes = ["derived", "static"].map(start);
+    let _mutators = planes.each_ref().map(|(plane, _)| mutators(plane));
+    let ushers = planes.each_ref().map(|(plane, flag)| Usher::install(plane, &[flag]));
+    let [derived, fixed] = planes.each_ref().map(|(plane, _)| &plane.api);
+    let (mut placed, mut refused, mut faults) = (0, 0, Vec::new());
+    for seed in 0..sets {
+        let mut dice = Dice::new(seed, planes[0].0.minor_version());
+        // Many policies at once make usher fold them into broader entries.
+        let count = if seed % 10 == 9 { 30 } else { dice.between(1, 4) };
+        let mut policies: Vec<_> =
+            (0..count).map(|at| policy(&mut dice, &format!("p{at}"))).collect();
+        policies.retain(|policy| derived.try_create(policy).is_ok());
+        policies.iter().for_each(|policy| drop(fixed.create(policy)));
+        ushers.iter().for_each(Usher::sync);
+        for _ in 0..REQUESTS_FOR_EACH_SET {
+            let object = request(&mut dice);
+            let found = stored(derived, &object);
+            // Called early, usher may refuse a pod for what the later webhook would have changed.
+            let early = stored(fixed, &object);
+            if found != early
+                && (early.is_some() || found != stored(fixed, &edited_at_once(&object)))
+            {
+                faults.push(format!(
+                    "seed {seed}: {object}\n  {}\n  derived {}\n  static {}",
+                    json!(policies),
+                    json!(found),
+                    json!(early)
+                ));
+            }
+            placed += usize::from(found.as_ref().is_some_and(|it| it["policies"].is_string()));
+            refused += usize::from(found.is_none());
+        }
+        for api in [derived, fixed] {
+            policies.iter().for_each(|policy| api.delete(&path_of(policy)));
+        }
+    }
+    println!("{sets} sets: usher placed {placed} requests, and {refused} were refused");
+    assert!(
+        faults.is_empty(),
+        "{} faults, such as:\n{}",
+        faults.len(),
+        faults[..faults.len().min(3)].join("\n")
+    );
+    assert!(placed as u64 > 3 * sets && refused > 0, "the cases prove little");
+}
