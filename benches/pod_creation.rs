@@ -1,24 +1,23 @@
-//! What admission adds to creating a pod through a real API server: the echo server, usher, and
-//! the built-in MutatingAdmissionPolicy.
+//! What admission adds to creating a pod through a real API server: usher as the chart installs it,
+//! two plain calls to the same usher, and the built-in MutatingAdmissionPolicy.
 //!
 //! Pods are created one at a time, by each route in shuffled turns, so that drift affects all alike.
 #![allow(clippy::indexing_slicing)]
 
 mod support;
 
-use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use anyhow::{Result, ensure};
 use clap::Parser;
 use serde_json::{Value, json};
 use support::figures::{cell, median, print_table, quantile};
-use support::harness::{self, Api, ControlPlane, USHER, eventually, merged};
-use support::servers::{Servers, post};
-use support::{policies, reviews};
+use support::harness::{self, Api, ControlPlane, Usher, cluster_policy, eventually, merged};
+use support::policies;
 
 const WARM_UP: usize = 50;
+/// usher's own entries leave out the namespaces with this label.
+const BASELINE: &str = "baseline";
 
 /// Times pod creation through a real API server, with each way of placing the pod.
 #[derive(Parser)]
@@ -26,91 +25,113 @@ struct Options {
     /// Pods for each route at each number of policies
     #[arg(long, default_value_t = 1000)]
     pods: usize,
-    /// Numbers of policies; one of them matches the pods
+    /// Numbers of policies, each for one namespace
     #[arg(long, value_delimiter = ',', default_value = "1,100,1000")]
     policies: Vec<std::num::NonZeroUsize>,
     #[command(flatten)]
     cargo: support::FromCargo,
 }
 
-/// A way to admit a pod. A pod picks its webhooks by its label `route`.
+/// A way to admit a pod, which its API server and its namespace decide.
 struct Route<'a> {
     name: &'static str,
     api: &'a Api,
-    places: bool,
+    namespace: &'static str,
+    /// The position of the route that has the same API server's load and no admission.
+    baseline: usize,
     milliseconds: Vec<f64>,
 }
 
-impl<'a> Route<'a> {
-    fn new(name: &'static str, plane: &'a ControlPlane, places: bool) -> Self {
-        Self { name, api: &plane.api, places, milliseconds: Vec::new() }
+impl Route<'_> {
+    fn create(&mut self) -> Result<()> {
+        let start = Instant::now();
+        let created = self.api.create(&pod(self.namespace));
+        self.milliseconds.push(start.elapsed().as_secs_f64() * 1e3);
+        let places = ["shop", "plain"].contains(&self.namespace);
+        ensure!(is_placed(&created, "shop") == places, "{} gave {created}", self.name);
+        Ok(())
     }
 
-    fn create(&mut self) -> Result<()> {
-        let pod = pod("shop", self.name);
-        let start = Instant::now();
-        let created = self.api.create(&pod);
-        self.milliseconds.push(start.elapsed().as_secs_f64() * 1e3);
-        ensure!(is_placed(&created, "shop") == self.places, "{} gave {created}", self.name);
-        Ok(())
+    fn times(&self) -> Vec<f64> {
+        self.milliseconds[WARM_UP..].to_vec()
     }
 }
 
 fn main() -> Result<()> {
-    support::echo::serve_if_asked()?;
     let mut options = Options::parse();
     options.policies.sort_unstable();
-    // Every admission policy costs every pod something, so those get an API server of their own.
-    // It is less busy than the webhooks', so another like it is their baseline.
-    let [for_webhooks, for_policies, bare] = [(); 3].map(|()| start_plane());
-    let servers = Servers::new(None)?;
+    // Every admission policy costs every pod something, so those get an API server of their own, and
+    // so does an usher with no condition to evaluate. The latter's is the baseline for both.
+    let [for_usher, for_policies, for_lean_usher] = [(); 3].map(|()| start_plane());
+    let selector = json!({"matchExpressions": [{"key": BASELINE, "operator": "DoesNotExist"}]});
+    let selector = format!("--set-json=namespaceSelector={selector}");
+    let usher = Usher::install(&for_usher, &[&selector]);
+    let lean_usher = Usher::install(&for_lean_usher, &[&selector, "--set=builtin=false"]);
+    let reserve =
+        json!({"spec": {"reserve": {"label": "pool=shop", "taint": "pool=shop:NoSchedule"}}});
+    usher.apply([&merged(policy("shop", &["shop", "plain"]), reserve)]);
+    lean_usher.apply([&policy("shop", &["shop"])]);
+    register_plainly(&for_usher.api);
+
     let mut random = fastrand::Rng::with_seed(1);
     let (mut rows, mut installed) = (Vec::new(), 0);
-
     for count in options.policies.iter().map(|count| count.get()) {
         eprintln!("{count} policies");
-        let files = servers.write_policies("policies", policies::mixed(count))?;
-        let usher = servers.usher(Path::new(USHER), &files)?;
-        let reply = post(&format!("{}/mutate", usher.url), &reviews::pod())?;
-        let reply: Value = serde_json::from_slice(&reply)?;
-        let echo = servers.echo(reply["response"]["patch"].as_str().context("no patch")?)?;
-        for (route, server) in [("echo", &echo), ("usher", &usher)] {
-            register(&for_webhooks.api, route, &server.url, &servers.ca_pem()?);
+        let names = (installed.max(1)..count).map(|number| format!("team-{number}"));
+        let more: Vec<_> = names.map(|name| policy(&name, &[&name])).collect();
+        for usher in [&usher, &lean_usher] {
+            usher.apply(&more);
+            eventually("every status is written", || {
+                let all =
+                    usher.plane.api.list("/apis/placement.usher/v1alpha1/clusterusherpolicies");
+                all.iter().all(|policy| policy["status"]["conditions"][1]["status"] == "True")
+            });
         }
         add_admission_policies(&for_policies.api, installed..count);
         installed = count;
 
         let mut routes = [
-            Route::new("none", &for_webhooks, false),
-            Route::new("echo", &for_webhooks, true),
-            Route::new("usher", &for_webhooks, true),
-            Route::new("none-apart", &bare, false),
-            Route::new("MutatingAdmissionPolicy", &for_policies, true),
-        ];
+            ("two plain calls to usher", &for_usher, "plain", 1),
+            ("none", &for_usher, "none", 1),
+            ("usher, placed", &for_usher, "shop", 1),
+            ("usher, another namespace", &for_usher, "other", 1),
+            ("none, apart", &for_lean_usher, "none", 4),
+            ("the same, no reservation or built-in", &for_lean_usher, "other", 4),
+            ("MutatingAdmissionPolicy, placed", &for_policies, "shop", 4),
+            ("MutatingAdmissionPolicy, another namespace", &for_policies, "other", 4),
+        ]
+        .map(|(name, plane, namespace, baseline)| Route {
+            name,
+            api: &plane.api,
+            namespace,
+            baseline,
+            milliseconds: Vec::new(),
+        });
         for _ in 0..WARM_UP + options.pods {
             let mut turns = routes.each_mut();
             random.shuffle(&mut turns);
             turns.into_iter().try_for_each(Route::create)?;
         }
-        let times = |route: &Route| route.milliseconds[WARM_UP..].to_vec();
-        let [none, echo, _, none_apart, _] = &routes;
-        let added =
-            |route: &Route, baseline: &Route| median(times(route)) - median(times(baseline));
-        let baselines = [none, none, none, none_apart, none_apart];
-        rows.extend(routes.iter().zip(baselines).map(|(route, baseline)| {
+        let added = |route: &Route| median(route.times()) - median(routes[route.baseline].times());
+        rows.extend(routes.iter().map(|route| {
             vec![
                 route.name.to_owned(),
                 count.to_string(),
-                cell(median(times(route)), 3),
-                cell(quantile(times(route), 0.99), 3),
-                cell(added(route, baseline), 3),
-                cell(100.0 * added(route, baseline) / added(echo, none), 0),
+                cell(median(route.times()), 3),
+                cell(quantile(route.times(), 0.99), 3),
+                cell(added(route), 3),
+                cell(100.0 * added(route) / added(&routes[0]), 0),
             ]
         }));
     }
-    let header = ["admission", "policies", "p50 ms", "p99 ms", "added ms", "% of what echo adds"];
+    let header = ["admission", "policies", "p50 ms", "p99 ms", "added ms", "% of two plain calls"];
     print_table(&header, 1, rows);
     Ok(())
+}
+
+fn policy(name: &str, namespaces: &[&str]) -> Value {
+    let inject = json!({"nodeSelector": {"pool": name}, "tolerations": [policies::toleration("pool", name)]});
+    cluster_policy(name, json!({"match": {"namespaces": namespaces}, "inject": inject}))
 }
 
 fn start_plane() -> ControlPlane {
@@ -119,12 +140,19 @@ fn start_plane() -> ControlPlane {
         .api_server_flag("--feature-gates=MutatingAdmissionPolicy=true")
         .api_server_flag("--runtime-config=admissionregistration.k8s.io/v1beta1=true")
         .start();
-    plane.api.create_namespace("shop", &[]);
+    for (name, labels) in [
+        ("shop", &[][..]),
+        ("other", &[]),
+        ("none", &["baseline=yes"]),
+        ("plain", &["baseline=yes"]),
+    ] {
+        plane.api.create_namespace(name, labels);
+    }
     plane
 }
 
-fn pod(namespace: &str, route: &str) -> Value {
-    let metadata = json!({"name": null, "generateName": "web-", "labels": {"route": route}});
+fn pod(namespace: &str) -> Value {
+    let metadata = json!({"name": null, "generateName": "web-"});
     merged(harness::pod(namespace, "web", json!({})), json!({"metadata": metadata}))
 }
 
@@ -134,9 +162,9 @@ fn is_placed(pod: &Value, pool: &str) -> bool {
         && tolerations.is_some_and(|all| all.contains(&policies::toleration("pool", pool)))
 }
 
-fn wait_until_placed(api: &Api, namespace: &str, route: &str) {
+fn wait_until_placed(api: &Api, namespace: &str, pool: &str) {
     eventually(&format!("a pod in {namespace} is placed"), || {
-        api.dry_run(&pod(namespace, route)).result().is_ok_and(|pod| is_placed(&pod, namespace))
+        api.dry_run(&pod(namespace)).result().is_ok_and(|pod| is_placed(&pod, pool))
     });
 }
 
@@ -144,16 +172,19 @@ fn pod_creation() -> Value {
     json!([{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}])
 }
 
-/// Sends the pods of that route to both hooks of the server at `url`.
-fn register(api: &Api, route: &str, url: &str, ca_pem: &[u8]) {
+/// Sends the pods of the namespace `plain` to both of usher's hooks, with no condition.
+fn register_plainly(api: &Api) {
     for (kind, path) in [("Validating", "validate"), ("Mutating", "mutate")] {
-        let client =
-            json!({"url": format!("{url}/{path}"), "caBundle": BASE64_STANDARD.encode(ca_pem)});
+        let own = format!(
+            "/apis/admissionregistration.k8s.io/v1/{}webhookconfigurations/usher",
+            kind.to_lowercase()
+        );
+        let client = api.get(&own)["webhooks"][0]["clientConfig"].take();
         let mut webhook = json!({
-            "name": format!("{route}.placement.usher"),
+            "name": "plain.placement.usher",
             "clientConfig": client,
             "rules": pod_creation(),
-            "objectSelector": {"matchLabels": {"route": route}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "plain"}},
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         });
@@ -163,11 +194,11 @@ fn register(api: &Api, route: &str, url: &str, ca_pem: &[u8]) {
         api.apply(&json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": format!("{kind}WebhookConfiguration"),
-            "metadata": {"name": route},
+            "metadata": {"name": "plain"},
             "webhooks": [webhook],
         }));
     }
-    wait_until_placed(api, "shop", route);
+    wait_until_placed(api, "plain", "shop");
 }
 
 /// One for each namespace. A selector picks it, which the API server checks before it runs any CEL.
@@ -199,6 +230,6 @@ fn add_admission_policies(api: &Api, numbers: std::ops::Range<usize>) {
         if last != "shop" {
             api.create_namespace(&last, &[]);
         }
-        wait_until_placed(api, &last, "none");
+        wait_until_placed(api, &last, &last);
     }
 }

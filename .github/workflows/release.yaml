@@ -23,7 +23,7 @@ jobs:
       registry: ${{ steps.names.outputs.registry }}
       version: ${{ steps.names.outputs.version }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Check that the tag is the chart's version, which CI holds to the crate's
         id: names
         run: |
@@ -48,7 +48,7 @@ jobs:
       ARCH: ${{ matrix.arch }}
       IMAGE: ${{ needs.names.outputs.registry }}/usher:${{ needs.names.outputs.version }}-${{ matrix.arch }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Build and try the image
         run: |
           docker build --tag "$IMAGE" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
@@ -59,7 +59,7 @@ jobs:
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker push "$IMAGE"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: linux-${{ matrix.arch }}
           path: usher-*.tar.gz
@@ -76,13 +76,13 @@ jobs:
       ARCH: ${{ matrix.arch }}
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: |
           rustup toolchain install 1.95 --profile minimal --target "$TARGET"
           cargo +1.95 build --profile dist --locked --target "$TARGET"
           cp "target/$TARGET/dist/usher" usher
           tar -czf "usher-darwin-$ARCH.tar.gz" usher LICENSE
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: darwin-${{ matrix.arch }}
           path: usher-*.tar.gz
@@ -98,9 +98,9 @@ jobs:
       REGISTRY: ${{ needs.names.outputs.registry }}
       VERSION: ${{ needs.names.outputs.version }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: azure/setup-helm@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: azure/setup-helm@v5
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true

@@ -120,6 +120,10 @@ nodeSelector:
 tolerations:
   - key: CriticalAddonsOnly
     operator: Exists
+  # usher cannot give itself this one. Remove it if your image is built for amd64 alone.
+  - key: kubernetes.io/arch
+    value: arm64
+    effect: NoSchedule
 affinity: {}
 podLabels: {}
 podAnnotations: {}

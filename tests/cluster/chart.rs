@@ -97,6 +97,7 @@ fn with_cert_manager_usher_mounts_its_certificate_and_may_touch_no_secret() {
     let objects = render(&["--set=tls.mode=certManager"]);
     let leaf = of_kind(&objects, "Certificate").find(|it| it["metadata"]["name"] == "usher");
     let leaf = &leaf.unwrap()["spec"];
+    assert!(args(&objects).iter().any(|arg| arg.ends_with(",cert-manager,admission")));
     assert_eq!(leaf["dnsNames"], json!(["usher.admission.svc"]));
     assert_eq!(pod_spec(&objects)["volumes"][0]["secret"]["secretName"], leaf["secretName"]);
     for configuration in objects.iter().filter(|it| it["webhooks"].is_array()) {
@@ -112,6 +113,14 @@ fn with_cert_manager_usher_mounts_its_certificate_and_may_touch_no_secret() {
         Vec::from_iter(on_webhooks.map(|it| &it["verbs"])),
         [&json!(["get", "list", "watch"])]
     );
+}
+
+#[test]
+fn a_namespace_that_others_use_is_refused() {
+    for (helm, namespace) in [("helm", "default"), ("helm3", "kube-system")] {
+        let error = template(helm, &["-n", namespace]).fails();
+        assert!(error.contains("a namespace of its own"), "{error}");
+    }
 }
 
 #[test]

@@ -82,7 +82,8 @@ fn a_slip_in_the_charts_own_policies_is_refused_before_usher_runs() {
     for (spec, field) in slips() {
         let policies = format!("policies={}", json!([{"name": "slip", "spec": spec}]));
         let mut helm = std::process::Command::new("helm");
-        helm.args(["template", &repository("manifests/chart"), "--set-json", &policies]);
+        helm.args(["template", &repository("manifests/chart"), "-n", "usher-system"]);
+        helm.args(["--set-json", &policies]);
         let error = helm.fails();
         assert!(error.contains(field), "{error}");
     }

@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No usher replica is ready.
-          description: New pods outside the system namespaces are refused, or under failurePolicy Ignore admitted unplaced.
+          description: New pods that a policy could touch are refused, or under failurePolicy Ignore admitted unplaced.
       - alert: UsherReplicaUnready
         expr: up{job="usher"} == 0 or usher_ready{job="usher"} == 0
         for: 10m

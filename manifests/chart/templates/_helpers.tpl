@@ -25,7 +25,8 @@ labels:
 
 {{/* Comma-separated globs. */}}
 {{- define "usher.systemNamespaces" -}}
-{{ concat (.Values.systemNamespaces | default list) (.Values.extraSystemNamespaces | default list) (list .Release.Namespace) | uniq | join "," }}
+{{- $certManager := ternary (list "cert-manager") list (eq .Values.tls.mode "certManager") -}}
+{{ concat (.Values.systemNamespaces | default list) (.Values.extraSystemNamespaces | default list) $certManager (list .Release.Namespace) | uniq | join "," }}
 {{- end }}
 
 {{/* The Secret to mount. Empty when usher keeps its own certificate. */}}

@@ -1,3 +1,6 @@
+{{- if and .Release.IsInstall (regexMatch "^(default$|kube-)" .Release.Namespace) }}
+{{- fail (printf "usher needs a namespace of its own, because anyone who can create pods in %s would escape every policy and could read usher's key. Add --namespace usher-system --create-namespace." .Release.Namespace) }}
+{{- end }}
 {{- $ports := ternary .Values.hostPorts .Values.ports (.Values.hostNetwork | default false) }}
 {{- $secret := include "usher.mountedSecret" . -}}
 apiVersion: apps/v1

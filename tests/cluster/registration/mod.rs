@@ -51,7 +51,7 @@ fn gpu_cluster() -> ControlPlane {
 
 fn wait_until_active(api: &Api, policy: &Value, status: &str) {
     eventually(&format!("Active is {status}"), || {
-        let found = api.get(&path_of(policy))["status"]["conditions"][1].take();
+        let found = api.get(&path_of(policy))["status"]["conditions"][1].clone();
         if found["status"] == status { Ok(()) } else { Err(found) }
     });
 }

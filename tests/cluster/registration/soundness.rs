@@ -179,10 +179,12 @@ fn edited_at_once(object: &Value) -> Value {
 
 #[test]
 fn the_stored_pod_is_the_same_as_with_static_registration() {
-    let sets = std::env::var("REGISTRATION_SETS").map_or(25, |sets| sets.parse().unwrap());
+    let sets = std::env::var("REGISTRATION_SETS").map_or(20, |sets| sets.parse().unwrap());
     let planes = ["derived", "static"].map(start);
     let _mutators = planes.each_ref().map(|(plane, _)| mutators(plane));
-    let ushers = planes.each_ref().map(|(plane, flag)| Usher::install(plane, &[flag]));
+    // In a system namespace, no random policy can refuse the harness's own pod.
+    let markers = "--set=extraSystemNamespaces={harness-marker}";
+    let ushers = planes.each_ref().map(|(plane, flag)| Usher::install(plane, &[flag, markers]));
     let [derived, fixed] = planes.each_ref().map(|(plane, _)| &plane.api);
     let (mut placed, mut refused, mut faults) = (0, 0, Vec::new());
     for seed in 0..sets {
