@@ -3154,6 +3154,9 @@ spec:
       tolerations:
         - key: CriticalAddonsOnly
           operator: Exists
+        - effect: NoSchedule
+          key: kubernetes.io/arch
+          value: arm64
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
