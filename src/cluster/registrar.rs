@@ -36,7 +36,10 @@ pub(super) enum Registered {
     Policies(Arc<PolicySet>),
     /// None, as a configuration has been deleted.
     Nothing,
-    Unknown,
+    /// The first attempt has not ended.
+    Starting,
+    /// The last attempt failed.
+    Failing,
 }
 
 impl Registered {
@@ -46,7 +49,7 @@ impl Registered {
             Self::Everything => Some(true),
             Self::Policies(set) => set.contains(policy).then_some(true),
             Self::Nothing => Some(false),
-            Self::Unknown => None,
+            Self::Starting | Self::Failing => None,
         }
     }
 }
@@ -55,8 +58,6 @@ pub(super) struct Registrar {
     client: Client,
     registered: watch::Sender<Registered>,
     derived: Option<Derivation>,
-    /// The entries before the last change that has been written whole.
-    written: Arc<Registration>,
     /// For each configuration, the hash at which this replica last agreed with it.
     agreed: [Option<String>; 3],
     /// When to replace another replica's entries.
@@ -73,8 +74,8 @@ struct Derivation {
 
 impl Registrar {
     pub fn new(client: Client, registered: watch::Sender<Registered>) -> Self {
-        let (derived, written, agreed, overrule_at) = Default::default();
-        Self { client, registered, derived, written, agreed, overrule_at, patience: FIRST_PATIENCE }
+        let (derived, agreed, overrule_at) = Default::default();
+        Self { client, registered, derived, agreed, overrule_at, patience: FIRST_PATIENCE }
     }
 
     /// `current` gives `None` until usher can answer. `rebuilt` is told of each new set of policies.
@@ -123,7 +124,7 @@ impl Registrar {
                 }
                 Err((_, error)) => {
                     tracing::warn!(cause = super::cause(error), "cannot register the webhooks");
-                    self.registered.send_replace(Registered::Unknown);
+                    self.registered.send_replace(Registered::Failing);
                     sleep(PAUSE_AFTER_ERROR).await;
                 }
             }
@@ -146,22 +147,28 @@ impl Registrar {
         };
         let registration = self.derive(&set, (facts, settings, late.is_some())).await?;
 
-        // A pod must be placed before it is checked, and an entry must exist before another leaves
-        // its pods to it.
-        let mut order = [
+        // A pod must be placed before it is checked, so the validating entries come last.
+        let order = [
             (Configuration::Late, late.as_ref(), &mutating),
             (Configuration::Mutating, Some(&mutating), &mutating),
             (Configuration::Validating, Some(&validating), &validating),
         ];
-        if registration.late_leaves_out_more_than(&self.written) {
-            order.swap(0, 1);
-        }
         let wanted = order.into_iter().filter_map(|(configuration, stored, source)| {
             Some(WantedEntries::new(&registration, configuration, stored?, source))
         });
-        let Some(wanted) = wanted.collect::<Option<Vec<_>>>() else { return Ok(()) };
+        let Some(mut wanted) = wanted.collect::<Option<Vec<_>>>() else { return Ok(()) };
         if self.must_wait(&wanted) {
             return Ok(());
+        }
+        // A change can move pods between the two mutating configurations, in both directions at once.
+        // So the late one holds its old entries beside its new ones until the other has been written.
+        let mut has_earlier = false;
+        if let [late, mutating, _] = wanted.as_mut_slice()
+            && !late.is_stored()
+            && !mutating.is_stored()
+        {
+            late.keep_earlier();
+            has_earlier = true;
         }
         for entries in &wanted {
             if !entries.is_stored() {
@@ -172,13 +179,16 @@ impl Registrar {
             let agreed = self.agreed.get_mut(entries.configuration as usize);
             agreed.into_iter().for_each(|agreed| *agreed = Some(entries.hash.clone()));
         }
+        // The watch reports these writes, and the next step then drops the old entries.
+        if has_earlier {
+            return Ok(());
+        }
         let is_static = registration.entries.is_empty();
         self.registered.send_replace(if is_static {
             Registered::Everything
         } else {
             Registered::Policies(set)
         });
-        self.written = registration.clone();
         Ok(())
     }
 
@@ -198,7 +208,7 @@ impl Registrar {
             Derivation { set, inputs, registration }
         };
         let derived = tokio::task::spawn_blocking(derive).await?;
-        if derived.registration != self.written {
+        if self.derived.as_ref().is_none_or(|old| old.registration != derived.registration) {
             self.patience = FIRST_PATIENCE;
         }
         Ok(self.derived.insert(derived).registration.clone())

@@ -96,7 +96,7 @@ impl StatusWriter {
             let Some(entry) = self.policies.entry(&id).filter(is_due) else { continue };
             if let Some(policy) = &entry.policy {
                 let is_settled = |it: &Registered| {
-                    matches!(it, Registered::Unknown) || it.covers(policy).is_some()
+                    matches!(it, Registered::Failing) || it.covers(policy).is_some()
                 };
                 let _ =
                     timeout(REGISTRATION_WAIT, self.registered.subscribe().wait_for(is_settled))

@@ -57,7 +57,7 @@ impl Watched {
 
         let (changed, rebuilt) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
         let at_first =
-            if register.is_some() { Registered::Unknown } else { Registered::Everything };
+            if register.is_some() { Registered::Starting } else { Registered::Everything };
         let registered = watch::Sender::new(at_first);
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
         let mut start = |scope, kind: &Arc<Policies>| {

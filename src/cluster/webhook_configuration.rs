@@ -7,7 +7,7 @@ use kube::Client;
 use kube::api::{GetParams, Patch, PatchParams};
 use kube::core::Request;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
 
 use crate::registration::{
@@ -20,6 +20,8 @@ const HASH_ANNOTATION: &str = "placement.usher/entries-hash";
 /// Not the certificate's manager, whose `caBundle` an apply without it would remove.
 const FIELD_MANAGER: &str = "usher-registration";
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+/// Replicas that keep interrupting each other must not pile up entries without end.
+const MAX_EARLIER_ENTRIES: usize = 100;
 const SWITCH_LABEL: &str = "placement.usher/switched-off";
 
 #[derive(Deserialize)]
@@ -43,6 +45,8 @@ struct ConfigurationMetadata {
 struct StoredEntry {
     name: String,
     client_config: Value,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
 }
 
 /// What usher wants one configuration to hold.
@@ -65,6 +69,12 @@ enum AppliedEntry<'a> {
     SwitchedOff {
         name: &'a str,
         object_selector: Value,
+    },
+    Earlier {
+        name: String,
+        client_config: &'a Value,
+        #[serde(flatten)]
+        rest: &'a Map<String, Value>,
     },
 }
 
@@ -133,6 +143,19 @@ impl<'a> WantedEntries<'a> {
         Some(Self { configuration, stored, hash: format!("{hash:016x}"), webhooks, owners })
     }
 
+    /// Adds usher's stored entries, under other names, so that nothing that they send is lost yet.
+    pub fn keep_earlier(&mut self) {
+        let own = self.stored.webhooks.iter().filter(|it| it.name.ends_with(ENTRY_SUFFIX));
+        self.webhooks.extend(own.take(MAX_EARLIER_ENTRIES).enumerate().map(|(at, it)| {
+            AppliedEntry::Earlier {
+                name: format!("earlier-{at}{ENTRY_SUFFIX}"),
+                client_config: &it.client_config,
+                rest: &it.rest,
+            }
+        }));
+        self.hash.push_str("-and-earlier");
+    }
+
     /// Whether usher last applied the same entries. What others have edited in them since is theirs.
     pub fn is_stored(&self) -> bool {
         let has_none = !self.stored.webhooks.iter().any(|it| it.name.ends_with(ENTRY_SUFFIX));
@@ -148,7 +171,7 @@ impl<'a> WantedEntries<'a> {
             AppliedEntry::Derived { entry, .. } => {
                 self.stored.webhooks.iter().all(|it| it.name != entry.name)
             }
-            AppliedEntry::SwitchedOff { .. } => false,
+            AppliedEntry::SwitchedOff { .. } | AppliedEntry::Earlier { .. } => false,
         })
     }
 

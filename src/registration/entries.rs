@@ -1,7 +1,5 @@
 //! The entries of the three webhook configurations.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -12,7 +10,7 @@ use super::pod_conditions::PodPath;
 use super::requests::{self, RequestClass};
 use super::settings::{FailurePolicy, RegistrationMode, RegistrationSettings};
 use crate::admission::Hook;
-use crate::placement::{LabelSelector, NAMESPACE_NAME_LABEL, Operator, Requirement, Text};
+use crate::placement::{LabelSelector, NAMESPACE_NAME_LABEL, Operator, Requirement};
 use crate::policy::{Mode, Policy, PolicySet};
 
 /// What the names of usher's own entries end in, which tells them from the chart's.
@@ -162,25 +160,6 @@ impl Registration {
     /// The entries of one configuration.
     pub fn of(&self, configuration: Configuration) -> impl Iterator<Item = &WebhookEntry> {
         self.entries.iter().filter(move |entry| entry.configuration == configuration)
-    }
-
-    /// Whether the late entries leave out namespaces that they did not in `earlier`, relying on the
-    /// other mutating entries for them. Those must then be written first.
-    pub fn late_leaves_out_more_than(&self, earlier: &Self) -> bool {
-        fn left_out(registration: &Registration) -> BTreeSet<(&Text, Option<&Text>)> {
-            let selectors =
-                registration.of(Configuration::Late).map(|entry| &entry.namespace_selector);
-            let negative = (selectors.flat_map(|selector| &selector.match_expressions))
-                .filter(|it| matches!(it.operator, Operator::NotIn | Operator::DoesNotExist));
-            let values = negative.flat_map(|it| {
-                it.values.iter().map(Some).chain([None]).map(|value| (&it.key, value))
-            });
-            values.collect()
-        }
-        let is_gone =
-            self.of(Configuration::Late).count() < earlier.of(Configuration::Late).count();
-        let is_new = earlier.of(Configuration::Late).next().is_none();
-        is_gone || (!is_new && !left_out(self).is_subset(&left_out(earlier)))
     }
 }
 

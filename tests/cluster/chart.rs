@@ -66,8 +66,9 @@ fn usher_is_told_of_every_system_namespace_and_never_sent_its_own() {
     for webhook in webhooks(&objects) {
         let selector = &webhook["namespaceSelector"];
         assert_eq!(selector["matchExpressions"], json!([own]));
-        let checks_policies = text(&webhook["name"]).contains("policies");
-        assert_eq!(selector["matchLabels"].is_null(), checks_policies);
+        let is_everywhere =
+            ["policies", "namespaces"].map(|it| text(&webhook["name"]).contains(it));
+        assert_eq!(selector["matchLabels"].is_null(), is_everywhere.contains(&true));
     }
 }
 

@@ -99,13 +99,11 @@ fn others_stay_off(api: &Api) {
         json!({"nodeSelector": {"sas": "uat"}, "tolerations": [{"key": "sas", "value": "uat"}]});
     mentions(&api.try_create(&pod("sas-prod", "copied", copied)).denied(), &[UAT, "sas=uat"]);
 
-    let reply = api.try_create(&pod(
-        "sas-prod",
-        "wildcard",
-        merged(only_on("uat"), tolerates_everything()),
-    ));
+    let pinned = pod("sas-prod", "pinned", merged(only_on("uat"), tolerates_everything()));
+    mentions(&api.try_create(&pinned).denied(), &[UAT]);
+    let reply = api.try_create(&pod("sas-prod", "wildcard", tolerates_everything()));
     mentions(&reply.warnings.concat(), &[UAT]);
-    mentions(&api.unschedulable("sas-prod", "wildcard"), &["didn't match Pod's node affinity"]);
+    assert_ne!(api.nodes_of("sas-prod", "wildcard", 1), ["uat"]);
 
     let agent = api.create(&workload("DaemonSet", "sas-prod", "agent", tolerates_everything()));
     assert_eq!(rolled_out(api, &agent), ["general", "production"]);

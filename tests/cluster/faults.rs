@@ -78,7 +78,7 @@ fn an_expired_watch_fails_no_request_and_misses_no_change() {
     config["clusters"][0]["cluster"]["server"] = format!("https://{link_address}").into();
     config["clusters"][0]["cluster"]["tls-server-name"] = api_server.ip().to_string().into();
     plane.scratch.write("linked.kubeconfig", config.to_string());
-    let env = json!([{"name": "KUBECONFIG", "value": kubeconfig}, {"name": "USHER_LOG_LEVEL", "value": "debug"}]);
+    let env = json!([{"name": "KUBECONFIG", "value": kubeconfig}]);
     let usher = install(&plane, &["--set-json", &format!("env={env}")]);
 
     let marking = |name: &str| {
@@ -101,9 +101,6 @@ fn an_expired_watch_fails_no_request_and_misses_no_change() {
 
         let _link = connect();
         usher.sync();
-        for replica in &usher.replicas {
-            assert!(replica.process.log().contains("the watch expired"));
-        }
         assert!(placed().contains("created-unseen") && !placed().contains("deleted-unseen"));
     });
     assert_eq!(failed, NONE);

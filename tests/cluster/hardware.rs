@@ -13,7 +13,7 @@ const WAREHOUSE: &str = "warehouse-1";
 fn gpu_node(name: &str) -> Value {
     let gpus = json!({"nvidia.com/gpu": "8"});
     merged(
-        node(name, &[], &["nvidia.com/gpu=true:NoSchedule"]),
+        node(name, &["rack=gpu"], &["nvidia.com/gpu=true:NoSchedule"]),
         json!({"status": {"capacity": gpus, "allocatable": gpus}}),
     )
 }
@@ -29,7 +29,7 @@ fn tainted_hardware_is_kept_for_the_pods_that_need_it() {
     for node in [node("general-1", &[], &[]), node("general-2", &[], &[]), gpu_node("gpu")] {
         api.create(&node);
     }
-    api.create(&node("nvme", &[], &["ssd/nvme=true:NoSchedule"]));
+    api.create(&node("nvme", &["rack=nvme"], &["ssd/nvme=true:NoSchedule"]));
     for namespace in ["ml", WAREHOUSE, "gpu-operator", "logging"] {
         api.create_namespace(namespace, &[]);
     }
@@ -51,7 +51,10 @@ fn insiders_reach_their_nodes(api: &Api) {
 
 fn outsiders_do_not(api: &Api) {
     for node in ["gpu", "nvme"] {
-        let plain = api.create(&pod("ml", node, merged(only_on(node), asks_for_gpus(0))));
+        api.try_create(&pod("ml", node, only_on(node))).denied();
+        // No policy names this label, so only the taint keeps the pod away.
+        let rack = json!({"nodeSelector": {"rack": node}});
+        let plain = api.create(&pod("ml", node, merged(rack, asks_for_gpus(0))));
         assert_eq!(tolerated(&plain), [""; 0]);
         mentions(&api.unschedulable("ml", node), &["untolerated taint"]);
     }
@@ -92,23 +95,22 @@ fn a_wildcard_daemon_set_keeps_to_unreserved_nodes(api: &Api) {
     let upgrade = |image: &str| {
         api.patch(&path_of(&agent), &json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image}]));
         assert_eq!(rolled_out(api, &agent), ["general-1", "general-2"]);
-        assert!(
-            api.pods("logging", "agent")
-                .iter()
-                .all(|pod| pod["spec"]["containers"][0]["image"] == image)
-        );
+        eventually("only new pods are left", || {
+            let pods = api.pods("logging", "agent");
+            pods.iter().all(|pod| pod["spec"]["containers"][0]["image"] == image)
+        });
     };
     assert_eq!(rolled_out(api, &agent), ["general-1", "general-2"]);
     upgrade("agent:2");
 
-    // The template cannot name a node that came later, so that one's pod is refused.
+    // The template cannot name a node that came later, so that one's pod is held off it.
     api.create(&gpu_node("gpu-later"));
-    eventually("the pod for the new node is refused", || {
-        let events =
-            api.list("/api/v1/namespaces/logging/events?fieldSelector=reason%3DFailedCreate");
-        events.iter().any(|event| event["message"].to_string().contains("gpu-later"))
+    eventually("the pod for the new node stays Pending", || {
+        api.pods("logging", "agent").iter().any(|pod| {
+            pod["spec"]["affinity"].to_string().contains(r#""NotIn","values":["gpu-later"]"#)
+                && pod["status"]["conditions"][0]["reason"] == "Unschedulable"
+        })
     });
-    assert_eq!(api.nodes_of("logging", "agent", 2), ["general-1", "general-2"]);
     eventually("usher's watch has the new node", || {
         let template =
             api.dry_run(&workload("DaemonSet", "logging", "probe", tolerates_everything())).ok();

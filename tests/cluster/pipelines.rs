@@ -72,7 +72,10 @@ fn post_renders(bench: &Bench, helm: &str) {
     let line = format!("{helm} -n uat --post-renderer usher --post-renderer-args=-p=policy.yaml");
     bench.0.write("chart/templates/web.yaml", deployment(json!({})));
     let said = bench.on_a_terminal(&line);
-    assert!(said.contains("Helm does not say the release's; give it with -n"), "{said}");
+    assert!(
+        said.contains("Helm does not tell usher the release's namespace; give it with -n"),
+        "{said}"
+    );
     let line = format!("{line} --post-renderer-args=-n=uat");
     places_and_refuses(bench, "chart/templates/web.yaml", &line);
 }
@@ -132,7 +135,6 @@ fn kubectl_and_usher_read_a_file_alike() {
     };
     let mut expected = kubectl(include_str!("../fixtures/odd-yaml.yaml"));
     expected["template"]["spec"]["nodeSelector"] = json!({"pool": "uat"});
-    expected["template"]["metadata"] = json!({"annotations": {"placement.usher/policies": "uat"}});
 
     let mutate = "usher mutate -p policy.yaml -n uat";
     let edited = bench.command(&format!("{mutate} -f odd.yaml")).ok();

@@ -120,8 +120,10 @@ fn audit_record(plane: &ControlPlane, pod: &Value) -> Value {
                 && ["namespace", "name"].iter().all(|field| object[field] == metadata[field])
         })
     });
-    let mut records: Value =
-        serde_json::from_str(text(&event["annotations"]["pods.placement.usher/audit"])).unwrap();
+    let mut annotations = event["annotations"].as_object().unwrap().iter();
+    let (_, records) =
+        annotations.find(|(key, _)| key.ends_with(".placement.usher/audit")).unwrap();
+    let mut records: Value = serde_json::from_str(text(records)).unwrap();
     assert_eq!((&records[0]["policy"], &records[1]), (&json!("audited"), &Value::Null));
     records[0].take()
 }

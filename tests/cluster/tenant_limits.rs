@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{
-    ControlPlane, Replica, Run, USHER, Usher, cluster_policy, eventually, merged, path_of, pod,
-    text,
+    ControlPlane, Replica, Run, STATIC, USHER, Usher, cluster_policy, eventually, merged, path_of,
+    pod, text,
 };
 use crate::watching::accepted;
 
@@ -34,7 +34,7 @@ fn peak_mebibytes(replica: &Replica) -> usize {
 #[test]
 fn admission_the_watch_and_the_commands_agree_on_the_limits() {
     let plane = ControlPlane::builder().api_only().start();
-    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
+    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[STATIC]));
     api.create_namespace(TENANT, &[]);
     let check = |policies: &[Value]| {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": policies});
@@ -85,7 +85,7 @@ fn admission_the_watch_and_the_commands_agree_on_the_limits() {
 #[test]
 fn a_new_replica_holds_what_it_keeps_and_not_what_the_objects_weigh() {
     let plane = ControlPlane::builder().api_only().start();
-    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
+    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[STATIC]));
     api.create_namespace(TENANT, &[]);
     let unburdened = peak_mebibytes(&usher.replicas[0]);
     usher.scale(0);

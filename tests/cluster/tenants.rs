@@ -36,7 +36,11 @@ fn each_tenant_has_its_own_pool_and_reaches_no_other() {
     let tenants: Vec<_> = (1..=TENANTS).map(|number| format!("tenant-{number}")).collect();
     for tenant in &tenants {
         let label = format!("{KEY}={tenant}");
-        api.create(&node(tenant, &[&label], &[&format!("{label}:NoSchedule")]));
+        api.create(&node(
+            tenant,
+            &[&label, &format!("rack={tenant}")],
+            &[&format!("{label}:NoSchedule")],
+        ));
         api.create_namespace(tenant, &[&label]);
         api.create(&pod(tenant, "web", json!({})));
     }
@@ -117,7 +121,9 @@ impl Admin<'_> {
     }
 
     fn adds_a_toleration_later(&self) {
-        let path = path_of(&self.api.create(&pod(self.namespace, "updated", only_on(OWNER))));
+        // usher would refuse a pod that named the node outright.
+        let rack = json!({"nodeSelector": {"rack": OWNER}});
+        let path = path_of(&self.api.create(&pod(self.namespace, "updated", rack)));
         let before = self.api.unschedulable(self.namespace, "updated");
         let addition =
             json!([{"op": "add", "path": "/spec/tolerations/-", "value": exact_toleration()}]);

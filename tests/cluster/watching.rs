@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Api, ControlPlane, Run, Usher, cluster_policy, eventually, merged, node, path_of, pod,
+    Api, ControlPlane, Run, STATIC, Usher, cluster_policy, eventually, merged, node, path_of, pod,
     repository, text,
 };
 
@@ -43,7 +43,7 @@ pub fn accepted(api: &Api, policy: &Value) -> Value {
 #[test]
 fn a_slip_is_refused_through_any_helm_chart_or_else_reported_and_not_applied() {
     let plane = ControlPlane::builder().api_only().start();
-    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
+    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[STATIC]));
     let mut policies: Vec<_> = (slips().into_iter().enumerate())
         .map(|(at, (spec, field))| (cluster_policy(&format!("slip-{at}"), spec), field))
         .collect();
@@ -123,7 +123,7 @@ fn an_invalid_edit_opens_no_reservation_even_after_a_restart() {
 #[test]
 fn each_status_is_written_once_and_not_again_by_a_new_replica() {
     let plane = ControlPlane::builder().api_only().audit().start();
-    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
+    let (api, mut usher) = (&plane.api, Usher::install(&plane, &[STATIC]));
     usher.scale(0);
     let spec = json!({"match": {"namespaces": ["none"]}, "inject": {"schedulerName": "other"}});
     // More than one page of a list.

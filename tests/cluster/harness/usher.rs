@@ -16,6 +16,9 @@ use super::{
 /// The path of the program under test.
 pub const USHER: &str = env!("CARGO_BIN_EXE_usher");
 
+/// The Helm argument with which new policies are stored unchecked while usher is down.
+pub const STATIC: &str = "--set=registration=static";
+
 /// Holds the marker policies by which the harness learns how far usher's watches have got.
 const MARKER: &str = "harness-marker";
 

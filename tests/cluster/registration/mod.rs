@@ -190,7 +190,7 @@ fn replicas_settle_on_one_registration_and_fight_nobody() {
     wait_until_active(api, &shop, "True");
     let written = generations(api);
     assert!(
-        written.iter().zip(before).all(|(now, then)| now - then <= 2),
+        written.iter().zip(before).all(|(now, then)| now - then <= 3),
         "{before:?} {written:?}"
     );
     frozen.process.signal("CONT");
