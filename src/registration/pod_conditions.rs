@@ -137,7 +137,7 @@ impl PodPath {
 
     /// Whether the pod's node constraints name one of these labels, with one of its values or, for
     /// `None`, any. A RuntimeClass may add to them after usher's turn has passed.
-    fn asks_for(self, labels: &Marks, or_names_nodes: bool) -> String {
+    fn asks_for(self, labels: &ValuesByKey, or_names_nodes: bool) -> String {
         let selector = self.spec("nodeSelector");
         let in_selector = labels.iter().map(|(key, values)| match values {
             Some(values) => is_one_of(
@@ -199,11 +199,11 @@ impl PodPath {
 }
 
 /// Keys of labels or taints, each with its values, or `None` for every value.
-type Marks<'a> = BTreeMap<&'a str, Option<BTreeSet<&'a str>>>;
+type ValuesByKey<'a> = BTreeMap<&'a str, Option<BTreeSet<&'a str>>>;
 
 /// `None` if there are too many keys to test for.
-fn marks<'a>(all: impl Iterator<Item = &'a LabelOrTaint>) -> Option<Marks<'a>> {
-    let mut marks = Marks::new();
+fn marks<'a>(all: impl Iterator<Item = &'a LabelOrTaint>) -> Option<ValuesByKey<'a>> {
+    let mut marks = ValuesByKey::new();
     for LabelOrTaint { key, value } in all {
         let values = marks.entry(key).or_insert_with(|| Some(BTreeSet::new()));
         match (value, values.as_mut()) {
@@ -220,10 +220,10 @@ fn marks<'a>(all: impl Iterator<Item = &'a LabelOrTaint>) -> Option<Marks<'a>> {
 /// the container runtime fills in do not count.
 fn word_of_image(glob: &Glob) -> Option<&str> {
     let words = glob.as_str().split(['*', '?', '/', ':']);
-    let own =
+    let mut own =
         words.filter(|word| !["docker.io", "library", "latest"].iter().any(|it| it.contains(word)));
     // The last is the most particular, unless it is a tag.
     let repository =
         glob.as_str().rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map(|(name, _)| name);
-    own.filter(|word| repository.is_none_or(|name| name.contains(word))).next_back()
+    own.rfind(|word| repository.is_none_or(|name| name.contains(word)))
 }

@@ -194,7 +194,8 @@ impl Admin<'_> {
     fn has_a_later_webhook_strip_the_constraint(&self) {
         let _stripper = Mutator::start(
             self.usher.plane,
-            &format!("z-{}", self.namespace),
+            // Its name sorts after all of usher's, so that only /validate is left.
+            &format!("zzzzz-{}", self.namespace),
             self.namespace,
             |pod| {
                 pod["spec"]["nodeSelector"] = only_on(OWNER)["nodeSelector"].take();
