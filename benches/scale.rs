@@ -41,7 +41,8 @@ fn main() -> Result<()> {
     let plane = ControlPlane::builder().api_only().start();
     // The debug level tells when a watch lists again.
     let env = format!("env={}", json!([{"name": "USHER_LOG_LEVEL", "value": "debug"}]));
-    let mut usher = Usher::install(&plane, &["--set-json", &env]);
+    // Policies are stored while usher is down, which is quicker, and which `Fail` would forbid.
+    let mut usher = Usher::install(&plane, &["--set-json", &env, "--set=failurePolicy=Ignore"]);
     plane.api.create(&policies::namespace());
     let (mut rows, mut have) = (Vec::new(), 0);
     for size in options.sizes {

@@ -65,7 +65,7 @@ impl PolicyEntry {
     /// Whether the object must be fetched: to write its status, or to put it back in force.
     pub fn needs_sync(&self) -> bool {
         self.reported != Some(self.reason())
-            || self.reported_active.is_none()
+            || self.reported_active != Some(self.policy.is_some())
             || self.lacks_policy()
     }
 

@@ -28,6 +28,8 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const RETRY_EVERY: Duration = Duration::from_secs(10);
 /// How long a status waits for its policy to be registered, so that one write says both.
 const REGISTRATION_WAIT: Duration = Duration::from_secs(1);
+/// When no more policies than this become active, somebody may be waiting, so they skip the backlog.
+const MAX_AWAITED: usize = 100;
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// For each reservation with partly marked nodes, the message that names them.
@@ -79,7 +81,12 @@ impl StatusWriter {
                 id = self.policies.statuses.next() => id,
                 Ok(()) = registered.changed() => {
                     let is_outdated = |it: &PolicyEntry| it.reported_active == Some(!self.is_active(it));
-                    self.policies.statuses.push_backlog(self.policies.ids_where(is_outdated));
+                    let (ids, statuses) = (self.policies.ids_where(is_outdated), &self.policies.statuses);
+                    if ids.len() <= MAX_AWAITED {
+                        ids.into_iter().for_each(|id| statuses.push_changed(id));
+                    } else {
+                        statuses.push_backlog(ids);
+                    }
                     continue;
                 }
                 _ = retry.tick() => {

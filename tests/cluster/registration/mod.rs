@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use serde_json::{Value, json};
+use usher::policy::{PolicySet, Settings, compile};
+use usher::registration::{ClusterFacts, Registration};
+use usher::state::State;
 
 use crate::harness::{
     Api, ControlPlane, Run, Usher, cluster_policy, eventually, items, merged, node, path_of, pod,
@@ -210,6 +213,9 @@ fn replicas_settle_on_one_registration_and_fight_nobody() {
 
     api.delete(&format!("{ADMISSION}/{}", CONFIGURATIONS[0]));
     wait_until_active(api, &again, "False");
+    let chart = repository("manifests/chart");
+    plane.helm(&["upgrade", "usher", &chart, "-n", "usher-system"]).ok();
+    wait_until_active(api, &again, "True");
 }
 
 #[test]
@@ -222,4 +228,24 @@ fn ten_thousand_namespaces_still_fit_in_the_entries() {
     api.create_namespace(&names[9_999], &[]);
     let placed = api.dry_run(&pod(&names[9_999], "pod", json!({}))).ok();
     assert_eq!(placed["spec"]["nodeSelector"]["pool"], "a");
+}
+
+#[test]
+fn ten_thousand_policies_of_every_sort_fold_into_few_entries() {
+    let matcher = |at: usize| match at % 4 {
+        0 => json!({"namespaces": [format!("team-{at}-*")]}),
+        1 => json!({"namespaceSelector": {"matchLabels": {format!("key-{at}"): "yes"}}}),
+        2 => json!({"podSelector": {"matchLabels": {"app": format!("app-{at}")}}}),
+        _ => json!({"images": [format!("registry.example/team-{at}/*")]}),
+    };
+    let policy = |at| {
+        let spec = json!({"match": matcher(at), "inject": {"nodeSelector": {"pool": "a"}}});
+        compile(&cluster_policy(&format!("p{at}"), spec)).unwrap().into()
+    };
+    let set = PolicySet::new((0..10_000).map(policy).collect(), &Settings::default()).unwrap();
+    let settings = json!({"registration": "derived", "namespace": "usher-system", "namespaceSelector": {}, "failurePolicy": "Fail", "timeoutSeconds": 5});
+    let (facts, settings) =
+        (ClusterFacts::of(&set, &State::default()), serde_json::from_value(settings).unwrap());
+    let entries = Registration::derive(&set, &facts, &settings, true).entries;
+    assert!(entries.len() < 30 && json!(entries).to_string().len() < 100_000, "{entries:?}");
 }
