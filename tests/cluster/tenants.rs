@@ -198,11 +198,12 @@ impl Admin<'_> {
             &format!("zzzzz-{}", self.namespace),
             self.namespace,
             |pod| {
-                pod["spec"]["nodeSelector"] = only_on(OWNER)["nodeSelector"].take();
+                pod["spec"]["nodeSelector"] = json!({"rack": OWNER});
                 pod["spec"].as_object_mut().unwrap().remove("affinity");
             },
         );
-        let stripped = pod(self.namespace, "stripped", aimed());
+        let stripped =
+            pod(self.namespace, "stripped", json!({"tolerations": [exact_toleration()]}));
         eventually("the other webhook is called", || {
             self.api.dry_run(&stripped).message().contains(r#"admission webhook "check-pods"#)
         });

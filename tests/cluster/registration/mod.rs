@@ -129,7 +129,10 @@ fn no_upgrade_lets_an_outsider_in_or_disturbs_the_entries() {
         let mut usher = Usher::attach(&plane, "usher-system");
         usher.scale(1);
         usher.apply([&gpu_policy()]);
-        let is_derived = || json!(configurations(api)).to_string().contains(".derived.");
+        let is_derived = || {
+            let entries = configurations(api).map(|it| it["webhooks"].to_string());
+            entries.iter().all(|it| it.contains(".derived.") && !it.contains("earlier-"))
+        };
 
         let done = AtomicBool::new(false);
         thread::scope(|scope| {
