@@ -135,13 +135,7 @@ impl DaemonSetWrite {
             || annotations != Annotations::of(&self.received)
         {
             let spec = "/spec/template/spec";
-            change::patch_fields(
-                &mut patch,
-                Some(TEMPLATE_METADATA),
-                spec,
-                &self.received,
-                template,
-            );
+            change::patch_fields(&mut patch, TEMPLATE_METADATA, spec, &self.received, template);
             if let Err(refusal) = annotations.write(&mut patch, TEMPLATE_METADATA, held) {
                 return Reply::of_refusal(&refusal);
             }

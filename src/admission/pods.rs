@@ -109,7 +109,7 @@ fn extended(
 
 fn with_patch<'p>(reply: Reply<'p>, from: &Pod, to: &Pod, annotations: &Annotations) -> Reply<'p> {
     let mut patch = Patch::default();
-    change::patch_fields(&mut patch, Some("/metadata"), "/spec", from, to);
+    change::patch_fields(&mut patch, "/metadata", "/spec", from, to);
     match annotations.write(&mut patch, "/metadata", &from.metadata.annotations) {
         Ok(()) => reply.with_patch(patch),
         Err(refusal) => Reply::of_refusal(&refusal),

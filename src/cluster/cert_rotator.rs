@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::NAME;
-use super::watch::{LastSync, Watch};
+use super::watch::wake_on_change;
 use crate::registration::Configuration;
 use crate::tls::rotation::{ObservedCertificates, Rotation, RotationStep, StoredCertificate};
 use crate::tls::{Certificate, Pair, Resolver};
@@ -49,8 +49,7 @@ pub fn rotate_certificate(
     let configurations =
         rotator.configurations.iter().map(|(api, name)| (api.resource_url(), *name));
     for (path, name) in configurations.chain([(rotator.secrets.resource_url(), SECRET)]) {
-        let (client, store, last_sync) = (client.clone(), changed.clone(), LastSync::default());
-        tokio::spawn(Watch { client, path: path.into(), only: Some(name), store, last_sync }.run());
+        wake_on_change(client, path.into(), name, &changed);
     }
     tokio::spawn(rotator.run(changed));
 }

@@ -11,7 +11,7 @@ use kube::Client;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::watch::{LastSync, Watch};
+use super::watch::wake_on_change;
 use super::webhook_configuration::{StoredConfiguration, WantedEntries};
 use crate::policy::{Policy, PolicySet};
 use crate::registration::{ClusterFacts, Configuration, Registration, RegistrationSettings};
@@ -86,10 +86,7 @@ impl Registrar {
     ) {
         let edited = Arc::new(Notify::new());
         for configuration in Configuration::ALL {
-            let (client, store, last_sync) =
-                (self.client.clone(), edited.clone(), LastSync::default());
-            let (path, only) = (configuration.collection(), Some(configuration.name()));
-            tokio::spawn(Watch { client, path, only, store, last_sync }.run());
+            wake_on_change(&self.client, configuration.collection(), configuration.name(), &edited);
         }
         let (mut is_due, mut seen) = (true, None::<(Arc<PolicySet>, ClusterFacts)>);
         let mut seen_state = std::sync::Weak::new();

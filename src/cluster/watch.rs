@@ -50,6 +50,17 @@ pub(super) trait Store: Send + Sync + 'static {
     }
 }
 
+/// Tells `changed` of every change to one object, from a task of its own.
+pub(super) fn wake_on_change(
+    client: &Client,
+    path: String,
+    name: &'static str,
+    changed: &Arc<tokio::sync::Notify>,
+) {
+    let (client, store, last_sync) = (client.clone(), changed.clone(), LastSync::default());
+    tokio::spawn(Watch { client, path, only: Some(name), store, last_sync }.run());
+}
+
 /// Keeps nothing, and only wakes a task that reads for itself.
 impl Store for Arc<tokio::sync::Notify> {
     type List = ();

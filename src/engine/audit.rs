@@ -86,7 +86,7 @@ pub fn audits<'p>(
 impl AuditedChange {
     fn between(before: &Pod, after: &Pod) -> Self {
         let mut patch = Patch::default();
-        patch_fields(&mut patch, Some("/metadata"), "/spec", before, after);
+        patch_fields(&mut patch, "/metadata", "/spec", before, after);
         let (gained, lost) = (rules_only_in(after, before), rules_only_in(before, after));
         Self { gained, lost, patch: patch.into_json() }
     }

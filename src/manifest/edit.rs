@@ -149,7 +149,7 @@ fn write(
 ) -> Result<Result<(), Refusal<'static>>, InvalidField> {
     let metadata = path.metadata.as_str();
     let mut patch = Patch::default();
-    patch_fields(&mut patch, Some(metadata), path.spec.as_str(), before, after);
+    patch_fields(&mut patch, metadata, path.spec.as_str(), before, after);
     if let Err(refusal) = annotations.write(&mut patch, metadata, &before.metadata.annotations) {
         return Ok(Err(refusal));
     }

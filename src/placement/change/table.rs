@@ -184,31 +184,22 @@ pub fn is_changeable(section: &str, member: &str) -> bool {
 }
 
 /// Adds the operations that turn `before` into `after`, for a pod whose metadata and spec are at
-/// these pointers. Without a pointer to the metadata, only the spec is patched.
-pub fn patch_fields(
-    patch: &mut Patch,
-    metadata: Option<&str>,
-    spec: &str,
-    before: &Pod,
-    after: &Pod,
-) {
-    let base = |parent| if parent == Parent::Metadata { metadata } else { Some(spec) };
+/// these pointers.
+pub fn patch_fields(patch: &mut Patch, metadata: &str, spec: &str, before: &Pod, after: &Pod) {
+    let base = |parent| if parent == Parent::Metadata { metadata } else { spec };
     let stays = |parent: Parent| parent.holder().is_none() || parent.is_in(after);
     // `add` makes no parents, and one `remove` takes everything below it.
     for parent in Parent::ALL {
         let is_wanted = stays(parent);
-        if parent.is_in(before) != is_wanted
-            && parent.holder().is_none_or(stays)
-            && let Some(base) = base(parent)
-        {
-            patch.move_to(&[base, parent.pointer()]);
+        if parent.is_in(before) != is_wanted && parent.holder().is_none_or(stays) {
+            patch.move_to(&[base(parent), parent.pointer()]);
             patch.set(is_wanted.then_some(&Labels::new()));
         }
     }
     for row in TABLE.iter().filter(|row| row.differs(before, after)) {
         let Heading { parent, pointer, .. } = row.heading();
-        if let Some(base) = base(parent).filter(|_| stays(parent)) {
-            patch.move_to(&[base, parent.pointer(), pointer]);
+        if stays(parent) {
+            patch.move_to(&[base(parent), parent.pointer(), pointer]);
             row.patch(before, after, patch);
         }
     }
