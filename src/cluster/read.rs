@@ -11,7 +11,7 @@ use kube::core::Request;
 
 use crate::files::snapshot::read_page;
 use crate::state::Snapshot;
-use crate::state::snapshot::{Builder, Gap, Resource};
+use crate::state::snapshot::{AUTOSCALER_STATUS, Builder, Gap, Resource};
 use crate::workload::Kind;
 
 /// The same as kubectl's.
@@ -43,6 +43,9 @@ pub async fn snapshot(
     let resources = Resource::all().filter(|&r| r != Resource::Event || wanted.events);
     let lists = stream::iter(resources).map(|resource| reader.resource(resource));
     lists.buffer_unordered(LISTS_AT_ONCE).try_collect::<()>().await?;
+    let status = ListParams::default().fields(&format!("metadata.name={AUTOSCALER_STATUS}"));
+    // It only adds a hint, which is no reason to fail.
+    let _ = reader.list(Resource::ConfigMap, Some("kube-system"), status).await;
     Ok(reader.builder.into_inner().finish())
 }
 
@@ -110,8 +113,10 @@ impl ClusterReader<'_> {
                 }
                 ListReply::Expired(_) => bail!("the list of {resource} expired before it was read"),
                 ListReply::Forbidden => return Ok(false),
-                // usher is not installed.
-                ListReply::NotFound if resource.is_policy() => break,
+                // usher, or Karpenter, is not installed.
+                ListReply::NotFound if resource.is_policy() || resource == Resource::NodePool => {
+                    break;
+                }
                 ListReply::NotFound => {
                     bail!("the server has no {resource}: is it a Kubernetes cluster?")
                 }

@@ -42,6 +42,7 @@ impl Loaded {
     pub fn is_empty(&self) -> bool {
         let objects = self.state.namespaces().len()
             + self.state.nodes().len()
+            + self.state.node_pools().len()
             + self.state.runtime_classes().len();
         self.sources.is_empty() && self.layouts.is_empty() && objects == 0
     }

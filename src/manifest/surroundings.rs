@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::error::InvalidField;
 use super::layout::BUILT_IN_LAYOUTS;
 use super::predict::deserialize;
-use crate::placement::{Labels, Text};
-use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::placement::{Labels, Text, karpenter};
+use crate::state::{Namespace, Node, NodePool, RuntimeClass, State};
 use crate::workload::group_and_kind;
 
 /// An object that describes the cluster, in a policy file or among the manifests.
@@ -16,6 +16,7 @@ use crate::workload::group_and_kind;
 pub enum ClusterObject {
     Namespace(Namespace),
     Node(Node),
+    NodePool(NodePool),
     RuntimeClass(RuntimeClass),
 }
 
@@ -25,6 +26,7 @@ impl ClusterObject {
         Ok(Some(match group_and_kind(manifest) {
             Some(("", "Namespace")) => Self::Namespace(deserialize(manifest)?),
             Some(("", "Node")) => Self::Node(deserialize(manifest)?),
+            Some((karpenter::GROUP, "NodePool")) => Self::NodePool(deserialize(manifest)?),
             Some(("node.k8s.io", "RuntimeClass")) => Self::RuntimeClass(deserialize(manifest)?),
             // A custom kind may have the same name, but its group has a dot.
             Some((group, kind @ ("Namespace" | "Node" | "RuntimeClass")))
@@ -46,6 +48,7 @@ impl ClusterObject {
         match self {
             Self::Namespace(namespace) => ("Namespace", &namespace.name),
             Self::Node(node) => ("Node", &node.name),
+            Self::NodePool(pool) => ("NodePool", &pool.name),
             Self::RuntimeClass(class) => ("RuntimeClass", &class.name),
         }
     }
@@ -55,6 +58,7 @@ impl ClusterObject {
         match self {
             Self::Namespace(new) => state.namespace(&new.name).is_some_and(|old| old != new),
             Self::Node(new) => state.node(&new.name).is_some_and(|old| old != new),
+            Self::NodePool(new) => state.node_pool(&new.name).is_some_and(|old| old != new),
             Self::RuntimeClass(new) => {
                 state.runtime_class(&new.name).is_some_and(|old| **old != *new)
             }
@@ -74,6 +78,7 @@ impl ClusterObject {
                 label_namespace(state, &name, &given);
             }
             Self::Node(node) => state.insert_node(node),
+            Self::NodePool(pool) => state.apply_node_pool(&pool),
             Self::RuntimeClass(class) => state.insert_runtime_class(class),
         }
     }

@@ -96,7 +96,7 @@ const SELECTOR: KnownFields =
     KnownFields { plain: "matchLabels", nested: &[("matchExpressions", REQUIREMENT)] };
 const REQUIREMENT: KnownFields = flat("key operator=In|NotIn|Exists|DoesNotExist values");
 
-/// Of these three kinds, only the fields that usher reads and those that could be taken for them.
+/// Of these four kinds, only the fields that usher reads and those that could be taken for them.
 const NAMESPACE: KnownFields = KnownFields { plain: "", nested: &[("metadata", METADATA)] };
 const NODE: KnownFields = KnownFields {
     plain: "",
@@ -104,6 +104,32 @@ const NODE: KnownFields = KnownFields {
         ("metadata", METADATA),
         ("spec", KnownFields { plain: "unschedulable", nested: &[("taints", TAINT)] }),
         ("status", flat("allocatable capacity")),
+    ],
+};
+const NODE_POOL: KnownFields = KnownFields {
+    plain: "",
+    nested: &[
+        ("metadata", METADATA),
+        (
+            "spec",
+            KnownFields {
+                plain: "disruption limits replicas weight",
+                nested: &[("template", NODE_CLAIM)],
+            },
+        ),
+    ],
+};
+const NODE_CLAIM: KnownFields =
+    KnownFields { plain: "", nested: &[("metadata", METADATA), ("spec", NODE_CLAIM_SPEC)] };
+const NODE_CLAIM_SPEC: KnownFields = KnownFields {
+    plain: "expireAfter nodeClassRef terminationGracePeriod",
+    nested: &[
+        (
+            "requirements",
+            flat("key minValues operator=In|NotIn|Exists|DoesNotExist|Gt|Lt|Gte|Lte values"),
+        ),
+        ("startupTaints", TAINT),
+        ("taints", TAINT),
     ],
 };
 const RUNTIME_CLASS: KnownFields = KnownFields {
@@ -152,12 +178,13 @@ pub(super) fn likely_typos(spec: &Value, at: &Pointer, ignore: &[String]) -> Vec
     near_misses(found)
 }
 
-/// The typos in a Namespace, a Node or a RuntimeClass. Any other object has none.
+/// The typos in a Namespace, a Node, a NodePool or a RuntimeClass. Any other object has none.
 pub fn cluster_object_typos(manifest: &Value) -> Vec<ManifestWarning> {
     let mut found = Vec::new();
     let fields = match group_and_kind(manifest) {
         Some(("", "Namespace")) => NAMESPACE,
         Some(("", "Node")) => NODE,
+        Some(("karpenter.sh", "NodePool")) => NODE_POOL,
         Some(("node.k8s.io", "RuntimeClass")) => RUNTIME_CLASS,
         _ => return found,
     };

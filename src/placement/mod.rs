@@ -8,6 +8,7 @@ pub mod change;
 mod coverage;
 mod fields;
 pub mod json;
+pub mod karpenter;
 mod lists;
 pub mod logic;
 mod map;

@@ -36,6 +36,8 @@ pub fn relevant<'s>(
             Resource::PersistentVolumeClaim
             | Resource::PersistentVolume
             | Resource::StorageClass => GapEffect::Volumes,
+            // Most clusters have none, so their absence is not worth a warning.
+            Resource::NodePool | Resource::ConfigMap => continue,
             Resource::RuntimeClass => GapEffect::RuntimeClasses,
             Resource::Event => GapEffect::Events,
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => GapEffect::Policies,

@@ -26,7 +26,7 @@ pub enum Without<'a> {
 pub struct Candidate<'a> {
     pub cluster: &'a Cluster<'a>,
     pub pod: &'a Pod,
-    filters: Filters<'a>,
+    pub(super) filters: Filters<'a>,
 }
 
 impl Cluster<'_> {

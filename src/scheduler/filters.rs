@@ -1,5 +1,6 @@
 //! The filters that depend on other pods, in the scheduler's order.
 
+use std::collections::BTreeSet;
 use std::iter;
 
 use super::cluster::{Cluster, PodView};
@@ -72,10 +73,26 @@ impl<'a> Filters<'a> {
         let this: &'r Filters<'r> = self;
         ports
             .chain(iter::once_with(move || this.resource_rejections(node)).flatten())
-            .chain(this.volumes.rejections(node))
+            .chain(this.label_rejections(cluster, node))
+    }
+
+    /// The filters that read the node's labels, which also hold for a node that does not exist yet.
+    pub fn label_rejections<'r>(
+        &'r self,
+        cluster: &'r Cluster,
+        node: &'r NodeInfo,
+    ) -> impl Iterator<Item = Rejection<'r>> {
+        let this: &'r Filters<'r> = self;
+        (this.volumes.rejections(node))
             .chain(this.spread.iter().filter_map(move |spread| spread.rejection(cluster, node)))
             .chain(this.affinity.affinity_rejections(node))
             .chain(this.affinity.anti_affinity_rejections(cluster, node))
+    }
+
+    /// The labels that [`Self::label_rejections`] reads. With none, it rejects no node.
+    pub fn label_keys(&self) -> BTreeSet<&'a str> {
+        let spread = self.spread.iter().map(|spread| spread.constraint.topology_key.as_str());
+        self.volumes.label_keys().chain(spread).chain(self.affinity.topology_keys()).collect()
     }
 
     fn resource_rejections(&self, node: &NodeInfo) -> Vec<Rejection<'_>> {

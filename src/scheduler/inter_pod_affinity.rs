@@ -7,7 +7,7 @@ use super::node_info::NodeInfo;
 use super::pod_query::PodQuery;
 use super::rejection::Rejection;
 use super::topology::{CountRule, DomainCounts};
-use crate::placement::{Pod, PodAffinity, PodAffinityTerm};
+use crate::placement::{Operator, Pod, PodAffinity, PodAffinityTerm, Requirement};
 use crate::state::State;
 
 /// A term, with the domains that hold the pods that it is about.
@@ -74,13 +74,22 @@ impl<'a> InterPodAffinity<'a> {
         !self.matches_own_affinity && self.affinity.iter().any(|(_, pods)| pods.is_empty())
     }
 
+    /// The topology keys of every term.
+    pub fn topology_keys(&self) -> impl Iterator<Item = &'a str> {
+        let terms = self.affinity.iter().chain(&self.anti_affinity).chain(&self.existing);
+        terms.map(|(term, _)| term.topology_key.as_str())
+    }
+
     /// The terms of the pod's affinity that the node does not meet.
     pub fn affinity_rejections(&self, node: &NodeInfo) -> impl Iterator<Item = Rejection<'a>> {
         // The first pod of a group that wants its own kind may go anywhere that has the topology keys.
         let is_first =
             self.matches_own_affinity && self.affinity.iter().all(|(_, pods)| pods.is_empty());
         self.affinity.iter().filter_map(move |(term, pods)| {
-            node.check_label(&term.topology_key, &[], |domain| {
+            // A node that does not exist yet can be launched into a domain that has such a pod.
+            let wanted = (!node.open_labels.is_empty())
+                .then(|| Requirement::new(term.topology_key.clone(), Operator::In, pods.domains()));
+            node.check_label(&term.topology_key, wanted.as_slice(), |domain| {
                 let is_met = domain.is_some_and(|domain| is_first || pods.count(domain) > 0);
                 let anywhere = is_first || !pods.is_empty();
                 (!is_met).then_some(Rejection::PodAffinity { term, anywhere })

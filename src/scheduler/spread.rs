@@ -16,7 +16,7 @@ use crate::placement::{
 
 /// The scheduler's PodTopologySpread filter for one `DoNotSchedule` constraint of one pod.
 pub(super) struct PodTopologySpread<'a> {
-    constraint: &'a TopologySpreadConstraint,
+    pub constraint: &'a TopologySpreadConstraint,
     /// The nodes that take part in the counting.
     nodes: Rc<NodeSet>,
     /// One of those nodes for each domain. A pod that stays within `maxSkew` never needs them.

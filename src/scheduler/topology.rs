@@ -47,6 +47,11 @@ impl DomainCounts {
         self.domains.borrow().get(domain).map_or(0, BTreeSet::len)
     }
 
+    /// The domains that have a pod.
+    pub fn domains(&self) -> Vec<Text> {
+        self.domains.borrow().keys().cloned().collect()
+    }
+
     /// How many domains have a pod.
     pub fn occupied(&self) -> usize {
         self.domains.borrow().len()

@@ -12,7 +12,7 @@ use crate::state::snapshot::{PersistentVolume, StorageClass, VolumeClaim};
 /// An unbound claim whose storage class binds it only once its pod has a node.
 pub(super) struct WaitingClaim<'a> {
     pub claim: &'a VolumeClaim,
-    class: &'a StorageClass,
+    pub class: &'a StorageClass,
     /// The volumes that would do, under the host that they are local to or else `None`.
     spares: HashMap<Option<&'a str>, Vec<&'a PersistentVolume>>,
 }

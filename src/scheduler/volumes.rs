@@ -56,6 +56,16 @@ impl<'a> Volumes<'a> {
         volumes
     }
 
+    /// The labels that [`Self::rejections`] may read.
+    pub fn label_keys(&self) -> impl Iterator<Item = &'a str> {
+        let bound = self.bound.iter().filter_map(|(_, volume)| volume.node_affinity.as_ref());
+        let waiting = self.waiting.iter().filter_map(|one| one.class.allowed_topologies.as_ref());
+        let terms = bound.chain(waiting).flat_map(|terms| &terms.node_selector_terms);
+        let has_any = self.in_use.len() + self.bound.len() + self.waiting.len() > 0;
+        (terms.flat_map(|term| &term.match_expressions).map(|one| one.key.as_str()))
+            .chain([ZONE, REGION].into_iter().filter(move |_| has_any))
+    }
+
     pub fn rejections(&self, node: &NodeInfo) -> impl Iterator<Item = Rejection<'a>> {
         let in_use =
             self.in_use.iter().map(|&(claim, holder)| Rejection::ClaimInUse { claim, holder });

@@ -1,5 +1,6 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
+mod node_pool;
 mod nodes;
 mod objects;
 mod runtime_class;
@@ -9,6 +10,7 @@ pub mod snapshot;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use node_pool::{AUTOSCALER_ANNOTATION, NodeClassRef, NodePool};
 pub use objects::{Namespace, Node, NodeSelectorAnnotation};
 pub use runtime_class::RuntimeClass;
 pub use snapshot::Snapshot;
@@ -17,11 +19,12 @@ use self::nodes::Nodes;
 use crate::placement::Text;
 use crate::policy::{PartlyMarked, Pools};
 
-/// Namespaces, nodes and RuntimeClasses by name. A clone shares the maps until one of them is changed.
+/// Namespaces, nodes, NodePools and RuntimeClasses by name. A clone shares the maps until one of them is changed.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     namespaces: Arc<HashMap<Text, Arc<Namespace>>>,
     nodes: Arc<Nodes>,
+    node_pools: Arc<HashMap<Text, Arc<NodePool>>>,
     runtime_classes: Arc<HashMap<Text, Arc<RuntimeClass>>>,
 }
 
@@ -100,6 +103,26 @@ impl State {
     pub fn partly_marked(&self, pools: &Pools) -> Arc<PartlyMarked> {
         let nodes = self.nodes().map(|node| (&node.name, &node.labels, node.taints.as_slice()));
         pools.partly_marked(self.nodes.version, nodes)
+    }
+
+    /// The NodePool with this name, if it is known.
+    pub fn node_pool(&self, name: &str) -> Option<&NodePool> {
+        self.node_pools.get(name).map(Arc::as_ref)
+    }
+
+    /// Every known NodePool, in no fixed order.
+    pub fn node_pools(&self) -> impl ExactSizeIterator<Item = &NodePool> {
+        self.node_pools.values().map(Arc::as_ref)
+    }
+
+    /// Adds a NodePool, in place of any with its name.
+    pub fn insert_node_pool(&mut self, pool: NodePool) {
+        Arc::make_mut(&mut self.node_pools).insert(pool.name.clone(), Arc::new(pool));
+    }
+
+    /// Adds a NodePool as `kubectl apply` would: one that exists keeps its status.
+    pub fn apply_node_pool(&mut self, pool: &NodePool) {
+        self.insert_node_pool(pool.applied_over(self.node_pool(&pool.name).unwrap_or(pool)));
     }
 
     /// The RuntimeClass with this name, if it is known.

@@ -17,7 +17,10 @@ pub fn load(options: &PolicyOptions, files: &[Arc<File>]) -> Result<(Loaded, Par
     for document in files.iter().flat_map(|file| file.documents_where(may_matter)).flatten() {
         function_config(&document).into_iter().for_each(|config| loader.add_by_name(config));
         for object in document.into_objects() {
-            cluster_objects.extend(object.cluster_object()?);
+            // A NodePool changes no placement, so it is passed on whatever it holds.
+            if object.text_at("/kind") != "NodePool" {
+                cluster_objects.extend(object.cluster_object()?);
+            }
             parents.add(&object.value);
         }
     }

@@ -10,7 +10,11 @@ use serde_json::Value;
 
 use super::controller::ControllerObject;
 use super::lookahead::Lookahead;
-use super::{Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod};
+use super::{
+    AUTOSCALER_STATUS, Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod,
+};
+use crate::placement::Named;
+use crate::state::shell::Shell;
 use crate::state::{Namespace, RuntimeClass};
 use crate::workload::Kind;
 
@@ -85,6 +89,11 @@ impl Builder {
             Resource::StorageClass => s.storage_classes.push(Deserialize::deserialize(from)?),
             Resource::RuntimeClass => {
                 s.state.insert_runtime_class(RuntimeClass::deserialize(from)?)
+            }
+            Resource::NodePool => s.state.insert_node_pool(Deserialize::deserialize(from)?),
+            Resource::ConfigMap => {
+                let object = Shell::<Named, IgnoredAny, IgnoredAny>::deserialize(from)?;
+                s.has_autoscaler_status |= object.metadata.name == AUTOSCALER_STATUS;
             }
             Resource::Event => s.events.extend(Event::new(Deserialize::deserialize(from)?)),
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => {

@@ -17,7 +17,7 @@ macro_rules! lenient {
         )*}
     )*};
 }
-pub(super) use lenient;
+pub(in crate::state) use lenient;
 
 /// Where kubectl would put an object that names no namespace.
 pub(super) fn or_default_namespace(namespace: Text) -> Text {

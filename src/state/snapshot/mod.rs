@@ -1,12 +1,13 @@
 //! A cluster at one moment, cut down to what `explain`, `plan` and `drift` read.
 
 mod apply;
+mod autoscaler;
 mod builder;
 mod controller;
 mod disruption;
 mod event;
 mod installation;
-mod lenient;
+pub(super) mod lenient;
 mod lookahead;
 mod pod;
 mod resource;
@@ -15,6 +16,7 @@ mod storage;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use autoscaler::AUTOSCALER_STATUS;
 pub use builder::Builder;
 pub use controller::Controller;
 pub use disruption::{DisruptionBudget, UpdateStrategy};
@@ -50,6 +52,8 @@ pub struct Snapshot {
     pub installation: Option<Installation>,
     /// The namespaces of further Deployments that claim to be usher's, and are not believed.
     pub lookalikes: Vec<String>,
+    /// Whether Cluster Autoscaler's status ConfigMap is there.
+    pub has_autoscaler_status: bool,
     /// What could not be read. An empty list of such a resource proves nothing.
     pub gaps: BTreeMap<Resource, Gap>,
 }

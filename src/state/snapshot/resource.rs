@@ -18,6 +18,9 @@ pub enum Resource {
     PersistentVolume,
     StorageClass,
     RuntimeClass,
+    NodePool,
+    /// Only Cluster Autoscaler's status is read, so this is not among [`Self::all`].
+    ConfigMap,
     Event,
     ClusterUsherPolicy,
     UsherPolicy,
@@ -36,6 +39,7 @@ impl Resource {
                 Self::PersistentVolume,
                 Self::StorageClass,
                 Self::RuntimeClass,
+                Self::NodePool,
                 Self::Event,
                 Self::ClusterUsherPolicy,
                 Self::UsherPolicy,
@@ -58,6 +62,8 @@ impl Resource {
             Self::PersistentVolume => ["PersistentVolume", "v1", "persistentvolumes"],
             Self::StorageClass => ["StorageClass", "storage.k8s.io/v1", "storageclasses"],
             Self::RuntimeClass => ["RuntimeClass", "node.k8s.io/v1", "runtimeclasses"],
+            Self::NodePool => ["NodePool", "karpenter.sh/v1", "nodepools"],
+            Self::ConfigMap => ["ConfigMap", "v1", "configmaps"],
             Self::Event => ["Event", "v1", "events"],
             Self::ClusterUsherPolicy => ["ClusterUsherPolicy", USHER, "clusterusherpolicies"],
             Self::UsherPolicy => ["UsherPolicy", USHER, "usherpolicies"],
@@ -84,10 +90,16 @@ impl Resource {
         use Resource::{
             ClusterUsherPolicy, Namespace, Node, PersistentVolume, RuntimeClass, StorageClass,
         };
-        !matches!(
-            self,
-            Namespace | Node | PersistentVolume | StorageClass | RuntimeClass | ClusterUsherPolicy
-        )
+        self != Self::NodePool
+            && !matches!(
+                self,
+                Namespace
+                    | Node
+                    | PersistentVolume
+                    | StorageClass
+                    | RuntimeClass
+                    | ClusterUsherPolicy
+            )
     }
 
     /// The resource of an object with this `apiVersion` and `kind`. The version does not matter.
@@ -97,7 +109,9 @@ impl Resource {
             "events.k8s.io" => "",
             group => group,
         };
-        Self::all().find(|known| known.kind() == kind && known.group() == group)
+        Self::all()
+            .chain([Self::ConfigMap])
+            .find(|known| known.kind() == kind && known.group() == group)
     }
 
     /// Its API group, which is empty for the core group.
