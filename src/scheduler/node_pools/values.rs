@@ -35,7 +35,7 @@ impl LabelValues {
             ("In", _) => Self::only(values),
             ("NotIn", _) => Self::AllBut { values: values.collect(), min: None, max: None },
             ("Exists", _) => Self::ANY,
-            ("Gt", Some(bound @ ..i64::MAX)) => bounded(Some(bound + 1), None),
+            ("Gt", Some(bound)) if bound < i64::MAX => bounded(Some(bound + 1), None),
             ("Lt", Some(bound)) => bounded(None, Some(bound.saturating_sub(1))),
             ("Gte", bound @ Some(_)) => bounded(bound, None),
             ("Lte", bound @ Some(_)) => bounded(None, bound),
