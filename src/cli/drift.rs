@@ -6,7 +6,7 @@ use super::options::SettingsOptions;
 use super::source::{Reading, Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
 use crate::cluster::client::UsedContext;
-use crate::render::drift::{DriftView, KubectlContext, KubectlTarget, partly_marked};
+use crate::render::drift::{DriftView, KubectlContext, KubectlTarget, warnings};
 use crate::render::style::safe;
 use crate::render::survey::Limitations;
 use crate::report::ClusterWorkload;
@@ -48,7 +48,7 @@ pub fn run(args: DriftArgs) -> anyhow::Result<CommandStatus> {
     let drift = drift(&snapshot, &set, &workloads, namespace);
 
     let mut limitations = Limitations::new(&snapshot, &set, namespace, &drift.undecided);
-    limitations.warnings.extend(partly_marked(&drift.partly_marked));
+    limitations.warnings.extend(warnings(&drift));
     limitations.warnings.iter().for_each(|warning| terminal::warn(safe(warning)));
     if snapshot.policies.is_empty() {
         terminal::note("no installed policy was found");

@@ -80,7 +80,7 @@ pub struct Focus<'a> {
     pub namespace: Option<&'a str>,
     /// Whether to read only the pods of other namespaces, and not their workloads, claims or policies.
     pub only_namespace: bool,
-    /// Whether to read the pods' events.
+    /// Whether to read events.
     pub events: bool,
 }
 

@@ -29,7 +29,7 @@ pub struct Wanted<'a> {
     pub namespace: &'a str,
     /// Whether the workloads, claims and policies of other namespaces are of no interest.
     pub only_namespace: bool,
-    /// Whether to read the pods' events.
+    /// Whether to read events.
     pub events: bool,
 }
 
@@ -67,10 +67,7 @@ enum ListReply {
 impl ClusterReader<'_> {
     async fn resource(&self, resource: Resource) -> anyhow::Result<()> {
         let Wanted { namespace, only_namespace, .. } = self.wanted;
-        let params = match resource {
-            Resource::Event => ListParams::default().fields("involvedObject.kind=Pod"),
-            _ => ListParams::default(),
-        };
+        let params = ListParams::default();
         let narrowed = only_namespace && resource.is_namespaced() && resource != Resource::Pod;
         if narrowed && resource == Resource::Controller(Kind::Deployment) {
             // usher's own Deployment holds its settings, and is in another namespace.
@@ -117,6 +114,8 @@ impl ClusterReader<'_> {
                 ListReply::NotFound if resource.is_policy() || resource == Resource::NodePool => {
                     break;
                 }
+                // Kubernetes has them from 1.34.
+                ListReply::NotFound if resource == Resource::DeviceClass => break,
                 ListReply::NotFound => {
                     bail!("the server has no {resource}: is it a Kubernetes cluster?")
                 }

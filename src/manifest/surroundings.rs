@@ -68,14 +68,11 @@ impl ClusterObject {
     /// Adds the object as `kubectl apply` would: a namespace keeps the other labels that it had.
     pub fn apply(self, state: &mut State) {
         match self {
-            Self::Namespace(mut namespace) => {
-                let given = namespace.labels.clone();
-                if let Some(known) = state.namespace(&namespace.name) {
-                    namespace.labels.clone_from(&known.labels);
-                }
-                let name = namespace.name.clone();
+            Self::Namespace(given) => {
+                let mut namespace = state.namespace(&given.name).unwrap_or(&given).clone();
+                given.annotations.into_iter().for_each(|given| namespace.annotate(*given));
                 state.insert_namespace(namespace);
-                label_namespace(state, &name, &given);
+                label_namespace(state, &given.name, &given.labels);
             }
             Self::Node(node) => state.insert_node(node),
             Self::NodePool(pool) => state.apply_node_pool(&pool),

@@ -93,6 +93,10 @@ pub struct PodSpec {
     pub node_name: Text,
     pub service_account_name: Text,
     pub priority_class_name: Text,
+    /// The API server fills this in from the PriorityClass, so a template has none.
+    pub priority: Option<i64>,
+    /// Whether its `preemptionPolicy` is `Never`.
+    pub never_preempts: bool,
     pub runtime_class_name: Text,
     pub host_network: bool,
     /// Only those that use a claim.
@@ -139,6 +143,8 @@ struct FlatSpec {
     service_account_name: Option<Text>,
     service_account: Option<Text>,
     priority_class_name: Option<Text>,
+    priority: Option<super::Quantity>,
+    preemption_policy: Option<Text>,
     runtime_class_name: Option<Text>,
     host_network: Option<bool>,
     #[serde(deserialize_with = "list")]
@@ -172,6 +178,8 @@ impl From<FlatSpec> for PodSpec {
             node_name: flat.node_name.unwrap_or_default(),
             service_account_name: account.unwrap_or_default(),
             priority_class_name: flat.priority_class_name.unwrap_or_default(),
+            priority: flat.priority.map(|priority| priority.millis() / 1000),
+            never_preempts: flat.preemption_policy.is_some_and(|policy| policy == "Never"),
             runtime_class_name: flat.runtime_class_name.unwrap_or_default(),
             host_network: flat.host_network.unwrap_or_default(),
             volumes: flat.volumes,

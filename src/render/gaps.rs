@@ -26,7 +26,7 @@ pub fn warnings(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<String> {
             GapEffect::FreeRoom => "nodes may have more pods, and less free room, than is shown",
             GapEffect::Templates => "those workloads are judged by their pods, not their templates",
             GapEffect::Volumes => "volumes are not checked",
-            GapEffect::RuntimeClasses => "usher does not know what they add to a pod",
+            GapEffect::PodDefaults => "usher does not know what they add to a pod",
             GapEffect::Events => "the scheduler's events are not shown",
             GapEffect::Policies => "any that are installed are left out",
         };

@@ -12,6 +12,7 @@ pub mod gaps;
 pub mod node_pools;
 pub mod plan;
 pub mod reasons;
+pub mod refusal;
 pub mod style;
 pub mod survey;
 pub mod wording;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::gaps;
+use super::refusal::plugin_note;
 use super::wording::{count, named, policies};
 use crate::engine::{TenantInSystemNamespace, Undecidable, tenants_in_system_namespaces};
 use crate::policy::PolicySet;
@@ -53,7 +54,8 @@ impl<'a> Limitations<'a> {
                 policy.id
             )
         });
-        let warnings = gaps::warnings(snapshot, namespace).into_iter().chain(tenants).collect();
+        let warnings = gaps::warnings(snapshot, namespace).into_iter().chain(tenants);
+        let warnings = warnings.chain(plugin_note(&snapshot.state, namespace)).collect();
         Self { namespace, warnings, errors }
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::engine::{self, Context, POLICIES_ANNOTATION};
+use crate::engine::{self, Context, POLICIES_ANNOTATION, RECORD_ANNOTATION};
 use crate::placement::{Labels, Operator, Placement, Pod, PodAffinity, Requirement};
 use crate::policy::{LabelOrTaint, Policy, PolicySet};
 use crate::state::snapshot::{Controller, SnapshotPod};
@@ -11,6 +11,12 @@ use crate::state::snapshot::{Controller, SnapshotPod};
 pub fn annotated(annotations: &Labels) -> impl Iterator<Item = &str> {
     let names = annotations.value(POLICIES_ANNOTATION).into_iter().flat_map(|all| all.split(','));
     names.filter(|name| !matches!(*name, "" | "..."))
+}
+
+/// Whether usher changed the pod without recording how, as version 0.1.0 and `usher mutate` do.
+pub fn has_no_record(pod: &Pod) -> bool {
+    let annotations = &pod.metadata.annotations;
+    annotations.contains_key(POLICIES_ANNOTATION) && !annotations.contains_key(RECORD_ANNOTATION)
 }
 
 /// A DaemonSet as its owner wrote it, by the record that usher keeps on the template.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::policy::ANNOTATION_PREFIX;
 use crate::state::Snapshot;
-use crate::state::snapshot::{Gap, Resource};
+use crate::state::snapshot::{Gap, LIMIT_RANGER_ANNOTATION, Resource};
 
 /// What a report cannot know when a resource was not read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,7 +14,7 @@ pub enum GapEffect {
     FreeRoom,
     Templates,
     Volumes,
-    RuntimeClasses,
+    PodDefaults,
     Events,
     Policies,
 }
@@ -38,7 +38,9 @@ pub fn relevant<'s>(
             | Resource::StorageClass => GapEffect::Volumes,
             // Most clusters have none, so their absence is not worth a warning.
             Resource::NodePool | Resource::ConfigMap => continue,
-            Resource::RuntimeClass => GapEffect::RuntimeClasses,
+            Resource::RuntimeClass | Resource::LimitRange => GapEffect::PodDefaults,
+            // Few answers depend on these, and `explain` lists an unknown priority as not modelled.
+            Resource::PriorityClass | Resource::DeviceClass => continue,
             Resource::Event => GapEffect::Events,
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => GapEffect::Policies,
         };
@@ -75,6 +77,9 @@ fn is_in_use(snapshot: &Snapshot, resource: Resource) -> bool {
             snapshot.claims.iter().any(|c| c.volume_name.is_empty() && !c.storage_class.is_empty())
         }
         Resource::RuntimeClass => pods.any(|pod| !pod.spec.runtime_class_name.is_empty()),
+        Resource::LimitRange => {
+            pods.any(|pod| pod.annotations.contains_key(LIMIT_RANGER_ANNOTATION))
+        }
         Resource::ClusterUsherPolicy => {
             snapshot.policies.is_empty()
                 && pods

@@ -1,14 +1,17 @@
 //! What the commands find, as values. The `render` module turns them into words.
 
 mod authored;
+mod creation;
 pub mod drift;
 pub mod explain;
 pub mod gaps;
+mod images;
 pub mod lint;
+mod next_pod;
 mod overlap;
 pub mod plan;
 mod pod;
 mod workloads;
 
-pub use pod::ReportPod;
+pub use pod::{PodRefusal, ReportPod};
 pub use workloads::ClusterWorkload;

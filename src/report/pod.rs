@@ -1,11 +1,14 @@
-//! The pod that a report judges: one that exists, or one that a workload would make next.
+//! The pod that a report judges: one that exists, or the one that a workload would really make next.
 
+use std::mem::discriminant;
+
+use super::next_pod::CurrentPod;
 use super::{ClusterWorkload, authored};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
-use crate::placement::{Metadata, Pod};
+use crate::placement::{Metadata, Pod, PodSpec};
 use crate::policy::{PolicyId, PolicySet};
-use crate::state::Snapshot;
-use crate::state::snapshot::SnapshotPod;
+use crate::state::snapshot::{LimitViolation, PriorityClass, SnapshotPod};
+use crate::state::{NamespaceRefusal, NamespaceRules, Snapshot};
 use crate::workload::Predicted;
 
 /// A pod in a report, with the cluster in which policies are to judge it.
@@ -14,7 +17,34 @@ pub struct ReportPod<'s> {
     pub predicted: Predicted,
     /// The pod in the cluster, if this is one that exists and has been through admission already.
     pub live: Option<&'s SnapshotPod>,
+    /// The pod of the workload's current revision that this one is modelled on, if there is one.
+    pub model: Option<&'s SnapshotPod>,
+    /// Set if the API server refuses the pod before it calls any webhook.
+    early_refusal: Option<NamespaceRefusal>,
     snapshot: &'s Snapshot,
+}
+
+/// Why a pod would not be created.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PodRefusal<'a> {
+    /// usher refuses it.
+    Policy(Refusal<'a>),
+    /// The API server refuses it over an annotation of its namespace, if that plugin is on.
+    Namespace(NamespaceRefusal),
+    /// The API server refuses it over a LimitRange.
+    LimitRange(Box<LimitViolation>),
+    /// Its controller reports that creating such a pod fails with this error.
+    Reported(&'a str),
+}
+
+impl PodRefusal<'_> {
+    /// Whether both are of one kind, whatever the policies that they name.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Policy(own), Self::Policy(other)) => discriminant(own) == discriminant(other),
+            _ => self == other,
+        }
+    }
 }
 
 impl<'s> ReportPod<'s> {
@@ -23,24 +53,43 @@ impl<'s> ReportPod<'s> {
         let mut predicted = without_template(Pod::default());
         predicted.pod = live.to_pod();
         predicted.pod.spec.node_name.clear();
-        Self { predicted, live: Some(live), snapshot }
+        Self { predicted, live: Some(live), model: None, early_refusal: None, snapshot }
     }
 
-    /// A pod that has been predicted from a template, and that names its namespace.
-    pub fn template(snapshot: &'s Snapshot, predicted: Predicted) -> Self {
-        Self { predicted, live: None, snapshot }
+    /// A pod that has been predicted from a template, and that names its namespace. It gets what
+    /// the API server adds before it calls usher.
+    pub fn template(snapshot: &'s Snapshot, mut predicted: Predicted) -> Self {
+        let Pod { metadata, spec, .. } = &mut predicted.pod;
+        // usher changes a DaemonSet's template, and its controller picks nodes, before any of that.
+        let early_refusal = (!predicted.daemon_template).then(|| {
+            let class = snapshot.state.runtime_class(&spec.runtime_class_name);
+            class.into_iter().for_each(|class| class.apply(spec));
+            add_defaults(snapshot, &metadata.namespace, spec).err()
+        });
+        Self {
+            predicted,
+            live: None,
+            model: None,
+            early_refusal: early_refusal.flatten(),
+            snapshot,
+        }
     }
 
     /// The pod that a workload would make next, without anything that policies have added to it.
-    /// A workload with no template is represented by its first pod.
-    pub fn next_of(workload: &ClusterWorkload, snapshot: &'s Snapshot, today: &PolicySet) -> Self {
+    /// It is modelled on a pod of the current revision, or else on the template. A workload with no
+    /// template is represented by its first pod.
+    pub fn next_of(
+        workload: &ClusterWorkload<'s>,
+        snapshot: &'s Snapshot,
+        today: &PolicySet,
+    ) -> Self {
         let daemon_template = workload.is_daemon_set();
-        let predicted = match workload.controller {
-            Some(controller) if daemon_template => {
-                snapshot.predict(&authored::daemon_set(controller))
-            }
-            Some(controller) => snapshot.predict(controller),
-            None => {
+        let current = CurrentPod::of(workload, snapshot);
+        let predicted = match (workload.controller, current) {
+            (Some(controller), _) if daemon_template => authored::daemon_set(controller).predict(),
+            (Some(controller), Some(current)) => current.predict(controller, snapshot),
+            (Some(controller), None) => controller.predict(),
+            (None, _) => {
                 let cx = Context::new(workload.namespace, &snapshot.state);
                 let cx = Context { daemon_template, ..cx };
                 let pod = workload.pods.first().map(|pod| authored::pod(pod, today, &cx));
@@ -49,10 +98,10 @@ impl<'s> ReportPod<'s> {
                 predicted
             }
         };
-        Self::template(snapshot, predicted)
+        Self { model: current.map(|current| current.pod), ..Self::template(snapshot, predicted) }
     }
 
-    /// The pod as it goes into admission.
+    /// The pod as it reaches usher.
     pub fn pod(&self) -> &Pod {
         &self.predicted.pod
     }
@@ -70,14 +119,46 @@ impl<'s> ReportPod<'s> {
         decide(set, self.pod(), &self.context())
     }
 
-    /// The pod as a decision leaves it, or the reason that it is refused.
-    pub fn admitted<'d, 'p>(&self, decision: &'d Decision<'p>) -> Result<Pod, &'d Refusal<'p>> {
-        match &decision.outcome {
-            Outcome::Refused(refusal) => Err(refusal),
-            Outcome::Placed(placed) => Ok(Pod::clone(placed)),
-            Outcome::Unchanged => Ok(self.pod().clone()),
+    /// The pod as the API server would store it after a decision, or the reason that it is refused.
+    pub fn admitted<'p>(&self, decision: &Decision<'p>) -> Result<Pod, PodRefusal<'p>> {
+        match (&self.early_refusal, &decision.outcome) {
+            (Some(refusal), _) => Err(PodRefusal::Namespace(refusal.clone())),
+            (None, Outcome::Refused(refusal)) => Err(PodRefusal::Policy(refusal.clone())),
+            (None, Outcome::Placed(placed)) => self.stored(Pod::clone(placed)),
+            (None, Outcome::Unchanged) => self.stored(self.pod().clone()),
         }
     }
+
+    /// What the API server makes of a pod that usher has `placed`. Its plugins run once more.
+    pub fn stored(&self, mut placed: Pod) -> Result<Pod, PodRefusal<'static>> {
+        let Pod { metadata: Metadata { namespace, .. }, spec, .. } = &mut placed;
+        if let Some(model) = self.model.filter(|_| self.predicted.daemon_template) {
+            spec.containers.clone_from(&model.spec.containers);
+            spec.init_containers.clone_from(&model.spec.init_containers);
+            spec.overhead.clone_from(&model.spec.overhead);
+        }
+        let rules = add_defaults(self.snapshot, namespace, spec);
+        rules.and_then(|rules| rules.validate(spec)).map_err(PodRefusal::Namespace)?;
+        let ranges = self.snapshot.limit_ranges_in(namespace);
+        match ranges.iter().find_map(|range| range.violation(spec)) {
+            Some(violation) => Err(PodRefusal::LimitRange(violation.into())),
+            None => Ok(placed),
+        }
+    }
+}
+
+/// Adds what a pod gets from its namespace and its PriorityClass, and gives that namespace's rules.
+fn add_defaults(
+    snapshot: &Snapshot,
+    namespace: &str,
+    spec: &mut PodSpec,
+) -> Result<NamespaceRules, NamespaceRefusal> {
+    snapshot.limit_ranges_in(namespace).iter().for_each(|range| range.apply(spec));
+    PriorityClass::apply(&snapshot.priority_classes, spec);
+    let annotations = snapshot.state.namespace(namespace).and_then(|it| it.annotations.as_ref());
+    let rules = annotations.map_or_else(|| Ok(NamespaceRules::default()), |all| all.rules())?;
+    rules.apply(spec)?;
+    Ok(rules)
 }
 
 fn without_template(pod: Pod) -> Predicted {

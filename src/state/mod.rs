@@ -1,5 +1,6 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
+mod namespace_rules;
 mod node_pool;
 mod nodes;
 mod objects;
@@ -10,8 +11,12 @@ pub mod snapshot;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use namespace_rules::{
+    NamespaceRefusal, NamespaceRules, NodeSelectorAnnotation, PluginAnnotations,
+    TOLERATIONS_WHITELIST,
+};
 pub use node_pool::{AUTOSCALER_ANNOTATION, NodeClassRef, NodePool};
-pub use objects::{Namespace, Node, NodeSelectorAnnotation};
+pub use objects::{Namespace, Node};
 pub use runtime_class::RuntimeClass;
 pub use snapshot::Snapshot;
 

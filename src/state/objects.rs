@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::namespace_rules::{NodeSelectorAnnotation, PluginAnnotations};
 use super::shell::Shell;
 use crate::placement::wire::{list, or_default};
 use crate::placement::{Labels, NAMESPACE_NAME_LABEL, ResourceList, Taint, Text};
@@ -14,37 +15,8 @@ pub struct Namespace {
     pub labels: Labels,
     /// The selector that an admission plugin gives its pods, if the plugin is on.
     pub node_selector: Option<Box<NodeSelectorAnnotation>>,
-}
-
-/// A namespace's annotation for the PodNodeSelector plugin, or for OpenShift's like of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NodeSelectorAnnotation {
-    /// The annotation's key.
-    pub key: &'static str,
-    /// Its `key=value` items.
-    pub selector: Labels,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SelectorAnnotations {
-    #[serde(rename = "scheduler.alpha.kubernetes.io/node-selector")]
-    kubernetes: Option<Text>,
-    #[serde(rename = "openshift.io/node-selector")]
-    open_shift: Option<Text>,
-}
-
-impl SelectorAnnotations {
-    /// OpenShift ignores its own annotation where the other is there, even empty.
-    fn in_force(self) -> Option<Box<NodeSelectorAnnotation>> {
-        let kubernetes =
-            self.kubernetes.map(|it| ("scheduler.alpha.kubernetes.io/node-selector", it));
-        let (key, text) =
-            kubernetes.or(self.open_shift.map(|it| ("openshift.io/node-selector", it)))?;
-        let items =
-            text.split(',').map(|item| item.split_once('=').map(|(k, v)| (k.trim(), v.trim())));
-        Some(Box::new(NodeSelectorAnnotation { key, selector: items.collect::<Option<_>>()? }))
-    }
+    /// The annotations that admission plugins read, if it has any.
+    pub annotations: Option<Box<PluginAnnotations>>,
 }
 
 impl Namespace {
@@ -52,7 +24,14 @@ impl Namespace {
     pub fn new(name: impl Into<Text>, mut labels: Labels) -> Self {
         let name = name.into();
         labels.insert(Text::const_new(NAMESPACE_NAME_LABEL), name.clone());
-        Self { name, labels, node_selector: None }
+        Self { name, labels, node_selector: None, annotations: None }
+    }
+
+    /// Sets these annotations, and keeps its others.
+    pub fn annotate(&mut self, given: PluginAnnotations) {
+        let all = given.over(self.annotations.take().map_or_else(Default::default, |old| *old));
+        self.node_selector = all.node_selector().ok().flatten().map(Box::new);
+        self.annotations = (all != PluginAnnotations::default()).then(|| Box::new(all));
     }
 }
 
@@ -78,7 +57,7 @@ struct LabelledMetadata {
     name: Text,
     labels: Labels,
     #[serde(deserialize_with = "or_default")]
-    annotations: SelectorAnnotations,
+    annotations: PluginAnnotations,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +78,9 @@ struct NodeStatus {
 impl From<NamespaceOrNode> for Namespace {
     fn from(object: NamespaceOrNode) -> Self {
         let LabelledMetadata { name, labels, annotations } = object.metadata;
-        Self { node_selector: annotations.in_force(), ..Self::new(name, labels) }
+        let mut namespace = Self::new(name, labels);
+        namespace.annotate(annotations);
+        namespace
     }
 }
 

@@ -6,7 +6,8 @@ use super::kind::Kind;
 use crate::placement::change::Digest;
 use crate::placement::{Labels, Metadata, OwnerReference};
 
-pub(super) const DEPLOYMENT_HASH: &str = "pod-template-hash";
+/// The label that tells the revisions of a Deployment's pods apart.
+pub const DEPLOYMENT_HASH: &str = "pod-template-hash";
 const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
 
 /// Labels that controllers add, which differ between a workload's pods, revisions or runs.

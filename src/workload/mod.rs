@@ -4,6 +4,8 @@ mod identity;
 mod kind;
 mod predict;
 
-pub use identity::{WORKLOAD_LABEL, Workload, is_controller_label, sibling_labels};
+pub use identity::{
+    DEPLOYMENT_HASH, WORKLOAD_LABEL, Workload, is_controller_label, sibling_labels,
+};
 pub use kind::{Kind, group_and_kind, group_of};
 pub use predict::Predicted;

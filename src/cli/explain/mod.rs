@@ -90,7 +90,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     let set = installed.with(given.cloned().collect(), &settings)?;
     let targets = match wanted {
-        Some((kind, name)) => vec![targets::named(&snapshot, &namespace, kind, name)?],
+        Some((kind, name)) => vec![targets::named(&snapshot, &set, &namespace, kind, name)?],
         None => targets::of_manifests(&snapshot, &manifests, &loaded.layouts)?,
     };
     // Every error is found before anything is printed.

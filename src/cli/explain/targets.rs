@@ -8,6 +8,7 @@ use crate::cli::intake::{self, Intake, Purpose, dotted, namespace_of};
 use crate::cli::terminal;
 use crate::files::{Diagnostic, Document, Errors};
 use crate::manifest::{ClusterObject, Layout, Parents};
+use crate::policy::PolicySet;
 use crate::render::gaps::unread;
 use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
@@ -49,6 +50,7 @@ fn kind_named(word: &str) -> &str {
 /// The pod or workload with this kind and name, or an error that says what else the name may mean.
 pub fn named<'s>(
     snapshot: &'s Snapshot,
+    today: &PolicySet,
     namespace: &str,
     kind: &str,
     name: &str,
@@ -56,7 +58,7 @@ pub fn named<'s>(
     let found = match kind {
         "Pod" => snapshot.pod(namespace, name).map(|pod| Target::pod(snapshot, pod)),
         _ => ClusterWorkload::find(snapshot, namespace, kind, name)
-            .and_then(|workload| Target::workload(snapshot, &workload)),
+            .and_then(|workload| Target::workload(snapshot, &workload, today)),
     };
     found.ok_or_else(|| {
         let resource = Resource::all().find(|resource| resource.kind() == kind);

@@ -7,7 +7,7 @@ mod wording;
 use std::fmt::{self, Display};
 
 pub use script::{KubectlContext, KubectlTarget};
-pub use wording::partly_marked;
+pub use wording::warnings;
 
 use super::style::{BAD, CAUTION, FAINT, GOOD, STRONG, paint, safe};
 use super::survey::Limitations;

@@ -3,7 +3,7 @@
 use crate::engine::PartlyMarkedPool;
 use crate::render::gaps::unread;
 use crate::render::wording::{count, named, plural, policies};
-use crate::report::drift::{Hazard, Misplacement, StaleTemplate};
+use crate::report::drift::{Drift, Hazard, Misplacement, StaleTemplate};
 use crate::state::snapshot::{Resource, UpdateStrategy};
 
 const NAMES_SHOWN: usize = 6;
@@ -22,8 +22,20 @@ pub fn reason(cause: &Misplacement) -> String {
     }
 }
 
+/// The warnings about reservations, and about injected images that keep a policy from matching.
+pub fn warnings(drift: &Drift) -> Vec<String> {
+    let images = drift.injected_images.iter().map(|((policy, image), &workloads)| {
+        format!(
+            "policy {policy} does not match {}, because a webhook adds the image {image} to the pods and \
+             allImages does not list it",
+            count(workloads, "workload")
+        )
+    });
+    partly_marked(&drift.partly_marked).into_iter().chain(images).collect()
+}
+
 /// A warning for each reservation's nodes that lack its taint, and another for those that lack its label.
-pub fn partly_marked(pools: &[PartlyMarkedPool]) -> Vec<String> {
+fn partly_marked(pools: &[PartlyMarkedPool]) -> Vec<String> {
     let mut warnings = Vec::new();
     for PartlyMarkedPool { pool, label_alone, taint_alone } in pools {
         let policies = policies(pool.members.iter().map(|policy| &policy.id), NAMES_SHOWN);

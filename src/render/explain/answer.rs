@@ -1,6 +1,6 @@
 //! The answer in one sentence.
 
-use super::sentences::{node_reasons, policy_names, suffix};
+use super::sentences::{node_reasons, not_modelled, policy_names, suffix};
 use crate::render::reasons::for_summary;
 use crate::render::wording::{count, listed, plural};
 use crate::report::explain::{ExplainOutcome, Explanation, NodeGroup, NodeStage};
@@ -11,11 +11,11 @@ pub(super) fn answer(of: &Explanation) -> String {
     let (admitted, target) = (of.admitted, of.admitted.target);
     let total = admitted.snapshot.nodes.len();
     let share = format!("{} of {}", of.fitting(), count(total, "node"));
-    let is_modelled = of.not_modelled.is_empty() && target.future_claims.is_empty();
+    let is_modelled = not_modelled(of).is_empty();
     let proviso =
         if is_modelled { "" } else { ", unless something under \"Not modelled\" stops it" };
     let blockers = listed(&of.blockers, 3);
-    let rest = if let Some(refusal) = admitted.own_refusal() {
+    let rest = if let Some(refusal) = &admitted.own_refusal {
         format!("is refused: {}", refusal.to_string().trim_end_matches('.'))
     } else if let Some(node) = target.node() {
         let verb =

@@ -52,7 +52,7 @@ pub(super) fn json<'a>(of: &Explanation<'a>, asked: &[String]) -> impl Serialize
     let mut rest = json!({
         "kind": target.kind, "namespace": target.namespace(), "name": target.name, "site": target.site,
         "outcome": of.outcome, "answer": answer(of), "node": target.node(),
-        "refusal": admitted.own_refusal().map(ToString::to_string),
+        "refusal": admitted.own_refusal.as_ref().map(ToString::to_string),
         "schedulerMessage": is_unschedulable.then(|| scheduler_message(of.trial.candidate)),
         "policies": Value::from_iter(of.policies.iter().map(policy)),
         "rules": rules(of),

@@ -6,7 +6,8 @@ use crate::engine::{Step, Verdict, Would};
 use crate::placement::{Placement, in_both, only_in};
 use crate::policy::PolicyId;
 use crate::render::reasons::{amount, for_group, for_node};
-use crate::render::wording::{Amount, count, listed, policies};
+use crate::render::refusal::plugin_note;
+use crate::render::wording::{Amount, count, listed, named, policies};
 use crate::report::explain::{
     Explanation, GroupReason, NodeGroup, NodeStage, NodeVerdict, PolicyEffect, Preferences,
     RuleOrigin, TargetNote,
@@ -27,7 +28,7 @@ pub(super) fn suffix(origin: &RuleOrigin) -> String {
 
 /// Everything that keeps the pod off one node.
 pub(super) fn node_reasons(of: &Explanation, verdict: &NodeVerdict) -> Vec<String> {
-    if let Some(refusal) = of.admitted.own_refusal() {
+    if let Some(refusal) = &of.admitted.own_refusal {
         return vec![format!("the pod is refused: {refusal}")];
     }
     let own = verdict.rejections.iter();
@@ -103,9 +104,13 @@ pub(super) fn policy_reason(effect: &PolicyEffect, is_admitted: bool) -> String 
         PolicyEffect::Deleted => {
             "it changed the pod, but is not among the policies that were read".into()
         }
+        PolicyEffect::Unlisted => "it changed the pod, but you may not list it to see how".into(),
         PolicyEffect::NotReached => "the pod was refused before this policy was tried".into(),
-        PolicyEffect::NoMatch(misses) => {
-            Vec::from_iter(misses.iter().map(ToString::to_string)).join("; ")
+        PolicyEffect::NoMatch { misses, unlisted_images: images } => {
+            let unlisted = (!images.is_empty()).then(|| {
+                format!("allImages does not list the {}", named("image", "images", images, 4))
+            });
+            Vec::from_iter(misses.iter().map(ToString::to_string).chain(unlisted)).join("; ")
         }
     }
 }
@@ -141,6 +146,16 @@ pub(super) fn notes(of: &Explanation) -> Vec<String> {
     if let Some(pod) = &target.first_replica {
         notes.push(format!("this explains the StatefulSet's first pod, {pod}"));
     }
+    if target.subject.live.is_none() {
+        notes.extend(plugin_note(&admitted.snapshot.state, Some(target.namespace())));
+    }
+    if let (Some(model), added @ [_, ..]) = (target.subject.model, target.injected.as_slice()) {
+        let added = named("container", "containers", added, 4);
+        notes.push(format!(
+            "the pod is taken to get the {added}, as pod {} did from a webhook",
+            model.name
+        ));
+    }
     if admitted.is_exempt {
         notes.push("no policy applies in usher's own namespace".into());
     }
@@ -171,6 +186,7 @@ fn note(note: &TargetNote) -> String {
             "{workload} has {}, {waiting} without a node, and this is the first of those",
             count(*pods, "pod")
         ),
+        TargetNote::AlsoPending(pod) => format!("its pod {pod} was created but has no node, and `usher explain {pod}` says why"),
         TargetNote::OneMorePod => "all its pods have nodes, so this explains one more pod, as a rollout or a scale-up would add".into(),
         TargetNote::OneOfReplicas(replicas) => format!(
             "only one of its {replicas} replicas was tried, so there may not be room for them all"
@@ -181,5 +197,8 @@ fn note(note: &TargetNote) -> String {
 pub(super) fn not_modelled(of: &Explanation) -> Vec<String> {
     let future = |claim| format!("claim {claim} does not exist yet, and may rule out more nodes");
     let future = of.admitted.target.future_claims.iter().map(future);
-    of.not_modelled.iter().map(ToString::to_string).chain(future).collect()
+    let is_new = !of.admitted.target.admitted && of.admitted.own_refusal.is_none();
+    let policies = (is_new && of.admitted.lacks_policies())
+        .then(|| "policies that you may not list may change the pod, or refuse it".to_owned());
+    of.not_modelled.iter().map(ToString::to_string).chain(future).chain(policies).collect()
 }

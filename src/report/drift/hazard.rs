@@ -2,9 +2,8 @@
 //! Only a rolling restart can do that.
 
 use super::{DriftedWorkload, MisplacedPod, Misplacement, MoveAction};
-use crate::engine::Refusal;
 use crate::placement::{OwnerReference, Pod};
-use crate::report::ClusterWorkload;
+use crate::report::{ClusterWorkload, PodRefusal};
 use crate::scheduler::{Unschedulable, may_use};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Gap, SnapshotPod, UpdateStrategy};
@@ -33,8 +32,8 @@ pub enum Hazard<'a> {
     UnknownBudgets { stops: usize, gap: &'a Gap },
     /// Nodes, pods or policies could not be read, so where its new pods would go is not known.
     Incomplete,
-    /// The webhook would refuse its new pods.
-    Refused(Refusal<'a>),
+    /// usher or the API server would refuse its new pods.
+    Refused(PodRefusal<'a>),
     /// A new pod could start on this node, which it should leave.
     SameNodeAgain(&'a str),
     /// Its new pods would fit on no node.

@@ -4,14 +4,17 @@ mod hazard;
 mod misplaced;
 mod rollouts;
 
+use std::collections::BTreeMap;
+
 pub use hazard::Hazard;
 pub use misplaced::{MisplacedPod, Misplacement};
 
+use super::images::{all_images, unlisted_images};
 use super::pod::deciders;
-use super::{ClusterWorkload, ReportPod, gaps};
+use super::{ClusterWorkload, PodRefusal, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
-use crate::placement::{Pod, only_in};
-use crate::policy::{PolicyId, PolicySet};
+use crate::placement::{Pod, Text, only_in};
+use crate::policy::{Policy, PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Restart, StuckRestart, restart_in_turn};
 use crate::state::Snapshot;
 
@@ -27,6 +30,9 @@ pub struct Drift<'a> {
     pub undecided: Vec<Undecidable>,
     /// The reservations that have nodes with only the label, or only the taint.
     pub partly_marked: Vec<PartlyMarkedPool<'a>>,
+    /// For a policy and an image that a webhook injects: how many workloads the policy would match,
+    /// if its `allImages` listed that image.
+    pub injected_images: BTreeMap<(&'a PolicyId, Text), usize>,
 }
 
 /// A workload that has misplaced pods or a stale template.
@@ -69,8 +75,16 @@ pub fn drift<'a>(
     let mut drift =
         Drift { partly_marked: partly_marked_nodes(set, &snapshot.state), ..Drift::default() };
     let mut next_pods = Vec::new();
+    let by_image = set.policies().iter().filter(|policy| all_images(policy).is_some());
+    let by_image: Vec<_> = by_image.filter(|policy| policy.is_enforced_anywhere()).collect();
     for workload in workloads.iter().filter(|one| one.is_daemon_set() || !one.pods.is_empty()) {
-        match inspect(snapshot, set, workload) {
+        let next = ReportPod::next_of(workload, snapshot, set);
+        for policy in &by_image {
+            for image in injected_obstacles(set, policy, workload, &next) {
+                *drift.injected_images.entry((&policy.id, image)).or_default() += 1;
+            }
+        }
+        match inspect(snapshot, set, workload, &next) {
             Ok(found) => {
                 let nodes =
                     workload.pods.iter().filter_map(|pod| snapshot.state.node(&pod.node_name));
@@ -92,6 +106,23 @@ pub fn drift<'a>(
     drift
 }
 
+/// The images that a webhook adds to the workload's pods, if they alone keep the policy from matching.
+fn injected_obstacles(
+    set: &PolicySet,
+    policy: &Policy,
+    workload: &ClusterWorkload,
+    next: &ReportPod,
+) -> Vec<Text> {
+    let subject = next.context().subject(set, next.pod());
+    let Some(controller) = workload.controller.filter(|_| policy.misses(&subject).len() == 1)
+    else {
+        return Vec::new();
+    };
+    let images = unlisted_images(policy, &subject);
+    let is_written = controller.template.spec.all_containers().any(|c| images.contains(&&*c.image));
+    images.into_iter().filter(|_| !is_written).map(Text::from).collect()
+}
+
 /// A workload that has drifted, with its next pod unless making one is of no use.
 type WithNextPod<'a> = (DriftedWorkload<'a>, Option<Pod>);
 
@@ -99,18 +130,23 @@ fn inspect<'a>(
     snapshot: &'a Snapshot,
     set: &'a PolicySet,
     workload: &'a ClusterWorkload<'a>,
+    next: &ReportPod,
 ) -> Result<Option<WithNextPod<'a>>, Undecidable> {
-    let next = ReportPod::next_of(workload, snapshot, set);
     let decision = next.decide(set)?;
-    let pods = misplaced::find(snapshot, set, workload, &next, &decision)?;
-    let stale = stale_template(workload, &next, &decision);
+    let pods = misplaced::find(snapshot, set, workload, next, &decision)?;
+    let stale = stale_template(workload, next, &decision);
     if pods.is_empty() && stale.is_none() {
         return Ok(None);
     }
     let action = hazard::action(workload, stale.is_some(), &pods);
-    let (hazard, next) = match next.admitted(&decision) {
+    // A DaemonSet's restart changes its template, which may be what ends the failure.
+    let failure = workload.creation_failure(snapshot).filter(|_| stale.is_none());
+    let admitted = next.admitted(&decision);
+    let admitted =
+        admitted.and_then(|next| failure.map(PodRefusal::Reported).map_or(Ok(next), Err));
+    let (hazard, next) = match admitted {
         _ if workload.is_bare_pod() => (Some(Hazard::BarePod), None),
-        Err(refusal) => (Some(Hazard::Refused(refusal.clone())), None),
+        Err(refusal) => (Some(Hazard::Refused(refusal)), None),
         Ok(next) => match pods.iter().find(|one| hazard::can_stay(snapshot, one.pod, &next)) {
             Some(stays) => (Some(Hazard::SameNodeAgain(stays.node)), None),
             None => (None, Some(next)),

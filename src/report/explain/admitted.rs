@@ -4,15 +4,14 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use super::Target;
-use crate::engine::{
-    self, Decision, Outcome, POLICIES_ANNOTATION, RECORD_ANNOTATION, Refusal, Undecidable,
-};
+use crate::engine::{self, Decision, Outcome, Refusal, Undecidable};
 use crate::placement::change::{Record, UndoLimits};
 use crate::placement::{Placement, Pod, Text};
 use crate::policy::PolicySet;
-use crate::report::authored::annotated;
+use crate::report::PodRefusal;
+use crate::report::authored::{annotated, has_no_record};
 use crate::state::Snapshot;
-use crate::state::snapshot::Resource;
+use crate::state::snapshot::{Gap, Resource};
 use crate::workload::{Kind, Workload};
 
 static NO_POLICIES: LazyLock<PolicySet> = LazyLock::new(PolicySet::default);
@@ -23,6 +22,8 @@ pub struct AdmittedTarget<'a> {
     pub target: &'a Target<'a>,
     /// The pod that the scheduler sees. One that exists is taken as it is.
     pub pod: Cow<'a, Pod>,
+    /// Why this very pod, which is yet to be created, is refused.
+    pub own_refusal: Option<PodRefusal<'a>>,
     /// What today's policies decide for a new pod like this one.
     pub decision: Result<Decision<'a>, Undecidable>,
     /// Whether the pod is in usher's own namespace, where no policy applies.
@@ -56,17 +57,32 @@ impl<'a> AdmittedTarget<'a> {
                 _ => undone.spec.placement.clone(),
             });
         let decision = engine::decide(set, &undone, &target.context());
-        let pod = match &decision {
-            _ if target.admitted => Cow::Borrowed(pod),
-            Ok(decision) => decision.pod(&undone).cloned().map_or(Cow::Borrowed(pod), Cow::Owned),
+        let stored = match &decision {
+            _ if target.subject.live.is_some() => Ok(Cow::Borrowed(pod)),
+            _ if target.admitted => target.subject.stored(pod.clone()).map(Cow::Owned),
+            Ok(decision) => target.subject.admitted(decision).map(Cow::Owned),
+            Err(_) if target.creation_failure.is_some() => Ok(Cow::Borrowed(pod)),
             Err(undecidable) => return Err(undecidable.clone()),
         };
-        Ok(Self { snapshot, target, pod, decision, is_exempt, set, undone, authored })
+        let reported = target.creation_failure.map(PodRefusal::Reported);
+        let (pod, own_refusal) = match stored {
+            Ok(stored) => (stored, reported),
+            Err(refusal) => (Cow::Borrowed(pod), Some(refusal)),
+        };
+        Ok(Self { snapshot, target, pod, own_refusal, decision, is_exempt, set, undone, authored })
+    }
+
+    /// Whether the user may not list the policies, so that some that apply may be unknown.
+    pub fn lacks_policies(&self) -> bool {
+        [Resource::ClusterUsherPolicy, Resource::UsherPolicy].into_iter().any(|resource| {
+            let gap = self.snapshot.gap(resource, Some(self.target.namespace()));
+            gap.is_some_and(|gap| *gap != Gap::NotInFile)
+        })
     }
 
     /// A new pod like this one, as today's policies would admit it, if they would.
     pub(super) fn new_pod(&self) -> Option<&Pod> {
-        self.decision.as_ref().ok()?.pod(&self.undone)
+        self.decision.as_ref().ok().filter(|_| !self.lacks_policies())?.pod(&self.undone)
     }
 
     /// Why today's policies would refuse a new pod like this one.
@@ -77,17 +93,13 @@ impl<'a> AdmittedTarget<'a> {
         }
     }
 
-    /// Why this very pod, which is yet to be admitted, is refused.
-    pub fn own_refusal(&self) -> Option<&Refusal<'a>> {
-        self.refusal().filter(|_| !self.target.admitted)
-    }
-
     /// Whether the answer rests on policies, though the cluster shows no usher to apply them.
     pub fn assumes_usher(&self) -> bool {
         self.snapshot.installation.is_none()
             && self.snapshot.policies.is_empty()
             && self.snapshot.gap(Resource::ClusterUsherPolicy, None).is_none()
-            && self.pod.spec.placement != self.target.subject.pod().spec.placement
+            && !self.target.admitted
+            && self.decision.as_ref().is_ok_and(|made| matches!(made.outcome, Outcome::Placed(_)))
     }
 
     /// The reserved node that this pod of a DaemonSet was made for, if usher keeps the pod off it.
@@ -99,11 +111,6 @@ impl<'a> AdmittedTarget<'a> {
     pub(super) fn recorded_policies(&self) -> impl Iterator<Item = &str> {
         annotated(&self.pod.metadata.annotations).filter(|_| self.target.admitted)
     }
-}
-
-fn has_no_record(pod: &Pod) -> bool {
-    let annotations = &pod.metadata.annotations;
-    annotations.contains_key(POLICIES_ANNOTATION) && !annotations.contains_key(RECORD_ANNOTATION)
 }
 
 /// A DaemonSet's pod inherits what usher gave its template, along with the template's record. If the

@@ -52,7 +52,7 @@ pub enum ExplainOutcome {
     FitsNowhere,
     /// The pod has a scheduling gate.
     Gated,
-    /// A policy refuses to admit the pod.
+    /// usher, or something else in admission, refuses the pod.
     Refused,
     /// The nodes could not be read.
     Unknown,
@@ -65,7 +65,7 @@ impl AdmittedTarget<'_> {
         let candidate = cluster.candidate(&self.pod, self.target.without());
         let trial = NodeTrial { admitted: self, candidate: &candidate };
         let (mut blockers, mut groups, mut not_modelled) = (Vec::new(), Vec::new(), Vec::new());
-        let is_refused = self.own_refusal().is_some();
+        let is_refused = self.own_refusal.is_some();
         if !is_refused {
             blockers.extend(candidate.blockers());
             groups = trial.groups();
@@ -112,7 +112,7 @@ impl AdmittedTarget<'_> {
     fn latest_events(&self) -> Vec<&Event> {
         let Some(pod) = self.target.subject.live else { return Vec::new() };
         let mut seen = foldhash::HashSet::default();
-        let newest_first = self.snapshot.events_of(&pod.namespace, &pod.name).iter().rev();
+        let newest_first = self.snapshot.events_of(&pod.namespace, &pod.name).into_iter().rev();
         let mut events: Vec<_> =
             newest_first.filter(|event| seen.insert((&event.source, &event.reason))).collect();
         events.reverse();

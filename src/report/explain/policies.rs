@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::AdmittedTarget;
 use crate::engine::{self, Audit, Decision, Step, Verdict, Would};
 use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
+use crate::report::images::unlisted_images;
 
 /// One policy's part in where the pod can run.
 pub struct PolicyVerdict<'a> {
@@ -52,9 +53,15 @@ pub enum PolicyEffect<'a> {
     NoLongerApplies,
     /// The policy changed the pod, and is not among today's.
     Deleted,
+    /// The policy changed the pod, and the user may not list it.
+    Unlisted,
     /// The pod was refused before the policy was looked at.
     NotReached,
-    NoMatch(Vec<Miss<'a>>),
+    /// The policy does not match. If its `allImages` is a reason, that does not list these images.
+    NoMatch {
+        misses: Vec<Miss<'a>>,
+        unlisted_images: Vec<&'a str>,
+    },
 }
 
 impl<'a> AdmittedTarget<'a> {
@@ -88,7 +95,11 @@ impl<'a> AdmittedTarget<'a> {
         let deleted = deleted.map(|name| PolicyVerdict {
             policy: self.id_of(name),
             bearing: Bearing::Applied,
-            effect: PolicyEffect::Deleted,
+            effect: if self.lacks_policies() {
+                PolicyEffect::Unlisted
+            } else {
+                PolicyEffect::Deleted
+            },
         });
         present.chain(deleted).collect()
     }
@@ -140,16 +151,25 @@ impl<'a> AdmittedTarget<'a> {
             return (Observing, PolicyEffect::Observes(mode, audit.map(|a| a.would.clone())));
         }
         let placed = decision.placement(&self.undone).unwrap_or(&self.pod.spec.placement);
-        let misses =
-            engine::why_not(policy, &self.target.context().subject(self.set, &self.undone), placed);
+        let subject = self.target.context().subject(self.set, &self.undone);
+        let misses = engine::why_not(policy, &subject, placed);
+        let unlisted_images = unlisted_images(policy, &subject);
         let is_close = match misses.as_slice() {
             [] => return (Unrelated, PolicyEffect::NotReached),
+            [_] if (1..self.undone.spec.all_containers().count())
+                .contains(&unlisted_images.len()) =>
+            {
+                true
+            }
             // A pod that fails a policy's only condition does not come close to matching it.
             [Miss::Unmet(_) | Miss::NodeLabelNotSelected(..)] => {
                 policy.matcher.0.len() + policy.selects_node_labels.len() > 1
             }
             others => others.len() == 1,
         };
-        (if is_close { Close } else { Unrelated }, PolicyEffect::NoMatch(misses))
+        (
+            if is_close { Close } else { Unrelated },
+            PolicyEffect::NoMatch { misses, unlisted_images },
+        )
     }
 }

@@ -55,7 +55,8 @@ impl NodeTrial<'_> {
             return self.for_existing_nodes();
         }
         let is_outdated = |new: &&Pod| new.spec.placement != pod.spec.placement;
-        let recreated = self.admitted.new_pod().filter(is_outdated);
+        let is_stored = |_: &&Pod| self.admitted.target.admitted;
+        let recreated = self.admitted.new_pod().filter(is_stored).filter(is_outdated);
         let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, new));
         // By default, topology spread waits for domains that the pod's tolerations never let it fill.
         let honoring = pod.spec.placement.topology_spread_constraints.first().and_then(|_| {

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::engine::Context;
 use crate::manifest::{InvalidField, PodSpecPath, predict};
 use crate::placement::{Claim, Pod, Text, Volume};
-use crate::report::{ClusterWorkload, ReportPod, authored};
+use crate::policy::PolicySet;
+use crate::report::{ClusterWorkload, ReportPod};
 use crate::scheduler::Without;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, SnapshotPod};
@@ -25,6 +26,10 @@ pub struct Target<'s> {
     pub first_replica: Option<Text>,
     /// The pod's claims that will be created along with it.
     pub future_claims: Vec<Text>,
+    /// The names of the containers that the pod has and its template lacks.
+    pub injected: Vec<Text>,
+    /// The error that its controller gets when it tries to create such a pod.
+    pub creation_failure: Option<&'s str>,
     /// For a stored DaemonSet, its pod without what usher added to the template.
     pub(super) undone_template: Option<Pod>,
 }
@@ -35,6 +40,8 @@ pub enum TargetNote {
     SampleOf { workload: String, waiting: usize, pods: usize },
     /// Every pod has a node, and this one would come on top of them.
     OneMorePod,
+    /// The workload cannot create it, and this pod that it did create has no node.
+    AlsoPending(Text),
     /// The manifest asks for this many replicas.
     OneOfReplicas(u64),
 }
@@ -45,13 +52,24 @@ impl<'s> Target<'s> {
         Self { admitted: true, ..Self::new("Pod", &live.name, ReportPod::live(snapshot, live)) }
     }
 
-    /// A pod of the workload that has no node. If there is none, the next pod of its template, or,
-    /// if it has no template, any of its pods.
-    pub fn workload(snapshot: &'s Snapshot, workload: &ClusterWorkload<'s>) -> Option<Self> {
-        let pods = &workload.pods;
+    /// A pod of the workload that has no node. If there is none, or the workload cannot create its
+    /// pods, its next pod. If it has no template, any of its pods.
+    pub fn workload(
+        snapshot: &'s Snapshot,
+        workload: &ClusterWorkload<'s>,
+        today: &PolicySet,
+    ) -> Option<Self> {
+        let (pods, creation_failure) = (&workload.pods, workload.creation_failure(snapshot));
         let waiting: Vec<_> = pods.iter().filter(|pod| pod.node_name.is_empty()).collect();
-        if let Some(controller) = workload.controller.filter(|_| waiting.is_empty()) {
-            return Some(Self::next_pod(snapshot, controller, !pods.is_empty()));
+        if let Some(controller) = workload.controller
+            && (waiting.is_empty() || creation_failure.is_some())
+        {
+            let subject = ReportPod::next_of(workload, snapshot, today);
+            let mut target = Self::next_pod(snapshot, controller, subject, !pods.is_empty());
+            if creation_failure.is_some() {
+                target.note = waiting.first().map(|pod| TargetNote::AlsoPending(pod.name.clone()));
+            }
+            return Some(Self { creation_failure, ..target });
         }
         let pod = Self::pod(snapshot, waiting.first().copied().or(pods.first())?);
         let workload = workload.to_string();
@@ -59,14 +77,23 @@ impl<'s> Target<'s> {
         Some(Self { note: Some(note), ..pod })
     }
 
-    fn next_pod(snapshot: &'s Snapshot, controller: &Controller, has_pods: bool) -> Self {
-        let subject = ReportPod::template(snapshot, snapshot.predict(controller));
+    fn next_pod(
+        snapshot: &'s Snapshot,
+        controller: &Controller,
+        subject: ReportPod<'s>,
+        has_pods: bool,
+    ) -> Self {
         let mut target = Self::new(controller.kind.name(), &controller.metadata.name, subject);
+        let is_written =
+            |name: &Text| controller.template.spec.all_containers().any(|c| c.name == name);
+        let containers = target.subject.model.iter().flat_map(|pod| pod.spec.all_containers());
+        target.injected =
+            containers.map(|c| c.name.clone()).filter(|name| !is_written(name)).collect();
         match controller.kind {
             Kind::DaemonSet => {
                 target.admitted = true;
-                target.undone_template =
-                    Some(snapshot.predict(&authored::daemon_set(controller)).pod);
+                let undone = std::mem::replace(&mut target.subject.predicted, controller.predict());
+                target.undone_template = Some(undone.pod);
             }
             Kind::StatefulSet => {
                 let claims = controller.claim_templates.iter().map(Text::as_str);
@@ -88,7 +115,7 @@ impl<'s> Target<'s> {
         let (manifest, predicted) = (&manifest, predict(&manifest, site)?);
         let text = |at| manifest.pointer(at).and_then(Value::as_str);
         let name = text("/metadata/name").or(text("/metadata/generateName")).unwrap_or("");
-        let subject = ReportPod::template(snapshot, snapshot.with_runtime_class(predicted));
+        let subject = ReportPod::template(snapshot, predicted);
         let mut target = Self::new(text("/kind").unwrap_or(""), name, subject);
         let counts = ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
         let replicas = counts.iter().find_map(|at| manifest.pointer(at)?.as_u64());
@@ -159,6 +186,8 @@ impl<'s> Target<'s> {
             note: None,
             first_replica: None,
             future_claims: Vec::new(),
+            injected: Vec::new(),
+            creation_failure: None,
             undone_template: None,
         }
     }

@@ -4,7 +4,6 @@ mod model;
 mod pools;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::discriminant;
 use std::sync::Arc;
 
 pub use model::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, ProposedPolicy, WorkloadPlan};
@@ -141,13 +140,10 @@ impl<'a> Comparison<'a> {
             pending: 0,
         };
         let before = next.admitted(&today);
-        plan.refused_today = before.as_ref().err().map(|&refusal| Box::new(refusal.clone()));
+        plan.refused_today = before.as_ref().err().map(|refusal| Box::new(refusal.clone()));
         let after = match (&before, next.admitted(&planned)) {
             (_, Ok(after)) => after,
-            (&Err(old), Err(new))
-                if discriminant(old) == discriminant(new)
-                    && grounds(&today) == grounds(&planned) =>
-            {
+            (Err(old), Err(new)) if old.is_like(&new) && grounds(&today) == grounds(&planned) => {
                 return Ok((plan, None));
             }
             (_, Err(refusal)) => {

@@ -1,9 +1,9 @@
 //! What a plan holds.
 
-use crate::engine::{Refusal, Undecidable};
+use crate::engine::Undecidable;
 use crate::placement::{Labels, Taint, Text};
 use crate::policy::PolicyId;
-use crate::report::ClusterWorkload;
+use crate::report::{ClusterWorkload, PodRefusal};
 use crate::scheduler::{NodeCounts, ResourceUsage, Unschedulable};
 use crate::state::Node;
 
@@ -65,11 +65,11 @@ pub struct WorkloadPlan<'a> {
     pub workload: &'a ClusterWorkload<'a>,
     pub outcome: PlanOutcome,
     /// Why its pods would be refused, if that is the outcome.
-    pub refusal: Option<Box<Refusal<'a>>>,
+    pub refusal: Option<Box<PodRefusal<'a>>>,
     /// Why its pods would fit nowhere, if that is the outcome.
     pub unschedulable: Option<Unschedulable>,
     /// Why today's policies refuse its pods, if they do.
-    pub refused_today: Option<Box<Refusal<'a>>>,
+    pub refused_today: Option<Box<PodRefusal<'a>>>,
     /// Whether it has no node that it may use, or a pod on the wrong one, under today's policies too.
     pub misplaced_today: bool,
     /// The policies that change its pods today.

@@ -13,6 +13,7 @@ impl Snapshot {
         for new in given.namespaces() {
             let mut namespace = self.state.namespace(&new.name).unwrap_or(new).clone();
             overwrite(&mut namespace.labels, &new.labels);
+            new.annotations.iter().for_each(|given| namespace.annotate((**given).clone()));
             self.state.insert_namespace(namespace);
         }
         for new in given.nodes() {

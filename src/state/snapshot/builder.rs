@@ -66,6 +66,7 @@ impl Builder {
         settle(&mut s.claims, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.volumes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.storage_classes, |a, b| a.name.cmp(&b.name));
+        settle(&mut s.limit_ranges, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.events, Ord::cmp);
         settle(&mut s.policies, |a, b| policy_key(a).cmp(&policy_key(b)));
         s.state.replace_nodes(s.nodes.iter().cloned());
@@ -95,6 +96,9 @@ impl Builder {
                 let object = Shell::<Named, IgnoredAny, IgnoredAny>::deserialize(from)?;
                 s.has_autoscaler_status |= object.metadata.name == AUTOSCALER_STATUS;
             }
+            Resource::LimitRange => s.limit_ranges.push(Deserialize::deserialize(from)?),
+            Resource::PriorityClass => s.priority_classes.push(Deserialize::deserialize(from)?),
+            Resource::DeviceClass => s.device_classes.push(Deserialize::deserialize(from)?),
             Resource::Event => s.events.extend(Event::new(Deserialize::deserialize(from)?)),
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => {
                 s.policies.push(Value::deserialize(from)?);
@@ -103,6 +107,10 @@ impl Builder {
                 let mut object = ControllerObject::deserialize(from)?;
                 let found = object.installation.take().filter(|_| kind == Kind::Deployment);
                 self.installations.extend(found.map(|one| (one.namespace.clone(), one)));
+                if let Some((deployment, revision)) = object.revision_of_deployment() {
+                    let latest = s.latest_replica_sets.entry(deployment).or_default();
+                    *latest = revision.max(std::mem::take(latest));
+                }
                 if !object.is_redundant() {
                     s.controllers.push(Controller::new(kind, object));
                 }

@@ -10,7 +10,7 @@ use super::lenient::{lenient, or_default_namespace};
 use super::{Installation, UpdateStrategy};
 use crate::placement::wire::or_default;
 use crate::placement::{Metadata, Named, Pod, Text};
-use crate::workload::Kind;
+use crate::workload::{DEPLOYMENT_HASH, Kind, Predicted};
 
 /// A Deployment, Job or other built-in object that holds a pod template.
 #[derive(Clone, Debug)]
@@ -31,6 +31,12 @@ pub struct Controller {
     pub update_strategy: UpdateStrategy,
     /// How many of its pods are ready, if it has reported a status.
     pub ready: Option<usize>,
+    /// On how many nodes a DaemonSet should have a pod, if it has reported that.
+    pub desired_nodes: Option<i64>,
+    /// The message of its `ReplicaFailure` condition, while it cannot create pods.
+    pub replica_failure: Option<String>,
+    /// The `controller-revision-hash` that a StatefulSet gives the pods of its current template.
+    pub update_revision: Option<Text>,
 }
 
 impl Controller {
@@ -41,8 +47,9 @@ impl Controller {
         if let Some(job) = spec.job_template.take() {
             spec = job.spec;
         }
-        let ended =
-            |c: &JobCondition| matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True";
+        let ended = |c: &ControllerCondition| {
+            matches!(&*c.r#type, "Complete" | "Failed") && c.status == "True"
+        };
         let update_strategy = match spec.paused {
             true => UpdateStrategy::Paused,
             false => spec.update_strategy.resolve(kind),
@@ -60,8 +67,20 @@ impl Controller {
             update_strategy,
             // Kubernetes leaves a count of zero out.
             ready: status.ready_replicas.or(status.observed_generation.map(|_| 0)),
+            desired_nodes: status.desired_number_scheduled,
+            replica_failure: (status.conditions.into_iter())
+                .find(|c| {
+                    c.r#type == "ReplicaFailure" && c.status == "True" && c.reason != "FailedDelete"
+                })
+                .map(|condition| condition.message),
+            update_revision: status.update_revision,
             template: spec.template.or(template).unwrap_or_default(),
         }
+    }
+
+    /// The pod that its template makes.
+    pub fn predict(&self) -> Predicted {
+        Predicted::new(self.kind.group(), self.kind.name(), &self.metadata, self.template.clone())
     }
 
     /// Its namespace and name.
@@ -122,6 +141,15 @@ impl ControllerObject {
     pub fn is_redundant(&self) -> bool {
         self.metadata.controller().is_some_and(|owner| owner.kind == "Deployment")
     }
+
+    /// For such a ReplicaSet: its Deployment's namespace and name, and its own revision and hash.
+    pub fn revision_of_deployment(&self) -> Option<((Text, Text), (u64, Text))> {
+        let Metadata { namespace, labels, annotations, .. } = &self.metadata;
+        let owner = self.metadata.controller().filter(|_| self.is_redundant())?;
+        let revision = annotations.get("deployment.kubernetes.io/revision")?.parse().ok()?;
+        let deployment = (or_default_namespace(namespace.clone()), owner.name.clone());
+        Some((deployment, (revision, labels.get(DEPLOYMENT_HASH)?.clone())))
+    }
 }
 
 lenient! {
@@ -148,11 +176,15 @@ lenient! {
         observed_generation: Option<i64>,
         #[serde(alias = "numberReady")]
         ready_replicas: Option<usize>,
-        conditions: Vec<JobCondition>,
+        desired_number_scheduled: Option<i64>,
+        update_revision: Option<Text>,
+        conditions: Vec<ControllerCondition>,
     }
 
-    struct JobCondition {
+    struct ControllerCondition {
         r#type: Text,
         status: Text,
+        reason: Text,
+        message: String,
     }
 }

@@ -1,4 +1,4 @@
-//! What schedulers and node autoscalers have said of a pod.
+//! What schedulers and node autoscalers have said of a pod, and controllers of creating one.
 
 use super::lenient::lenient;
 use crate::placement::Text;
@@ -6,11 +6,16 @@ use crate::placement::Text;
 /// Parts of the names under which they report.
 const SOURCES: [&str; 3] = ["scheduler", "autoscaler", "karpenter"];
 
-/// An event about the scheduling of one pod.
+/// The reason of the event with which a controller reports that it could not create a pod.
+pub const FAILED_CREATE: &str = "FailedCreate";
+
+/// An event about the scheduling of one pod, or about a controller's attempt to create one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Event {
     pub namespace: Text,
-    pub pod: Text,
+    /// The name and the kind of the object that it is about.
+    pub name: Text,
+    pub kind: Text,
     /// When it was last seen, in RFC 3339.
     pub time: Text,
     pub source: Text,
@@ -19,9 +24,9 @@ pub struct Event {
 }
 
 impl Event {
-    /// The pod's namespace and name.
+    /// That object's namespace and name.
     pub fn key(&self) -> (&str, &str) {
-        (&self.namespace, &self.pod)
+        (&self.namespace, &self.name)
     }
 
     /// `None` for an event about anything else, or from anyone else.
@@ -30,12 +35,15 @@ impl Event {
         let source =
             object.reporting_component.filter(|name| !name.is_empty()).or(source.component);
         let (source, reason) = (source.unwrap_or_default(), object.reason);
-        let relevant =
-            reason == "FailedScheduling" || SOURCES.iter().any(|part| source.contains(part));
+        let relevant = match about.kind.as_str() {
+            "Pod" => reason == "FailedScheduling" || SOURCES.iter().any(|s| source.contains(s)),
+            _ => reason == FAILED_CREATE || reason == "SuccessfulCreate",
+        };
         let times = [series.last_observed_time, object.last_timestamp, object.event_time];
-        (relevant && about.kind == "Pod").then(|| Self {
+        relevant.then(|| Self {
             namespace: about.namespace,
-            pod: about.name,
+            name: about.name,
+            kind: about.kind,
             time: times.into_iter().flatten().max().unwrap_or_default(),
             source,
             reason,

@@ -3,6 +3,7 @@
 mod apply;
 mod autoscaler;
 mod builder;
+mod classes;
 mod controller;
 mod disruption;
 mod event;
@@ -18,9 +19,12 @@ use std::sync::Arc;
 
 pub use autoscaler::AUTOSCALER_STATUS;
 pub use builder::Builder;
+pub use classes::{
+    DeviceClass, LIMIT_RANGER_ANNOTATION, LimitRange, LimitViolation, PriorityClass,
+};
 pub use controller::Controller;
 pub use disruption::{DisruptionBudget, UpdateStrategy};
-pub use event::Event;
+pub use event::{Event, FAILED_CREATE};
 pub use installation::Installation;
 pub use pod::SnapshotPod;
 pub use resource::{Gap, Resource};
@@ -29,7 +33,7 @@ pub use storage::{PersistentVolume, StorageClass, VolumeClaim};
 
 use super::{Node, State};
 use crate::placement::Text;
-use crate::workload::{Kind, Predicted};
+use crate::workload::{DEPLOYMENT_HASH, Kind};
 
 /// A cluster's objects. Every list is sorted by namespace and name, and holds each object once.
 #[derive(Debug, Default)]
@@ -45,7 +49,14 @@ pub struct Snapshot {
     pub claims: Vec<VolumeClaim>,
     pub volumes: Vec<PersistentVolume>,
     pub storage_classes: Vec<StorageClass>,
-    /// What schedulers and node autoscalers said of pods: by pod, the oldest first.
+    pub limit_ranges: Vec<LimitRange>,
+    /// In the order in which they were read.
+    pub priority_classes: Vec<PriorityClass>,
+    /// In the order in which they were read.
+    pub device_classes: Vec<DeviceClass>,
+    /// By a Deployment's namespace and name: the revision and the hash of its newest ReplicaSet.
+    latest_replica_sets: foldhash::HashMap<(Text, Text), (u64, Text)>,
+    /// The events about creating and scheduling pods: by object, the oldest first.
     pub events: Vec<Event>,
     /// The installed policies, valid or not.
     pub policies: Vec<Value>,
@@ -95,9 +106,20 @@ impl Snapshot {
         self.storage_classes.iter().find(|class| class.name == name)
     }
 
+    /// The LimitRanges of one namespace.
+    pub fn limit_ranges_in(&self, namespace: &str) -> &[LimitRange] {
+        named(&self.limit_ranges, (namespace, ""), |range| (&range.namespace, ""))
+    }
+
+    /// The events of one namespace.
+    pub fn events_in(&self, namespace: &str) -> &[Event] {
+        named(&self.events, (namespace, ""), |event| (&event.namespace, ""))
+    }
+
     /// The scheduling events of one pod, the oldest first.
-    pub fn events_of(&self, namespace: &str, pod: &str) -> &[Event] {
-        named(&self.events, (namespace, pod), Event::key)
+    pub fn events_of(&self, namespace: &str, pod: &str) -> Vec<&Event> {
+        let namesakes = named(&self.events, (namespace, pod), Event::key);
+        namesakes.iter().filter(|event| event.kind == "Pod").collect()
     }
 
     /// Why objects of this resource may be missing, in the namespace if one is given.
@@ -106,26 +128,16 @@ impl Snapshot {
         self.gaps.get(&resource).filter(|gap| !matches!(gap, Gap::OnlyIn(only) if covered(only)))
     }
 
-    /// The next pod of a controller, as admission will see it.
-    pub fn predict(&self, controller: &Controller) -> Predicted {
-        let Controller { kind, metadata, template, .. } = controller;
-        self.with_runtime_class(Predicted::new(
-            kind.group(),
-            kind.name(),
-            metadata,
-            template.clone(),
-        ))
-    }
-
-    /// Adds what the pod's runtime class adds.
-    pub fn with_runtime_class(&self, mut predicted: Predicted) -> Predicted {
-        let spec = &mut predicted.pod.spec;
-        let class = self.state.runtime_class(&spec.runtime_class_name);
-        // The DaemonSet controller picks nodes, and usher changes its template, before that.
-        if let Some(class) = class.filter(|_| !predicted.daemon_template) {
-            class.apply(spec);
+    /// The label, and its value, that marks the pods of a controller's current template, if known.
+    pub fn current_revision<'s>(&'s self, of: &'s Controller) -> Option<(&'static str, &'s Text)> {
+        match of.kind {
+            // A paused Deployment makes no ReplicaSet for a new template.
+            Kind::Deployment if of.update_strategy != UpdateStrategy::Paused => {
+                let key = (of.metadata.namespace.clone(), of.metadata.name.clone());
+                Some((DEPLOYMENT_HASH, &self.latest_replica_sets.get(&key)?.1))
+            }
+            _ => Some(("controller-revision-hash", of.update_revision.as_ref()?)),
         }
-        predicted
     }
 }
 

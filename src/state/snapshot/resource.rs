@@ -21,6 +21,9 @@ pub enum Resource {
     NodePool,
     /// Only Cluster Autoscaler's status is read, so this is not among [`Self::all`].
     ConfigMap,
+    LimitRange,
+    PriorityClass,
+    DeviceClass,
     Event,
     ClusterUsherPolicy,
     UsherPolicy,
@@ -40,6 +43,9 @@ impl Resource {
                 Self::StorageClass,
                 Self::RuntimeClass,
                 Self::NodePool,
+                Self::LimitRange,
+                Self::PriorityClass,
+                Self::DeviceClass,
                 Self::Event,
                 Self::ClusterUsherPolicy,
                 Self::UsherPolicy,
@@ -64,6 +70,9 @@ impl Resource {
             Self::RuntimeClass => ["RuntimeClass", "node.k8s.io/v1", "runtimeclasses"],
             Self::NodePool => ["NodePool", "karpenter.sh/v1", "nodepools"],
             Self::ConfigMap => ["ConfigMap", "v1", "configmaps"],
+            Self::LimitRange => ["LimitRange", "v1", "limitranges"],
+            Self::PriorityClass => ["PriorityClass", "scheduling.k8s.io/v1", "priorityclasses"],
+            Self::DeviceClass => ["DeviceClass", "resource.k8s.io/v1", "deviceclasses"],
             Self::Event => ["Event", "v1", "events"],
             Self::ClusterUsherPolicy => ["ClusterUsherPolicy", USHER, "clusterusherpolicies"],
             Self::UsherPolicy => ["UsherPolicy", USHER, "usherpolicies"],
@@ -87,19 +96,10 @@ impl Resource {
 
     /// Whether its objects are in namespaces.
     pub fn is_namespaced(self) -> bool {
-        use Resource::{
-            ClusterUsherPolicy, Namespace, Node, PersistentVolume, RuntimeClass, StorageClass,
-        };
-        self != Self::NodePool
-            && !matches!(
-                self,
-                Namespace
-                    | Node
-                    | PersistentVolume
-                    | StorageClass
-                    | RuntimeClass
-                    | ClusterUsherPolicy
-            )
+        use Resource::{ClusterUsherPolicy, Namespace, Node, NodePool, PersistentVolume};
+        let is_class = self.kind().ends_with("Class");
+        !is_class
+            && !matches!(self, Namespace | Node | NodePool | PersistentVolume | ClusterUsherPolicy)
     }
 
     /// The resource of an object with this `apiVersion` and `kind`. The version does not matter.

@@ -58,7 +58,9 @@ fn a_cron_jobs_pod_gets_what_its_runtime_class_adds() {
     ]);
     let cron_job = s.controller("default", Kind::CronJob, "report").unwrap();
     assert_eq!(cron_job.replicas, Some(3));
-    assert_eq!(s.predict(cron_job).pod.spec.placement.node_selector.to_string(), "sandbox=gvisor");
+    let mut spec = cron_job.predict().pod.spec;
+    s.state.runtime_class(&spec.runtime_class_name).unwrap().apply(&mut spec);
+    assert_eq!(spec.placement.node_selector.to_string(), "sandbox=gvisor");
 }
 
 #[test]
