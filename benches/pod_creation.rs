@@ -6,7 +6,7 @@
 
 mod support;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -16,6 +16,7 @@ use support::harness::{self, Api, ControlPlane, Usher, cluster_policy, eventuall
 use support::policies;
 
 const WARM_UP: usize = 50;
+const CHANGES: usize = 10;
 /// usher's own entries leave out the namespaces with this label.
 const BASELINE: &str = "baseline";
 
@@ -74,7 +75,7 @@ fn main() -> Result<()> {
     register_plainly(&for_usher.api);
 
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut rows, mut installed) = (Vec::new(), 0);
+    let (mut rows, mut change_rows, mut installed) = (Vec::new(), Vec::new(), 0);
     for count in options.policies.iter().map(|count| count.get()) {
         eprintln!("{count} policies");
         let names = (installed.max(1)..count).map(|number| format!("team-{number}"));
@@ -123,10 +124,32 @@ fn main() -> Result<()> {
                 cell(100.0 * added(route) / added(&routes[0]), 0),
             ]
         }));
+        let changes = Vec::from_iter(
+            (0..CHANGES).map(|at| time_change(&for_usher.api, &format!("new-{count}-{at}"))),
+        );
+        change_rows.push(vec![
+            count.to_string(),
+            cell(median(changes.clone()), 0),
+            cell(quantile(changes, 1.0), 0),
+        ]);
     }
     let header = ["admission", "policies", "p50 ms", "p99 ms", "added ms", "% of two plain calls"];
     print_table(&header, 1, rows);
+    print_table(&["policies", "a new policy places pods after p50 ms", "max ms"], 0, change_rows);
     Ok(())
+}
+
+/// Milliseconds from sending a policy for a namespace whose pods usher is not sent, until one is placed.
+fn time_change(api: &Api, namespace: &str) -> f64 {
+    api.create_namespace(namespace, &[]);
+    let (policy, start) = (policy(namespace, &[namespace]), Instant::now());
+    api.create(&policy);
+    wait_until_placed(api, namespace, namespace);
+    let took = start.elapsed();
+    api.delete(&harness::path_of(&policy));
+    // Each change is timed alone, and not behind the deletion before it.
+    std::thread::sleep(Duration::from_secs(1));
+    took.as_secs_f64() * 1e3
 }
 
 fn policy(name: &str, namespaces: &[&str]) -> Value {

@@ -93,7 +93,7 @@ fn main() -> Result<()> {
     support::echo::serve_if_asked()?;
     let options = Options::parse();
     let servers = Servers::new(Some(options.server_core))?;
-    let bench = Bench { echo: servers.echo("")?, options, servers };
+    let bench = Bench { echo: servers.echo()?, options, servers };
     let cases = bench.options.filter.cases()?;
     let inputs = cases.into_iter().map(|case| bench.write(case)).collect::<Result<Vec<_>>>()?;
     let mut samples = Vec::new();

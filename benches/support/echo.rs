@@ -12,8 +12,7 @@ use serde::Deserialize;
 use usher::server::{Listener, Shutdown, runtime};
 use usher::tls::{Resolver, folder::read_pair};
 
-/// The first argument of that copy. Then come the address, the certificate, its key, and the
-/// base64 patch for `/mutate` to return, or an empty argument.
+/// The first argument of that copy. Then come the address, the certificate and its key.
 pub const FLAG: &str = "--echo-server";
 
 #[derive(Deserialize)]
@@ -35,15 +34,11 @@ pub fn uid(review: &[u8]) -> Option<&str> {
 /// Never returns in the copy that is to be the server.
 pub fn serve_if_asked() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [flag, address, certificate, key, patch] = arguments.as_slice() else { return Ok(()) };
+    let [flag, address, certificate, key] = arguments.as_slice() else { return Ok(()) };
     if flag != FLAG {
         return Ok(());
     }
-    let patch = match patch.as_str() {
-        "" => "",
-        patch => format!(r#","patchType":"JSONPatch","patch":"{patch}""#).leak(),
-    };
-    let routes = Router::new().route("/mutate", allow(patch)).route("/validate", allow(""));
+    let routes = Router::new().route("/mutate", allow()).route("/validate", allow());
     let resolver = Resolver::default();
     resolver.set(read_pair(Path::new(certificate), Path::new(key))?);
     runtime()?.block_on(async {
@@ -53,12 +48,12 @@ pub fn serve_if_asked() -> Result<()> {
     })
 }
 
-fn allow(more_fields: &'static str) -> MethodRouter {
+fn allow() -> MethodRouter {
     const START: &str =
         r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":""#;
     post(move |body: Bytes| async move {
         let uid = uid(&body).ok_or(StatusCode::BAD_REQUEST)?;
-        let reply = [START, uid, r#"","allowed":true"#, more_fields, "}}"].concat();
+        let reply = [START, uid, r#"","allowed":true}}"#].concat();
         Ok::<_, StatusCode>(([(CONTENT_TYPE, "application/json")], reply))
     })
 }

@@ -57,12 +57,11 @@ impl Servers {
         Ok(self.start(&command, address, || admin.try_get("/readyz").is_ok()))
     }
 
-    /// `patch` is in base64, or empty for none.
-    pub fn echo(&self, patch: &str) -> Result<Server> {
+    pub fn echo(&self) -> Result<Server> {
         let [address, _] = free_addresses()?;
         let mut command = on_core(self.core, std::env::current_exe()?);
         command.args([echo::FLAG, &address.to_string()]);
-        command.args([&self.scratch.path("tls.crt"), &self.scratch.path("tls.key"), patch]);
+        command.args([&self.scratch.path("tls.crt"), &self.scratch.path("tls.key")]);
         Ok(self.start(&command, address, || TcpStream::connect(address).is_ok()))
     }
 
