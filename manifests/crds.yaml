@@ -6,6 +6,7 @@ metadata:
   name: clusterusherpolicies.placement.usher
   annotations:
     argocd.argoproj.io/sync-options: "Delete=false,Prune=false"
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: placement.usher
   scope: Cluster
@@ -40,6 +41,15 @@ spec:
     - name: Active
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
+    - name: Namespaces
+      type: integer
+      jsonPath: ".status.namespaces"
+    - name: Nodes
+      type: integer
+      jsonPath: ".status.nodes"
+    - name: "Last Match"
+      type: date
+      jsonPath: ".status.lastMatchTime"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -1609,7 +1619,7 @@ spec:
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "Whether usher accepted the policy. usher writes this field."
+            description: "Whether usher accepted the policy, and what it applies to. usher writes this field."
             type: object
             properties:
               conditions:
@@ -1636,6 +1646,15 @@ spec:
                     lastTransitionTime:
                       type: string
                       description: "When the condition's status last changed."
+              namespaces:
+                type: integer
+                description: "How many namespaces the policy could match pods in."
+              nodes:
+                type: integer
+                description: "How many nodes meet the node selector and the required node affinity that the policy injects."
+              lastMatchTime:
+                type: string
+                description: "When the policy last had a say in a new pod or a DaemonSet. Dry runs do not count, and it may lag by some minutes."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object
@@ -1648,6 +1667,7 @@ metadata:
   name: usherpolicies.placement.usher
   annotations:
     argocd.argoproj.io/sync-options: "Delete=false,Prune=false"
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: placement.usher
   scope: Namespaced
@@ -1679,6 +1699,15 @@ spec:
     - name: Active
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
+    - name: Namespaces
+      type: integer
+      jsonPath: ".status.namespaces"
+    - name: Nodes
+      type: integer
+      jsonPath: ".status.nodes"
+    - name: "Last Match"
+      type: date
+      jsonPath: ".status.lastMatchTime"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -2866,7 +2895,7 @@ spec:
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "Whether usher accepted the policy. usher writes this field."
+            description: "Whether usher accepted the policy, and what it applies to. usher writes this field."
             type: object
             properties:
               conditions:
@@ -2893,6 +2922,15 @@ spec:
                     lastTransitionTime:
                       type: string
                       description: "When the condition's status last changed."
+              namespaces:
+                type: integer
+                description: "How many namespaces the policy could match pods in."
+              nodes:
+                type: integer
+                description: "How many nodes meet the node selector and the required node affinity that the policy injects."
+              lastMatchTime:
+                type: string
+                description: "When the policy last had a say in a new pod or a DaemonSet. Dry runs do not count, and it may lag by some minutes."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object

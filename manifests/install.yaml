@@ -6,6 +6,7 @@ metadata:
   name: clusterusherpolicies.placement.usher
   annotations:
     argocd.argoproj.io/sync-options: "Delete=false,Prune=false"
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: placement.usher
   scope: Cluster
@@ -40,6 +41,15 @@ spec:
     - name: Active
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
+    - name: Namespaces
+      type: integer
+      jsonPath: ".status.namespaces"
+    - name: Nodes
+      type: integer
+      jsonPath: ".status.nodes"
+    - name: "Last Match"
+      type: date
+      jsonPath: ".status.lastMatchTime"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -1609,7 +1619,7 @@ spec:
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "Whether usher accepted the policy. usher writes this field."
+            description: "Whether usher accepted the policy, and what it applies to. usher writes this field."
             type: object
             properties:
               conditions:
@@ -1636,6 +1646,15 @@ spec:
                     lastTransitionTime:
                       type: string
                       description: "When the condition's status last changed."
+              namespaces:
+                type: integer
+                description: "How many namespaces the policy could match pods in."
+              nodes:
+                type: integer
+                description: "How many nodes meet the node selector and the required node affinity that the policy injects."
+              lastMatchTime:
+                type: string
+                description: "When the policy last had a say in a new pod or a DaemonSet. Dry runs do not count, and it may lag by some minutes."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object
@@ -1648,6 +1667,7 @@ metadata:
   name: usherpolicies.placement.usher
   annotations:
     argocd.argoproj.io/sync-options: "Delete=false,Prune=false"
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: placement.usher
   scope: Namespaced
@@ -1679,6 +1699,15 @@ spec:
     - name: Active
       type: string
       jsonPath: ".status.conditions[?(@.type==\"Active\")].status"
+    - name: Namespaces
+      type: integer
+      jsonPath: ".status.namespaces"
+    - name: Nodes
+      type: integer
+      jsonPath: ".status.nodes"
+    - name: "Last Match"
+      type: date
+      jsonPath: ".status.lastMatchTime"
     - name: Age
       type: date
       jsonPath: ".metadata.creationTimestamp"
@@ -2866,7 +2895,7 @@ spec:
             nullable: true
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: "Whether usher accepted the policy. usher writes this field."
+            description: "Whether usher accepted the policy, and what it applies to. usher writes this field."
             type: object
             properties:
               conditions:
@@ -2893,6 +2922,15 @@ spec:
                     lastTransitionTime:
                       type: string
                       description: "When the condition's status last changed."
+              namespaces:
+                type: integer
+                description: "How many namespaces the policy could match pods in."
+              nodes:
+                type: integer
+                description: "How many nodes meet the node selector and the required node affinity that the policy injects."
+              lastMatchTime:
+                type: string
+                description: "When the policy last had a say in a new pod or a DaemonSet. Dry runs do not count, and it may lag by some minutes."
               acceptedSpec:
                 description: "The last valid spec. It stays in force if an invalid edit is stored."
                 type: object
@@ -2906,15 +2944,22 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-apiVersion: scheduling.k8s.io/v1
-kind: PriorityClass
+apiVersion: v1
+kind: ResourceQuota
 metadata:
   name: usher
+  namespace: "usher-system"
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/version: "0.1.0"
-value: 1000000000
-description: For usher, without which other pods cannot be created.
+spec:
+  hard:
+    pods: 1G
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values: [system-cluster-critical]
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -3072,6 +3117,9 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # A copy for the commands, where they may not read the webhook configuration.
+    placement.usher/settings: "{\"builtin\":true,\"extraSystemNamespaces\":[],\"failurePolicy\":\"Fail\",\"namespace\":\"usher-system\",\"namespaceSelector\":{},\"registration\":\"derived\",\"systemNamespaces\":[\"kube-system\",\"usher-system\",\"calico-apiserver\",\"calico-system\",\"cilium\",\"kube-flannel\",\"metallb-system\",\"tigera-operator\",\"aks-istio-system\",\"istio-cni\",\"istio-system\",\"kmesh-system\",\"kuma-system\",\"linkerd-cni\",\"local-path-storage\",\"longhorn-system\",\"mount-s3\",\"openebs\",\"piraeus-datastore\",\"portworx\",\"rook-ceph\",\"topolvm-system\",\"trident\",\"vmware-system-csi\",\"gpu-operator\",\"kube-amd-gpu\",\"node-feature-discovery\",\"nvidia-device-plugin\",\"nvidia-gpu-operator\",\"nvidia-network-operator\",\"cluster-autoscaler\",\"karpenter\",\"gke-managed-*\",\"openshift-*\"],\"timeoutSeconds\":5}"
 spec:
   replicas: 2
   strategy:
@@ -3088,7 +3136,7 @@ spec:
         app.kubernetes.io/version: 0.1.0
     spec:
       serviceAccountName: usher
-      priorityClassName: "usher"
+      priorityClassName: "system-cluster-critical"
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -3105,7 +3153,6 @@ spec:
             - --namespace=usher-system
             - --listen=[::]:10250
             - --admin-listen=[::]:8080
-            - --system-namespaces=kube-system,usher-system,calico-apiserver,calico-system,cilium,kube-flannel,metallb-system,tigera-operator,aks-istio-system,istio-cni,istio-system,kmesh-system,kuma-system,linkerd-cni,local-path-storage,longhorn-system,mount-s3,openebs,piraeus-datastore,portworx,rook-ceph,topolvm-system,trident,vmware-system-csi,gpu-operator,kube-amd-gpu,node-feature-discovery,nvidia-device-plugin,nvidia-gpu-operator,nvidia-network-operator,cluster-autoscaler,karpenter,gke-managed-*,openshift-*
           ports:
             - name: https
               containerPort: 10250
@@ -3168,7 +3215,7 @@ metadata:
   annotations:
     # Without this, AKS exempts every namespace that carries the label control-plane.
     admissions.enforcer/disabled: "true"
-    placement.usher/settings: '{"failurePolicy":"Fail","namespace":"usher-system","namespaceSelector":{},"registration":"derived","timeoutSeconds":5}'
+    placement.usher/settings: "{\"builtin\":true,\"extraSystemNamespaces\":[],\"failurePolicy\":\"Fail\",\"namespace\":\"usher-system\",\"namespaceSelector\":{},\"registration\":\"derived\",\"systemNamespaces\":[\"kube-system\",\"usher-system\",\"calico-apiserver\",\"calico-system\",\"cilium\",\"kube-flannel\",\"metallb-system\",\"tigera-operator\",\"aks-istio-system\",\"istio-cni\",\"istio-system\",\"kmesh-system\",\"kuma-system\",\"linkerd-cni\",\"local-path-storage\",\"longhorn-system\",\"mount-s3\",\"openebs\",\"piraeus-datastore\",\"portworx\",\"rook-ceph\",\"topolvm-system\",\"trident\",\"vmware-system-csi\",\"gpu-operator\",\"kube-amd-gpu\",\"node-feature-discovery\",\"nvidia-device-plugin\",\"nvidia-gpu-operator\",\"nvidia-network-operator\",\"cluster-autoscaler\",\"karpenter\",\"gke-managed-*\",\"openshift-*\"],\"timeoutSeconds\":5}"
 webhooks:
   - name: pods.placement.usher
     admissionReviewVersions: [v1]
@@ -3182,11 +3229,6 @@ webhooks:
         namespace: "usher-system"
         path: /mutate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3218,11 +3260,6 @@ webhooks:
         namespace: "usher-system"
         path: /mutate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3232,7 +3269,7 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$') && request.namespace != 'usher-system'
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
@@ -3254,11 +3291,6 @@ webhooks:
         namespace: "usher-system"
         path: /mutate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: ["apps"]
         apiVersions: [v1]
@@ -3293,11 +3325,6 @@ webhooks:
         namespace: "usher-system"
         path: /mutate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: ["apps"]
         apiVersions: [v1]
@@ -3307,7 +3334,7 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$') && request.namespace != 'usher-system'
       - name: template-changes-or-is-applied
         expression: >-
           request.operation != 'UPDATE'
@@ -3354,11 +3381,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3389,11 +3411,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3403,7 +3420,7 @@ webhooks:
     matchConditions:
       - name: a-system-namespace
         expression: >-
-          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          request.namespace.matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$') && request.namespace != 'usher-system'
       - name: placement-changes
         expression: >-
           request.operation != 'UPDATE'
@@ -3424,11 +3441,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3446,6 +3458,8 @@ webhooks:
         operations: [CREATE, UPDATE]
         scope: Namespaced
     matchConditions:
+      - name: not-ushers-namespace
+        expression: request.namespace != 'usher-system'
       # Nobody reads the warnings of a Deployment's ReplicaSets or a CronJob's Jobs.
       - name: not-from-a-built-in-controller
         expression: >-
@@ -3469,11 +3483,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -3484,6 +3493,7 @@ webhooks:
       - name: a-system-namespace
         expression: >-
           object.metadata.?name.orValue('').matches('^(kube-system|usher-system|calico-apiserver|calico-system|cilium|kube-flannel|metallb-system|tigera-operator|aks-istio-system|istio-cni|istio-system|kmesh-system|kuma-system|linkerd-cni|local-path-storage|longhorn-system|mount-s3|openebs|piraeus-datastore|portworx|rook-ceph|topolvm-system|trident|vmware-system-csi|gpu-operator|kube-amd-gpu|node-feature-discovery|nvidia-device-plugin|nvidia-gpu-operator|nvidia-network-operator|cluster-autoscaler|karpenter|gke-managed-.*|openshift-.*)$')
+          && object.metadata.name != 'usher-system'
   # Open, so that policies can be installed with usher, before it runs.
   - name: new-policies.placement.usher
     admissionReviewVersions: [v1]
@@ -3496,11 +3506,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [placement.usher]
         apiVersions: [v1alpha1]
@@ -3518,11 +3523,6 @@ webhooks:
         namespace: "usher-system"
         path: /validate
         port: 443
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: ["usher-system"]
     rules:
       - apiGroups: [placement.usher]
         apiVersions: [v1alpha1]
@@ -3532,3 +3532,24 @@ webhooks:
     matchConditions:
       - name: more-than-metadata-changes
         expression: object.metadata.generation != oldObject.metadata.generation
+  # Deleting a CRD deletes every policy with it, so usher refuses that while there are any.
+  - name: keep-policies.placement.usher
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: usher
+        namespace: "usher-system"
+        path: /validate
+        port: 443
+    rules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+        scope: Cluster
+    matchConditions:
+      - name: one-of-ushers
+        expression: oldObject.spec.group == 'placement.usher'

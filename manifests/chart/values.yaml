@@ -1,6 +1,6 @@
 image:
-  # Where you pushed the image. A released chart names the released one.
-  repository: usher
+  # Required: where you pushed the image. A released chart names the released one.
+  repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
   # sha256:..., used in place of the tag.
@@ -93,6 +93,15 @@ hostPorts:
   webhook: 10270
   metrics: 10271
 
+# A NetworkPolicy for usher's pods, which a default-deny policy needs. Each list holds NetworkPolicy
+# peers, such as {ipBlock: {cidr: 10.0.0.0/28}}, and an empty one allows every address.
+networkPolicy:
+  enabled: false
+  # Who may call the webhook, and whom usher may call.
+  apiServer: []
+  # Who may read the metrics.
+  metricsFrom: []
+
 monitoring:
   # These two need the Prometheus Operator.
   serviceMonitor:
@@ -113,7 +122,7 @@ resources:
     memory: 128Mi
   limits:
     memory: 256Mi
-# An existing PriorityClass. Without it the chart makes one, above every other workload's.
+# An existing PriorityClass. Without it usher runs as system-cluster-critical.
 priorityClassName: ""
 nodeSelector:
   kubernetes.io/os: linux

@@ -53,6 +53,7 @@ fn reply<'p>(
         (_, Content::Policy { manifest, is_new }) => {
             Ok(policies::check(set, cx.state, manifest, *is_new))
         }
+        (_, Content::DefinitionDelete) => Ok(policies::keep_definition(set)),
         (_, Content::Namespace { new, stored }) => Ok(namespaces::check(set, new, stored.as_ref())),
         (_, Content::Unreadable(cause)) => return Err(format!("cannot read the request: {cause}")),
         (_, Content::Nothing) => Ok(Reply::default()),

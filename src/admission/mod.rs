@@ -15,6 +15,7 @@ mod policies;
 mod request;
 mod response;
 mod review;
+mod unknown_names;
 mod workloads;
 
 pub use answer::{answer, answer_quickly, failure};

@@ -15,6 +15,7 @@ use super::request::{API_VERSION, AdmissionRequest, Depth, RequestObject, open};
 use super::review::{Content, Review};
 use crate::engine::record_to_undo;
 use crate::placement::{Pod, Text};
+use crate::policy::GROUP;
 use crate::workload::{Kind, Predicted, Workload};
 
 /// The error for a body that has no uid to answer to.
@@ -158,8 +159,22 @@ fn other_content(
             let (new, stored) = (workload(new)?.ok_or(NO_OBJECT)?, workload(old)?);
             predict(request, kind, new, stored)
         }
+        (Hook::Validate, RequestKind::Other, _) if request.deletes_a_definition() => {
+            let old: Definition = read(unread(old).ok_or(NO_OBJECT)?)?;
+            Ok(if old.spec.group == GROUP { Content::DefinitionDelete } else { Content::Nothing })
+        }
         _ => Ok(Content::Nothing),
     }
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    spec: DefinitionSpec,
+}
+
+#[derive(Deserialize)]
+struct DefinitionSpec {
+    group: Text,
 }
 
 fn workload(object: Option<RequestObject>) -> Result<Option<WorkloadObject>, String> {

@@ -33,9 +33,21 @@ pub(super) fn check(
         return Reply::refused(format!("UsherPolicy {} cannot be {verb}: {cause}", policy.id));
     }
     let mut warnings: Vec<String> = policy.warnings().iter().map(FieldError::to_string).collect();
+    warnings.extend(super::unknown_names::warnings(&policy, state));
     if policy.reserve.is_some() {
         let alone = set.with_only_reservation_of(policy);
         warnings.extend(tenants_in_system_namespaces(&alone, state).iter().map(tenant_message));
     }
     Reply { warnings, ..Reply::default() }
+}
+
+/// Deleting a CRD deletes its objects, which `kubectl delete -f install.yaml` would do in passing.
+pub(super) fn keep_definition(set: &PolicySet) -> Reply<'static> {
+    if set.unaccepted == 0 && set.policies().iter().all(|policy| policy.builtin) {
+        return Reply::default();
+    }
+    Reply::refused(
+        "usher's CRDs are kept, because deleting them would delete every policy. If you are uninstalling usher, stop here to \
+         keep the policies. To delete them too, run `kubectl delete usher --all --all-namespaces` and try again".into(),
+    )
 }

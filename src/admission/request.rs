@@ -210,6 +210,11 @@ impl AdmissionRequest<'_> {
         }
     }
 
+    pub fn deletes_a_definition(&self) -> bool {
+        self.operation.as_deref() == Some("DELETE")
+            && self.kind.as_ref().is_some_and(|it| it.kind == "CustomResourceDefinition")
+    }
+
     /// A user who cannot be read is nobody in particular.
     pub fn user(&self) -> &UserInfo<'_> {
         &self.user_info

@@ -40,6 +40,8 @@ pub(super) enum Content {
         new: Namespace,
         stored: Option<Namespace>,
     },
+    /// The deletion of one of usher's CRDs.
+    DefinitionDelete,
     /// Nothing that this hook has a say in.
     Nothing,
     Unreadable(String),
@@ -99,6 +101,7 @@ impl Review {
                 let text = |at| manifest.pointer(at).and_then(Value::as_str).unwrap_or("");
                 format!("{}/{}", text("/kind"), text("/metadata/name"))
             }
+            Content::DefinitionDelete => "CustomResourceDefinition".into(),
             Content::Nothing | Content::Unreadable(_) => String::new(),
         }
     }

@@ -43,11 +43,12 @@ enum DriftFormat {
 pub fn run(args: DriftArgs) -> anyhow::Result<CommandStatus> {
     let Reading { snapshot, connection, .. } = args.survey.read()?;
     let namespace = args.survey.namespace();
-    let (set, _) = installed(&snapshot, &args.general)?;
+    let (set, _, invalid) = installed(&snapshot, &args.general)?;
     let workloads = ClusterWorkload::all(&snapshot, namespace, &[&set]);
     let drift = drift(&snapshot, &set, &workloads, namespace);
 
     let mut limitations = Limitations::new(&snapshot, &set, namespace, &drift.undecided);
+    limitations.errors.extend(invalid.messages(namespace, |_| false));
     limitations.warnings.extend(warnings(&drift));
     limitations.warnings.iter().for_each(|warning| terminal::warn(safe(warning)));
     if snapshot.policies.is_empty() {

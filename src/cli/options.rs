@@ -9,7 +9,7 @@ use crate::cluster::client::{self, ClusterClient};
 use crate::files::{Errors, Loaded, Loader};
 use crate::manifest::label_namespace;
 use crate::placement::{Labels, Text, syntax};
-use crate::policy::{Settings, SystemNamespaces};
+use crate::policy::{Settings, SettingsFlags};
 use crate::state::State;
 
 /// The flags that change how every policy is applied.
@@ -38,9 +38,13 @@ pub struct SettingsOptions {
 impl SettingsOptions {
     /// The settings that these flags give.
     pub fn settings(&self) -> Settings {
-        let given = self.system_namespaces.as_ref().map(SystemNamespaces::new);
-        let system_namespaces = given.unwrap_or_default().with_extra(&self.extra_system_namespaces);
-        Settings { builtin: !self.no_builtin, system_namespaces }
+        self.flags().over(&Settings::default())
+    }
+
+    /// The same, to lay over the settings of an installed usher.
+    pub fn flags(&self) -> SettingsFlags {
+        let Self { no_builtin, system_namespaces, extra_system_namespaces } = self.clone();
+        SettingsFlags { no_builtin, system_namespaces, extra_system_namespaces }
     }
 }
 

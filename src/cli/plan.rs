@@ -71,14 +71,17 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
             state_today.insert_namespace(namespace.clone());
         }
     }
-    let (today, settings) = installed(&snapshot, &args.general)?;
+    let (today, settings, invalid) = installed(&snapshot, &args.general)?;
     let planned = today.with(policies.clone(), &settings)?;
     let (today, planned) = (&today, &planned);
     let proposal = Proposal { today, state_today: &state_today, policies: &policies, planned };
     let workloads = ClusterWorkload::all(&snapshot, namespace, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
-    let limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);
+    let mut limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);
+    limitations
+        .errors
+        .extend(invalid.messages(namespace, |id| policies.iter().any(|it| it.id == *id)));
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {

@@ -99,7 +99,7 @@ async fn serve(args: ServeArgs, dropped_log_lines: ErrorCounter) -> Result<()> {
 
 impl ServeArgs {
     async fn inputs(&self) -> Result<(PolicySource, Identity)> {
-        let (paths, settings) = (self.policies.policies.clone(), self.policies.general.settings());
+        let (paths, flags) = (self.policies.policies.clone(), &self.policies.general);
         let given = self.tls_cert.clone().zip(self.tls_key.clone());
         let given = given.map(|(chain, key)| Identity::from_files(chain, key)).transpose()?;
         if self.cluster.cluster {
@@ -111,13 +111,13 @@ impl ServeArgs {
             let keeps_certificate = given.is_none();
             let identity = given.unwrap_or_default();
             let watched =
-                self.cluster.start(settings, identity.resolver.clone(), keeps_certificate);
+                self.cluster.start(flags.flags(), identity.resolver.clone(), keeps_certificate);
             return Ok((PolicySource::Cluster(watched.await?), identity));
         }
         if paths.iter().any(|path| path == Path::new(STDIN)) {
             bail!("serve reloads its policies, so they cannot come from standard input");
         }
-        let source = PolicySource::files(paths, settings)?;
+        let source = PolicySource::files(paths, flags.settings())?;
         let own = || Identity::in_folder(Path::new(CERTS), self.listen.ip());
         Ok((source, given.map_or_else(own, Ok)?))
     }

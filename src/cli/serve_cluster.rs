@@ -6,9 +6,8 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo};
 
 use super::options::KubeconfigChoice;
-use crate::cluster::{Watched, rotate_certificate};
-use crate::policy::Settings;
-use crate::registration::Configuration;
+use crate::cluster::{ConfigurationWatch, Watched, rotate_certificate};
+use crate::policy::SettingsFlags;
 use crate::tls::Resolver;
 
 /// Certificates are dated in whole seconds, and a renewal needs a few.
@@ -24,8 +23,8 @@ pub struct ClusterOptions {
     #[arg(long, env = "USHER_CLUSTER", value_parser = clap::builder::BoolishValueParser::new())]
     pub cluster: bool,
 
-    /// With --cluster, keep the webhook configurations' entries in step with the policies, as the
-    /// chart's settings on them say. The chart gives this flag
+    /// With --cluster, take the chart's settings from the webhook configuration `usher`, and keep the
+    /// configurations' entries in step with the policies. The chart gives this flag
     #[arg(long, env = "USHER_REGISTER", value_parser = clap::builder::BoolishValueParser::new())]
     register: bool,
 
@@ -46,7 +45,7 @@ impl ClusterOptions {
     /// Starts following the cluster and, if `keeps_certificate`, filling the resolver.
     pub async fn start(
         &self,
-        settings: Settings,
+        flags: SettingsFlags,
         resolver: Resolver,
         keeps_certificate: bool,
     ) -> anyhow::Result<Arc<Watched>> {
@@ -56,9 +55,8 @@ impl ClusterOptions {
         let mut watches = tokio::runtime::Builder::new_multi_thread();
         let watches = watches.worker_threads(1).thread_name("watches").enable_all().build()?;
         let _on_watches_thread = Box::leak(Box::new(watches)).enter();
+        let configurations = ConfigurationWatch::start(&client, self.register, keeps_certificate);
         if keeps_certificate {
-            let mut configurations = Configuration::ALL.to_vec();
-            configurations.retain(|it| self.register || *it != Configuration::Late);
             let lifetime = self.certificate_lifetime;
             rotate_certificate(
                 &client,
@@ -68,7 +66,7 @@ impl ClusterOptions {
                 &configurations,
             );
         }
-        Ok(Watched::start(&client, settings, self.register.then_some(resolver)))
+        Ok(Watched::start(&client, flags, &configurations, self.register.then_some(resolver)))
     }
 }
 

@@ -3,7 +3,6 @@
 //! Replicas need no leader: each step is taken on live reads, and each write fails if its object
 //! has changed since.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,12 +12,11 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::NAME;
 use super::watch::wake_on_change;
-use crate::registration::Configuration;
+use super::{ConfigurationWatch, NAME};
 use crate::tls::rotation::{ObservedCertificates, Rotation, RotationStep, StoredCertificate};
 use crate::tls::{Certificate, Pair, Resolver};
 
@@ -34,24 +32,19 @@ pub fn rotate_certificate(
     namespace: &str,
     lifetime: Duration,
     resolver: Resolver,
-    configurations: &[Configuration],
+    watch: &ConfigurationWatch,
 ) {
     let rotator = CertRotator {
         secrets: Api::namespaced(client.clone(), namespace),
-        configurations: Vec::from_iter(configurations.iter().map(|it| {
+        configurations: Vec::from_iter(watch.configurations.iter().map(|it| {
             let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", it.kind());
             (Api::all_with(client.clone(), &ApiResource::from_gvk(&kind)), it.name())
         })),
         rotation: Rotation::new(format!("{NAME}.{namespace}.svc"), lifetime),
         resolver,
     };
-    let changed = Arc::new(Notify::new());
-    let configurations =
-        rotator.configurations.iter().map(|(api, name)| (api.resource_url(), *name));
-    for (path, name) in configurations.chain([(rotator.secrets.resource_url(), SECRET)]) {
-        wake_on_change(client, path.into(), name, &changed);
-    }
-    tokio::spawn(rotator.run(changed));
+    wake_on_change(client, rotator.secrets.resource_url().into(), SECRET, &watch.edits);
+    tokio::spawn(rotator.run(watch.edits.subscribe()));
 }
 
 struct CertRotator {
@@ -62,7 +55,7 @@ struct CertRotator {
 }
 
 impl CertRotator {
-    async fn run(mut self, changed: Arc<Notify>) {
+    async fn run(mut self, mut edits: watch::Receiver<()>) {
         loop {
             let step = async { timeout(STEP_DEADLINE, self.step()).await? }.await;
             let wait = step.unwrap_or_else(|error| match error.downcast_ref() {
@@ -73,7 +66,7 @@ impl CertRotator {
                 }
             });
             sleep(PAUSE).await;
-            let _ = timeout(wait, changed.notified()).await;
+            let _ = timeout(wait, edits.changed()).await;
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod cert_rotator;
 pub mod client;
+mod configuration_watch;
 mod credentials;
 mod exec_plugin;
 mod fair_queue;
@@ -15,8 +16,10 @@ mod proxy;
 pub mod read;
 mod registrar;
 mod status;
+mod status_figures;
 mod status_queue;
 mod stored_policy;
+mod view;
 mod watch;
 mod watched;
 mod webhook_configuration;
@@ -24,6 +27,7 @@ mod webhook_configuration;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cert_rotator::rotate_certificate;
+pub use configuration_watch::ConfigurationWatch;
 pub use fair_queue::FairQueue;
 use kube::api::PatchParams;
 pub use lookup::Fetched;

@@ -6,23 +6,18 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::status::{NodeWarnings, StatusWriter};
+use super::view::{CurrentView, View};
 use crate::engine::{PartlyMarkedPool, partly_marked_nodes};
-use crate::policy::PolicySet;
 use crate::render::wording::{listed, plural};
-use crate::state::State;
 
 /// However fast nodes come and go, a replica changes a policy's warning no more often than this.
 const CHECK_EVERY: Duration = Duration::from_secs(10);
 const NODES_SHOWN: usize = 5;
 
-/// `current` gives `None` until every watch has listed.
-pub(super) async fn keep_current(
-    writer: Arc<StatusWriter>,
-    current: impl Fn() -> Option<(Arc<PolicySet>, Arc<State>)>,
-) {
+pub(super) async fn keep_current(writer: Arc<StatusWriter>, current: CurrentView) {
     loop {
         sleep(CHECK_EVERY).await;
-        let Some((set, state)) = current() else { continue };
+        let Some(View { set, state, .. }) = current() else { continue };
         let mut warnings = NodeWarnings::default();
         for found in partly_marked_nodes(&set, &state) {
             let message = message(&found);

@@ -11,6 +11,7 @@ use super::lock;
 use super::status_queue::StatusQueue;
 use super::stored_policy::StoredPolicy;
 use super::watch::Store;
+use crate::engine::Extent;
 use crate::placement::Text;
 use crate::policy::quota::{Quota, QuotaExceeded};
 use crate::policy::stored::{self, AcceptedReason};
@@ -55,6 +56,9 @@ pub(super) struct PolicyEntry {
     pub reported_active: Option<bool>,
     /// What its status says of partly marked nodes.
     pub reported_nodes: Option<Box<str>>,
+    pub reported_extent: Option<Extent>,
+    /// Its status's last match, in seconds since 1970.
+    pub reported_match: Option<i64>,
 }
 
 impl PolicyEntry {
@@ -157,6 +161,8 @@ impl Policies {
             known.unwrap_or_else(|| Arc::new(policy))
         };
         let entry = PolicyEntry {
+            reported_extent: object.reported_extent(),
+            reported_match: object.reported_match(),
             created: object.metadata.creation_timestamp,
             resource_version: object.metadata.resource_version,
             spec_bytes: judgement.in_force.as_ref().map(|policy| policy.spec_bytes),

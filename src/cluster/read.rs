@@ -70,7 +70,7 @@ impl ClusterReader<'_> {
         let params = ListParams::default();
         let narrowed = only_namespace && resource.is_namespaced() && resource != Resource::Pod;
         if narrowed && resource == Resource::Controller(Kind::Deployment) {
-            // usher's own Deployment holds its settings, and is in another namespace.
+            // usher's own Deployment may override its settings, and is in another namespace.
             self.list(resource, None, params.clone().labels("app.kubernetes.io/name=usher"))
                 .await?;
         }

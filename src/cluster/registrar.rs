@@ -6,16 +6,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use kube::Client;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::watch::wake_on_change;
+use super::view::View;
 use super::webhook_configuration::{StoredConfiguration, WantedEntries};
 use crate::policy::{Policy, PolicySet};
-use crate::registration::{ClusterFacts, Configuration, Registration, RegistrationSettings};
-use crate::state::State;
+use crate::registration::{ClusterFacts, Configuration, Registration};
+use crate::state::Installation;
 
 const STEP_DEADLINE: Duration = Duration::from_secs(30);
 /// How often the namespaces and nodes are looked at.
@@ -68,7 +68,7 @@ pub(super) struct Registrar {
 /// Entries, with what they were derived from.
 struct Derivation {
     set: Arc<PolicySet>,
-    inputs: (ClusterFacts, RegistrationSettings, bool),
+    inputs: (ClusterFacts, Installation, bool),
     registration: Arc<Registration>,
 }
 
@@ -82,21 +82,18 @@ impl Registrar {
     pub async fn run(
         mut self,
         rebuilt: Arc<Notify>,
-        current: impl Fn() -> Option<(Arc<PolicySet>, Arc<State>)>,
+        mut edits: watch::Receiver<()>,
+        current: impl Fn() -> Option<View>,
     ) {
-        let edited = Arc::new(Notify::new());
-        for configuration in Configuration::ALL {
-            wake_on_change(&self.client, configuration.collection(), configuration.name(), &edited);
-        }
         let (mut is_due, mut seen) = (true, None::<(Arc<PolicySet>, ClusterFacts)>);
         let mut seen_state = std::sync::Weak::new();
         loop {
             tokio::select! {
-                () = edited.notified() => is_due = true,
+                Ok(()) = edits.changed() => is_due = true,
                 () = rebuilt.notified() => {}
                 () = sleep(CHECK_EVERY) => {}
             }
-            let Some((set, state)) = current() else { continue };
+            let Some(View { set, state, .. }) = current() else { continue };
             let same_set = seen.as_ref().filter(|(old, _)| Arc::ptr_eq(old, &set));
             let facts = match same_set {
                 Some((_, facts)) if seen_state.as_ptr() == Arc::as_ptr(&state) => facts.clone(),
@@ -136,9 +133,8 @@ impl Registrar {
             self.registered.send_replace(Registered::Nothing);
             return Ok(());
         };
-        // A chart from before the settings existed sends every request.
-        let Some(settings) = mutating.settings().context("the settings annotation is not valid")?
-        else {
+        // During a rollback, the chart that has no settings sends every request.
+        let Some(settings) = mutating.installation()? else {
             self.registered.send_replace(Registered::Everything);
             return Ok(());
         };
@@ -192,7 +188,7 @@ impl Registrar {
     async fn derive(
         &mut self,
         set: &Arc<PolicySet>,
-        inputs: (ClusterFacts, RegistrationSettings, bool),
+        inputs: (ClusterFacts, Installation, bool),
     ) -> Result<Arc<Registration>> {
         let known =
             self.derived.as_ref().filter(|it| Arc::ptr_eq(&it.set, set) && it.inputs == inputs);

@@ -11,14 +11,17 @@ use jiff::Timestamp;
 use kube::Client;
 use kube::api::Patch;
 use kube::core::Request;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::watch;
-use tokio::time::{interval, sleep, timeout};
+use tokio::time::{Instant, interval, sleep, timeout};
 
 use super::lock;
 use super::policies::{Policies, PolicyEntry};
 use super::registrar::Registered;
+use super::status_figures::{due_match, extent};
 use super::stored_policy::StoredPolicy;
+use super::view::CurrentView;
+use crate::engine::Extent;
 use crate::policy::stored::{self, Findings};
 use crate::policy::{API_VERSION, PolicyId, Scope, crd};
 
@@ -39,6 +42,7 @@ pub(super) struct StatusWriter {
     client: Client,
     policies: Arc<Policies>,
     registered: watch::Sender<Registered>,
+    current: CurrentView,
     /// `None` until the nodes have been checked. Until then, what a status says of them stays.
     node_warnings: Mutex<Option<NodeWarnings>>,
 }
@@ -55,8 +59,9 @@ impl StatusWriter {
         client: Client,
         policies: Arc<Policies>,
         registered: watch::Sender<Registered>,
+        current: CurrentView,
     ) -> Self {
-        Self { client, policies, registered, node_warnings: Mutex::default() }
+        Self { client, policies, registered, current, node_warnings: Mutex::default() }
     }
 
     /// Queues the policies whose warning has changed. Another replica's write queues nothing, so two
@@ -94,13 +99,22 @@ impl StatusWriter {
                     continue;
                 }
             };
-            // Another replica may have written it meanwhile.
-            let is_due = |entry: &PolicyEntry| {
-                entry.needs_sync()
-                    || entry.reported_active != Some(self.is_active(entry))
-                    || self.node_warning(&id, entry).as_deref() != entry.reported_nodes.as_deref()
+            let Some(entry) = self.policies.entry(&id) else { continue };
+            let started = Instant::now();
+            let extent = match (self.current)() {
+                Some(view) => extent(&entry, view).await,
+                None => entry.reported_extent,
             };
-            let Some(entry) = self.policies.entry(&id).filter(is_due) else { continue };
+            let counting = started.elapsed();
+            // Another replica may have written it meanwhile.
+            if !(entry.needs_sync()
+                || entry.reported_active != Some(self.is_active(&entry))
+                || self.node_warning(&id, &entry).as_deref() != entry.reported_nodes.as_deref()
+                || extent != entry.reported_extent
+                || due_match(&entry).is_some())
+            {
+                continue;
+            }
             if let Some(policy) = &entry.policy {
                 let is_settled = |it: &Registered| {
                     matches!(it, Registered::Failing) || it.covers(policy).is_some()
@@ -109,7 +123,7 @@ impl StatusWriter {
                     timeout(REGISTRATION_WAIT, self.registered.subscribe().wait_for(is_settled))
                         .await;
             }
-            let pause = match async { timeout(DEADLINE, self.sync(&id)).await? }.await {
+            let pause = match async { timeout(DEADLINE, self.sync(&id, extent)).await? }.await {
                 Ok(Synced::Done) => PAUSE,
                 Ok(Synced::Outdated) => {
                     to_retry.insert(id);
@@ -122,7 +136,8 @@ impl StatusWriter {
                     PAUSE_AFTER_ERROR
                 }
             };
-            sleep(pause).await;
+            // A tenant can make counting slow, and it must not take a core.
+            sleep(pause.max(counting * 3)).await;
         }
     }
 
@@ -140,7 +155,7 @@ impl StatusWriter {
     }
 
     /// Fails only if it is worth trying again.
-    async fn sync(&self, id: &PolicyId) -> Result<Synced> {
+    async fn sync(&self, id: &PolicyId, extent: Option<Extent>) -> Result<Synced> {
         let collection = Request::new(collection(id.scope(), id.namespace.as_deref()));
         let request = collection.get_subresource("status", &id.name)?;
         let object = match self.client.request_text(request).await {
@@ -158,6 +173,8 @@ impl StatusWriter {
         }
 
         let (nodes, now) = (self.node_warning(id, &entry), format!("{:.0}", Timestamp::now()));
+        let last_match = entry.policy.as_ref().and_then(|policy| policy.last_match.get());
+        let figures = figures(extent, last_match.max(entry.reported_match))?;
         // A copy of the spec can take the object past what etcd stores.
         for copy_spec in [true, false] {
             let findings = Findings {
@@ -166,6 +183,7 @@ impl StatusWriter {
                 is_active: self.is_active(&entry),
                 partly_marked_nodes: nodes.as_deref(),
                 copy_spec,
+                figures: &figures,
             };
             let Some(status) = stored::new_status(&object.object, &findings, &now) else { break };
             let patch = replace_status(version, status)?;
@@ -189,8 +207,21 @@ impl StatusWriter {
                 _ => return Err(kube::Error::Api(refusal).into()),
             }
         }
+        if let Some((policy, time)) = entry.policy.zip(last_match) {
+            policy.last_match.reported(time);
+        }
         Ok(Synced::Done)
     }
+}
+
+fn figures(extent: Option<Extent>, last_match: Option<i64>) -> Result<Map<String, Value>> {
+    let mut figures = match json!(extent) {
+        Value::Object(counts) => counts,
+        _ => Map::new(),
+    };
+    let time = last_match.map(Timestamp::from_second).transpose()?;
+    figures.extend(time.map(|time| ("lastMatchTime".into(), time.to_string().into())));
+    Ok(figures)
 }
 
 /// A JSON patch, as a merge patch would blend the old accepted spec with the new. It applies only to

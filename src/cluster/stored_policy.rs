@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::engine::Extent;
 use crate::placement::Text;
 use crate::policy::PolicyId;
 use crate::policy::quota::{MAX_SPEC_BYTES, SpecTooLarge};
@@ -56,6 +57,7 @@ impl StoredPolicy {
         let status = take("status").and_then(|text| serde_json::from_str::<RawFields>(text).ok());
         let status = ["conditions", "acceptedSpec"]
             .into_iter()
+            .chain(stored::FIGURES)
             .filter_map(|name| Some((name, build(status.as_ref()?.get(name)?.get()).ok()?)));
         let kept = json!({"name": name, "namespace": namespace, "generation": generation});
         let mut object = serde_json::Map::new();
@@ -75,6 +77,16 @@ impl StoredPolicy {
 
     pub fn id(&self) -> PolicyId {
         PolicyId { namespace: self.metadata.namespace.clone(), name: self.metadata.name.clone() }
+    }
+
+    pub fn reported_extent(&self) -> Option<Extent> {
+        Extent::deserialize(self.object.get("status")?).ok()
+    }
+
+    /// In seconds since 1970.
+    pub fn reported_match(&self) -> Option<i64> {
+        let time = self.object.pointer("/status/lastMatchTime")?.as_str()?;
+        time.parse().map(jiff::Timestamp::as_second).ok()
     }
 
     pub fn judge(&self) -> Judgement {

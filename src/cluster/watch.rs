@@ -55,14 +55,14 @@ pub(super) fn wake_on_change(
     client: &Client,
     path: String,
     name: &'static str,
-    changed: &Arc<tokio::sync::Notify>,
+    changed: &tokio::sync::watch::Sender<()>,
 ) {
     let (client, store, last_sync) = (client.clone(), changed.clone(), LastSync::default());
     tokio::spawn(Watch { client, path, only: Some(name), store, last_sync }.run());
 }
 
 /// Keeps nothing, and only wakes a task that reads for itself.
-impl Store for Arc<tokio::sync::Notify> {
+impl Store for tokio::sync::watch::Sender<()> {
     type List = ();
 
     fn add_to_list(&self, (): &mut (), _: &str) -> serde_json::Result<()> {
@@ -70,11 +70,11 @@ impl Store for Arc<tokio::sync::Notify> {
     }
 
     fn replace(&self, (): ()) {
-        self.notify_one();
+        self.send_replace(());
     }
 
     fn put(&self, _: &str) -> serde_json::Result<()> {
-        self.notify_one();
+        self.send_replace(());
         Ok(())
     }
 

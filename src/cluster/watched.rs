@@ -9,29 +9,26 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::lookup::{Fetched, Lookup};
-use super::node_warnings;
 use super::objects::{Cached, Objects};
 use super::policies::Policies;
 use super::registrar::{Registered, Registrar};
 use super::status::{StatusWriter, collection};
+use super::view::{CurrentView, View};
 use super::watch::{LastSync, Store, Watch};
+use super::{ConfigurationWatch, node_warnings, status_figures};
 use crate::admission::Missing;
-use crate::policy::{PolicySet, Scope, Settings, crd};
-use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::policy::{PolicySet, Scope, Settings, SettingsFlags, crd};
+use crate::state::{Installation, Namespace, Node, RuntimeClass, State};
 use crate::tls::Resolver;
 
 /// The cluster's policies, namespaces and nodes. While the API server is out of reach, they stay as
 /// they last were.
 pub struct Watched {
-    policies: Arc<ArcSwapOption<Built>>,
+    policies: ArcSwapOption<PolicySet>,
+    installation: watch::Receiver<Option<Arc<Installation>>>,
     state: Arc<ArcSwap<State>>,
     last_syncs: Vec<(&'static str, LastSync)>,
     lookup: Lookup,
-}
-
-struct Built {
-    set: Arc<PolicySet>,
-    invalid: usize,
 }
 
 /// How one watch is doing.
@@ -47,52 +44,68 @@ pub struct Health {
 impl Watched {
     /// Starts the watches and the writing of status, as tasks that last as long as the runtime.
     /// With `register`, it also registers the webhooks once that resolver has a certificate.
-    pub fn start(client: &Client, settings: Settings, register: Option<Resolver>) -> Arc<Self> {
+    pub fn start(
+        client: &Client,
+        flags: SettingsFlags,
+        configurations: &ConfigurationWatch,
+        register: Option<Resolver>,
+    ) -> Arc<Self> {
         let (policies, state) = Default::default();
-        let lookup = Lookup::new(client.clone());
-        let mut this = Self { policies, state, last_syncs: Vec::new(), lookup };
+        let (lookup, installation) =
+            (Lookup::new(client.clone()), configurations.installation.subscribe());
+        let mut this = Self { policies, installation, state, last_syncs: Vec::new(), lookup };
         this.watch_objects::<Namespace>(client);
         this.watch_objects::<Node>(client);
         this.watch_objects::<RuntimeClass>(client);
-
         let (changed, rebuilt) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
-        let at_first =
-            if register.is_some() { Registered::Starting } else { Registered::Everything };
-        let registered = watch::Sender::new(at_first);
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
-        let mut start = |scope, kind: &Arc<Policies>| {
+        for (scope, kind) in Scope::ALL.into_iter().zip(&kinds) {
             this.watch(client, crd::plural(scope), collection(scope, None), kind.clone());
-            let writer =
-                Arc::new(StatusWriter::new(client.clone(), kind.clone(), registered.clone()));
-            tokio::spawn(writer.clone().run());
-            writer
-        };
-        let [cluster_wide, namespaced] = &kinds;
-        let writer = start(Scope::Cluster, cluster_wide);
-        start(Scope::Namespaced, namespaced);
-        tokio::spawn(rebuild(
-            kinds,
-            changed,
-            rebuilt.clone(),
-            Arc::new(settings),
-            this.policies.clone(),
-        ));
+        }
 
         let this = Arc::new(this);
         let watched = this.clone();
-        let current = move || Some((watched.policies()?, watched.state()));
-        tokio::spawn(node_warnings::keep_current(writer, current.clone()));
+        let current: CurrentView = Arc::new(move || {
+            let installation = watched.installation.borrow().clone()?;
+            Some(View { set: watched.policies()?, state: watched.state(), installation })
+        });
+        let at_first =
+            if register.is_some() { Registered::Starting } else { Registered::Everything };
+        let registered = watch::Sender::new(at_first);
+        for (scope, kind) in Scope::ALL.into_iter().zip(&kinds) {
+            let writer = Arc::new(StatusWriter::new(
+                client.clone(),
+                kind.clone(),
+                registered.clone(),
+                current.clone(),
+            ));
+            tokio::spawn(writer.clone().run());
+            tokio::spawn(status_figures::keep_matches_current(kind.clone()));
+            tokio::spawn(status_figures::keep_counts_current(kind.clone(), current.clone()));
+            if scope == Scope::Cluster {
+                tokio::spawn(node_warnings::keep_current(writer, current.clone()));
+            }
+        }
+        tokio::spawn(this.clone().rebuild(kinds, changed, rebuilt.clone(), flags));
         if let Some(resolver) = register {
             let when_ready = move || current().filter(|_| resolver.current().is_some());
-            tokio::spawn(Registrar::new(client.clone(), registered).run(rebuilt, when_ready));
+            let edits = configurations.edits.subscribe();
+            tokio::spawn(
+                Registrar::new(client.clone(), registered).run(rebuilt, edits, when_ready),
+            );
         }
         this
+    }
+
+    /// Whether the settings have been read, where they come from the cluster.
+    pub fn has_settings(&self) -> bool {
+        self.installation.borrow().is_some()
     }
 
     /// `None` until every watch has listed: before that, no decision can be trusted.
     pub fn policies(&self) -> Option<Arc<PolicySet>> {
         let listed = self.last_syncs.iter().all(|(_, last_sync)| last_sync.has_synced());
-        self.policies.load().as_ref().filter(|_| listed).map(|built| built.set.clone())
+        self.policies.load_full().filter(|_| listed)
     }
 
     /// The namespaces, nodes and RuntimeClasses that the watches have brought so far.
@@ -102,7 +115,7 @@ impl Watched {
 
     /// How many stored policies are not accepted: they are invalid, or over their namespace's quota.
     pub fn invalid_policies(&self) -> usize {
-        self.policies.load().as_ref().map_or(0, |built| built.invalid)
+        self.policies.load().as_ref().map_or(0, |set| set.unaccepted)
     }
 
     /// How each watch is doing.
@@ -126,37 +139,42 @@ impl Watched {
         self.last_syncs.push((resource, last_sync.clone()));
         tokio::spawn(Watch { client: client.clone(), path, only: None, store, last_sync }.run());
     }
-}
 
-/// Builds a new set after each change. Changes that come meanwhile share the next build.
-async fn rebuild(
-    kinds: [Arc<Policies>; 2],
-    changed: Arc<Notify>,
-    rebuilt: Arc<Notify>,
-    settings: Arc<Settings>,
-    current: Arc<ArcSwapOption<Built>>,
-) {
-    loop {
-        changed.notified().await;
-        let started = Instant::now();
-        let (kinds, settings, current) = (kinds.clone(), settings.clone(), current.clone());
-        // Ten thousand policies take milliseconds, for which the watches should not wait.
-        let build = move || {
-            if let Some(built) = build(&kinds, &settings) {
-                current.store(Some(Arc::new(built)));
+    /// Builds a new set after each change. Changes that come meanwhile share the next build.
+    async fn rebuild(
+        self: Arc<Self>,
+        kinds: [Arc<Policies>; 2],
+        changed: Arc<Notify>,
+        rebuilt: Arc<Notify>,
+        flags: SettingsFlags,
+    ) {
+        let mut installation = self.installation.clone();
+        loop {
+            tokio::select! {
+                () = changed.notified() => {}
+                Ok(()) = installation.changed() => {}
             }
-        };
-        let _ = tokio::task::spawn_blocking(build).await;
-        rebuilt.notify_one();
-        // However fast policies change, this takes at most a quarter of a core.
-        sleep(Duration::from_millis(250).min(started.elapsed() * 3)).await;
+            let Some(settings) = installation.borrow().as_ref().map(|it| flags.over(&it.settings))
+            else {
+                continue;
+            };
+            let (started, this, kinds) = (Instant::now(), self.clone(), kinds.clone());
+            // Ten thousand policies take milliseconds, for which the watches should not wait.
+            let build =
+                move || build(&kinds, &settings).map(|set| this.policies.store(Some(set.into())));
+            let _ = tokio::task::spawn_blocking(build).await;
+            rebuilt.notify_one();
+            // However fast policies change, this takes at most a quarter of a core.
+            sleep(Duration::from_millis(250).min(started.elapsed() * 3)).await;
+        }
     }
 }
 
-fn build([cluster, namespaced]: &[Arc<Policies>; 2], settings: &Settings) -> Option<Built> {
+fn build([cluster, namespaced]: &[Arc<Policies>; 2], settings: &Settings) -> Option<PolicySet> {
     let ((mut all, invalid), (more, more_invalid)) = (cluster.in_force()?, namespaced.in_force()?);
     all.extend(more);
     // They were kept by their ids, so none is there twice.
-    let set = Arc::new(PolicySet::new(all, settings).ok()?);
-    Some(Built { set, invalid: invalid + more_invalid })
+    let mut set = PolicySet::new(all, settings).ok()?;
+    set.unaccepted = invalid + more_invalid;
+    Some(set)
 }

@@ -1,7 +1,5 @@
 //! One of usher's webhook configurations as it is stored, and the apply that gives it usher's entries.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use kube::Client;
 use kube::api::{GetParams, Patch, PatchParams};
@@ -10,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use twox_hash::XxHash3_64;
 
+use crate::placement::Labels;
 use crate::registration::{
-    Configuration, ENTRY_SUFFIX, Registration, RegistrationSettings, SETTINGS_ANNOTATION,
-    SWITCHED_OFF_ENTRIES, WebhookEntry,
+    Configuration, ENTRY_SUFFIX, Registration, SWITCHED_OFF_ENTRIES, WebhookEntry,
 };
+use crate::state::Installation;
 
 /// The annotation with the hash of what usher last applied.
 const HASH_ANNOTATION: &str = "placement.usher/entries-hash";
@@ -37,7 +36,7 @@ struct ConfigurationMetadata {
     uid: String,
     resource_version: String,
     #[serde(default)]
-    annotations: BTreeMap<String, String>,
+    annotations: Labels,
 }
 
 #[derive(Deserialize)]
@@ -87,16 +86,12 @@ impl StoredConfiguration {
         }
     }
 
-    pub fn settings(&self) -> serde_json::Result<Option<RegistrationSettings>> {
-        self.metadata
-            .annotations
-            .get(SETTINGS_ANNOTATION)
-            .map(|it| serde_json::from_str(it))
-            .transpose()
+    pub fn installation(&self) -> serde_json::Result<Option<Installation>> {
+        Installation::from_annotations(&self.metadata.annotations)
     }
 
     pub fn hash(&self) -> Option<&str> {
-        self.metadata.annotations.get(HASH_ANNOTATION).map(String::as_str)
+        self.metadata.annotations.value(HASH_ANNOTATION)
     }
 
     fn charts_entries(&self) -> impl Iterator<Item = &StoredEntry> {

@@ -7,6 +7,7 @@ mod context;
 mod decide;
 mod decision;
 mod draft;
+mod extent;
 mod gaps;
 mod guard;
 mod node_constraints;
@@ -21,6 +22,7 @@ pub use audit::{Audit, AuditedChange, Would, audits};
 pub use context::{Context, Undecidable};
 pub use decide::{decide, why_not};
 pub use decision::{Decision, Outcome, POLICIES_ANNOTATION};
+pub use extent::Extent;
 pub use gaps::{
     PartlyMarkedPool, TenantInSystemNamespace, held_off_node, partly_marked_nodes,
     tenant_in_system_namespace, tenants_in_system_namespaces,

@@ -190,6 +190,7 @@ fn build(
         builtin: false,
         replaced_by: None,
         spec_bytes,
+        last_match: super::LastMatch::default(),
     }
 }
 

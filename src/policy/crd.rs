@@ -47,7 +47,10 @@ pub fn definition(scope: Scope) -> Value {
         "metadata": {
             "name": format!("{}.{GROUP}", plural(scope)),
             // Deleting a CRD deletes every policy with it.
-            "annotations": {"argocd.argoproj.io/sync-options": "Delete=false,Prune=false"},
+            "annotations": {
+                "argocd.argoproj.io/sync-options": "Delete=false,Prune=false",
+                "kustomize.toolkit.fluxcd.io/prune": "disabled",
+            },
         },
         "spec": {
             "group": GROUP,
@@ -120,7 +123,7 @@ fn status_schema() -> Value {
     let reason = "For Accepted, Valid means that usher uses the spec. Invalid means that the policy is not applied. InvalidEdit means that the spec is invalid, and acceptedSpec stays in force. QuotaExceeded means that the namespace has no room for the policy.";
     let generation = "The metadata.generation of the spec that usher checked.";
     json!({
-        "description": "Whether usher accepted the policy. usher writes this field.",
+        "description": "Whether usher accepted the policy, and what it applies to. usher writes this field.",
         "type": "object",
         "properties": {
             "conditions": {
@@ -138,6 +141,9 @@ fn status_schema() -> Value {
                     },
                 },
             },
+            "namespaces": {"type": "integer", "description": "How many namespaces the policy could match pods in."},
+            "nodes": {"type": "integer", "description": "How many nodes meet the node selector and the required node affinity that the policy injects."},
+            "lastMatchTime": text("When the policy last had a say in a new pod or a DaemonSet. Dry runs do not count, and it may lag by some minutes."),
             "acceptedSpec": {
                 "description": "The last valid spec. It stays in force if an invalid edit is stored.",
                 "type": "object",
@@ -158,6 +164,9 @@ fn columns(scope: Scope) -> Vec<Value> {
         column("Priority", "integer", ".spec.priority"),
         column("Accepted", "string", ".status.conditions[0].status"),
         column("Active", "string", r#".status.conditions[?(@.type=="Active")].status"#),
+        column("Namespaces", "integer", ".status.namespaces"),
+        column("Nodes", "integer", ".status.nodes"),
+        column("Last Match", "date", ".status.lastMatchTime"),
         column("Age", "date", ".metadata.creationTimestamp"),
     ];
     if scope == Scope::Cluster {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::error::{At, FieldErrorKind, FieldErrors};
 use super::{FieldError, Subject, substitute, validate};
 use crate::placement::logic::{Budget, Rule, satisfiable};
-use crate::placement::{Placement, Text};
+use crate::placement::{Labels, Placement, Text};
 
 /// A policy's checked `spec.inject`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +44,15 @@ impl Inject {
         validate::placement(&filled, &spec.key("inject"), &mut errors);
         check_consistent(&filled, &spec.key("inject"), &mut errors);
         errors.0.into_iter().next().map_or(Ok(Cow::Owned(filled)), Err)
+    }
+
+    /// A test of a node's name and labels, in which a substitution stands for any value.
+    pub fn selects_with_any_values(&self) -> impl Fn(&str, &Labels) -> bool {
+        let fixed = without_templates(&self.written);
+        move |name, labels| {
+            self.written.node_selector.keys().all(|key| labels.contains_key(key))
+                && fixed.selects(name, labels)
+        }
     }
 
     /// The namespace labels that it reads are added to `labels`.

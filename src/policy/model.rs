@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{
-    Condition, Glob, Inject, Matcher, Mode, OnConflict, Reserve, Scope, Stage, Subject, Truth,
+    Condition, Glob, Inject, LastMatch, Matcher, Mode, OnConflict, Reserve, Scope, Stage, Subject,
+    Truth,
 };
 use crate::placement::Text;
 use crate::placement::logic::{Budget, TooComplex};
@@ -56,6 +57,7 @@ pub struct Policy {
     pub replaced_by: Option<Arc<Policy>>,
     /// What it counts for against its namespace's quota. It is 0 for a `ClusterUsherPolicy`.
     pub spec_bytes: usize,
+    pub last_match: LastMatch,
 }
 
 /// One reason that a policy does not match a pod.

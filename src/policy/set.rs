@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::index::Index;
-use super::{Mode, Policy, PolicyId, Pools, Subject, SystemNamespaces, compile};
+use super::{Mode, Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile};
 use crate::placement::Placement;
 
 #[expect(clippy::expect_used, reason = "the policy is part of the program, not input")]
@@ -11,20 +11,6 @@ static BUILTIN: LazyLock<Arc<Policy>> = LazyLock::new(|| {
     let manifest = crate::yaml::embedded(include_str!("../../manifests/policies/arm64.yaml"));
     Arc::new(Policy { builtin: true, ..compile(&manifest).expect("the built-in policy is valid") })
 });
-
-/// What every command's flags say about policies in general.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Settings {
-    /// Whether the `arm64` policy is on.
-    pub builtin: bool,
-    pub system_namespaces: SystemNamespaces,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { builtin: true, system_namespaces: SystemNamespaces::default() }
-    }
-}
 
 /// The error for two policies with the same kind, namespace and name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +25,8 @@ pub struct PolicySet {
     selecting: Index,
     pools: Pools,
     system_namespaces: SystemNamespaces,
+    /// How many of a cluster's stored policies are invalid, or over their namespace's quota.
+    pub unaccepted: usize,
 }
 
 impl PolicySet {
@@ -69,6 +57,7 @@ impl PolicySet {
             pools: Pools::new(&policies),
             system_namespaces: settings.system_namespaces.clone(),
             ranked: policies,
+            unaccepted: 0,
         })
     }
 

@@ -5,10 +5,10 @@
 //! keeps the last valid spec, and everything here follows from the one object.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::quota::{QuotaExceeded, Quotas};
-use super::{API_VERSION, Policy, compile};
+use super::{API_VERSION, Policy, PolicyId, Scope, compile};
 
 /// The most errors that a status names.
 const ERRORS_SHOWN: usize = 10;
@@ -18,6 +18,9 @@ const NODES_MARKED: &str = "NodesMarked";
 
 /// The type of the condition that says whether the API server sends usher the policy's pods.
 const ACTIVE: &str = "Active";
+
+/// The fields of a status that hold counts and times.
+pub const FIGURES: [&str; 3] = ["namespaces", "nodes", "lastMatchTime"];
 
 /// What usher makes of one stored policy.
 #[derive(Debug)]
@@ -40,20 +43,27 @@ pub fn judge(object: &Value) -> Judgement {
     }
 }
 
-/// Judges all of a cluster's policies as the server does: oldest first, then by name, leaving out
-/// those for which their namespace has no room.
-pub fn judge_all(objects: &[Value]) -> impl Iterator<Item = (&Value, Judgement)> {
+/// Judges all of a cluster's policies as the server does: oldest first, then by name. Each comes
+/// with the reason, if there is one, why its namespace has no room for it.
+pub fn judge_all(
+    objects: &[Value],
+) -> impl Iterator<Item = (PolicyId, Judgement, Option<QuotaExceeded>)> {
     let mut oldest_first: Vec<_> = objects.iter().collect();
     oldest_first.sort_by_cached_key(|&object| {
         ["/metadata/creationTimestamp", "/metadata/name"].map(|at| text_at(object, at))
     });
     let mut quotas = Quotas::default();
     oldest_first.into_iter().map(move |object| {
+        let is_namespaced = text_at(object, "/kind") == Some(Scope::Namespaced.kind());
+        let id = PolicyId {
+            namespace: text_at(object, "/metadata/namespace")
+                .filter(|_| is_namespaced)
+                .map(Into::into),
+            name: text_at(object, "/metadata/name").unwrap_or_default().into(),
+        };
         let judgement = judge(object);
-        match judgement.in_force.as_ref().and_then(|policy| quotas.admit(policy).err()) {
-            Some(cause) => (object, Judgement { in_force: None, error: Some(cause.to_string()) }),
-            None => (object, judgement),
-        }
+        let over_quota = judgement.in_force.as_ref().and_then(|policy| quotas.admit(policy).err());
+        (id, judgement, over_quota)
     })
 }
 
@@ -133,17 +143,23 @@ pub struct Findings<'a> {
     pub partly_marked_nodes: Option<&'a str>,
     /// False if the object would be too large to store with a copy of its spec.
     pub copy_spec: bool,
+    /// The counts and times, by their names in [`FIGURES`].
+    pub figures: &'a Map<String, Value>,
 }
 
 /// The status that `object` should have, or `None` if it has it. `now` is an RFC 3339 time.
 pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Value> {
-    let &Findings { judgement, over_quota, is_active, partly_marked_nodes, copy_spec } = findings;
+    let &Findings { judgement, over_quota, is_active, partly_marked_nodes, copy_spec, figures } =
+        findings;
     let Judgement { in_force, error } = judgement;
     let reason = AcceptedReason::of(error.is_none(), in_force.is_some(), over_quota.is_some());
     // Not the message, which two versions of usher would take turns to reword during an upgrade.
     if reported_reason(object) == Some(reason)
         && reported_active(object) == Some(is_active)
         && reported_nodes(object) == partly_marked_nodes
+        && FIGURES
+            .iter()
+            .all(|name| object.get("status").and_then(|it| it.get(name)) == figures.get(*name))
     {
         return None;
     }
@@ -174,9 +190,10 @@ pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Valu
         new_condition("Accepted", reason == AcceptedReason::Valid, json!(reason), &message);
     let (active_reason, active_message) =
         match (is_active, in_force.is_some() && over_quota.is_none()) {
-            (true, _) => {
-                ("Registered", "The API server has been told to send usher this policy's pods.")
-            }
+            (true, _) => (
+                "Registered",
+                "When usher last ran, it had told the API server to send it this policy's pods.",
+            ),
             (false, true) => (
                 "NotRegistered",
                 "The API server has not been told to send usher this policy's pods. \
@@ -191,10 +208,10 @@ pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Valu
         .map(|message| new_condition(NODES_MARKED, false, "PartlyMarkedNodes".into(), message));
     let conditions: Vec<_> = [accepted, active].into_iter().chain(nodes).collect();
     let spec = object.pointer(if error.is_none() { "/spec" } else { "/status/acceptedSpec" });
-    Some(match spec.filter(|_| copy_spec) {
-        Some(spec) => json!({"conditions": conditions, "acceptedSpec": spec}),
-        None => json!({"conditions": conditions}),
-    })
+    let mut status = figures.clone();
+    status.insert("conditions".into(), conditions.into());
+    status.extend(spec.filter(|_| copy_spec).map(|spec| ("acceptedSpec".into(), spec.clone())));
+    Some(status.into())
 }
 
 #[cfg(test)]
@@ -219,6 +236,7 @@ mod tests {
             is_active: true,
             partly_marked_nodes: None,
             copy_spec: true,
+            figures: &Map::new(),
         };
         let status = |object: &Value| new_status(object, &findings, now);
         object["status"] = status(object).unwrap();

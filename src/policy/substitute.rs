@@ -6,7 +6,8 @@ use crate::placement::{NAMESPACE_NAME_LABEL, Text, syntax};
 
 const OPEN: &str = "$(";
 
-pub(super) fn is_template(value: &str) -> bool {
+/// Whether a policy's value holds a substitution.
+pub fn is_template(value: &str) -> bool {
     value.contains(OPEN)
 }
 

@@ -61,9 +61,15 @@ impl SystemNamespaces {
         Self { listed: globs(listed), extra: Vec::new() }
     }
 
+    /// The same extra ones, beside another list.
+    pub fn with_listed(self, listed: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { listed: globs(listed), ..self }
+    }
+
     /// The same with more, which an administrator has said are system namespaces.
-    pub fn with_extra(self, extra: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { extra: globs(extra), ..self }
+    pub fn with_extra(mut self, extra: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.extra.extend(globs(extra));
+        self
     }
 
     /// Every name and glob.

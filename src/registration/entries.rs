@@ -8,10 +8,10 @@ use super::filters::{Filter, FilterBuilder, SystemExclusion};
 use super::needs::{NeedFinder, Needs, requirements};
 use super::pod_conditions::PodPath;
 use super::requests::{self, RequestClass};
-use super::settings::{FailurePolicy, RegistrationMode, RegistrationSettings};
 use crate::admission::Hook;
 use crate::placement::{LabelSelector, NAMESPACE_NAME_LABEL, Operator, Requirement};
 use crate::policy::{Mode, Policy, PolicySet};
+use crate::state::{FailurePolicy, INSTALLED_NAME, Installation, RegistrationMode};
 
 /// What the names of usher's own entries end in, which tells them from the chart's.
 pub const ENTRY_SUFFIX: &str = ".derived.placement.usher";
@@ -50,7 +50,7 @@ impl Configuration {
 
     /// The object's name.
     pub fn name(self) -> &'static str {
-        if self == Self::Late { "zzzz-usher" } else { "usher" }
+        if self == Self::Late { "zzzz-usher" } else { INSTALLED_NAME }
     }
 
     /// The URL path of the objects of its kind.
@@ -101,7 +101,7 @@ impl Registration {
     pub fn derive(
         set: &PolicySet,
         facts: &ClusterFacts,
-        settings: &RegistrationSettings,
+        settings: &Installation,
         has_late: bool,
     ) -> Self {
         if settings.registration == RegistrationMode::Static {
@@ -164,7 +164,7 @@ impl Registration {
 }
 
 struct EntryWriter<'a> {
-    settings: &'a RegistrationSettings,
+    settings: &'a Installation,
     system: &'a SystemExclusion<'a>,
     has_late: bool,
     entries: Vec<WebhookEntry>,
@@ -173,11 +173,12 @@ struct EntryWriter<'a> {
 impl EntryWriter<'_> {
     fn add(&mut self, class: &RequestClass, Needs { enforced, observed, system }: Needs) {
         let reads_pods = self.has_late || class.hook == Hook::Validate;
-        let mut ordinary = FilterBuilder::new(self.system, reads_pods);
+        let builder = || FilterBuilder::new(self.system, reads_pods, class.gate.is_none());
+        let mut ordinary = builder();
         let lists = [
             ("", ordinary.build(enforced), false),
             ("open-", ordinary.build(observed), true),
-            ("system-", FilterBuilder::new(self.system, reads_pods).build(system), true),
+            ("system-", builder().build(system), true),
         ];
         for (prefix, filters, is_open) in lists {
             for (at, filter) in filters.into_iter().enumerate() {
@@ -191,13 +192,8 @@ impl EntryWriter<'_> {
     }
 
     fn push(&mut self, class: &RequestClass, name: String, filter: Filter, is_open: bool) {
-        let RegistrationSettings {
-            namespace,
-            namespace_selector,
-            timeout_seconds,
-            failure_policy,
-            ..
-        } = self.settings;
+        let Installation { namespace, namespace_selector, timeout_seconds, failure_policy, .. } =
+            self.settings;
         let mut namespaces = filter.namespaces;
         namespaces.push(Requirement::new(
             NAMESPACE_NAME_LABEL,

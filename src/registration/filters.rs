@@ -17,8 +17,11 @@ const MAX_CONDITION_BYTES: usize = 6_000;
 /// The most that one filter's list of names or of label values may take. A configuration has a few
 /// such lists, and etcd stores no object above 1.5 MiB.
 const MAX_LIST_BYTES: usize = 120_000;
-/// A longer list is not repeated in other filters, which then only cost some pods a second call.
-const MAX_REPEATED_BYTES: usize = 8_000;
+/// The most that a list may take in a filter that has more than that list.
+const MAX_SHORT_LIST_BYTES: usize = 8_000;
+/// How much the filters for new pods may repeat of each other's lists, in order not to overlap.
+/// Past this, some pods only cost a second call. Other requests are rare, and get a tenth of it.
+const MAX_REPEATED_BYTES: usize = 150_000;
 
 /// The requests that one entry sends to usher.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,12 +59,14 @@ pub(super) struct FilterBuilder<'a> {
     reads_pods: bool,
     /// Requirements that leave out the namespaces whose every request an earlier filter sends.
     uncovered: Vec<Requirement>,
+    bytes_to_repeat: usize,
     covers_all: bool,
 }
 
 impl<'a> FilterBuilder<'a> {
-    pub fn new(system: &'a SystemExclusion<'a>, reads_pods: bool) -> Self {
-        Self { system, reads_pods, uncovered: Vec::new(), covers_all: false }
+    pub fn new(system: &'a SystemExclusion<'a>, reads_pods: bool, is_for_new_pods: bool) -> Self {
+        let bytes_to_repeat = MAX_REPEATED_BYTES / if is_for_new_pods { 1 } else { 10 };
+        Self { system, reads_pods, uncovered: Vec::new(), bytes_to_repeat, covers_all: false }
     }
 
     /// Filters that pass at least every request which these needs name and no earlier filter passes.
@@ -94,18 +99,30 @@ impl<'a> FilterBuilder<'a> {
             groups.iter().find(|group| group.labels.is_empty() && group.is_whole())
         {
             self.covers_all = true;
-            return vec![self.filter(everything)];
+            return vec![self.new_filter(everything)];
         }
         // Those that take whole namespaces come first, so that the others can leave those out.
         groups.sort_by_key(|group| !group.is_whole());
         let filters = groups.iter().map(|group| {
-            let filter = self.filter(group);
+            let filter = self.new_filter(group);
             if let ([only], true) = (group.labels.as_slice(), group.is_whole()) {
-                self.uncovered.extend(negated(only).filter(|it| size(it) <= MAX_REPEATED_BYTES));
+                self.uncovered.extend(negated(only));
             }
             filter
         });
         filters.collect()
+    }
+
+    /// The group's filter, less the namespaces that earlier filters take whole.
+    fn new_filter(&mut self, group: &SelectorGroup) -> Filter {
+        let mut filter = self.filter(group);
+        for requirement in &self.uncovered {
+            if let Some(left) = self.bytes_to_repeat.checked_sub(size(requirement)) {
+                self.bytes_to_repeat = left;
+                filter.namespaces.push(requirement.clone());
+            }
+        }
+        filter
     }
 
     fn is_small(&self, group: &SelectorGroup) -> bool {
@@ -120,13 +137,13 @@ impl<'a> FilterBuilder<'a> {
         group
             .labels
             .iter()
-            .all(|it| size(it) <= if is_alone { limit(it) } else { MAX_REPEATED_BYTES })
+            .all(|it| size(it) <= if is_alone { limit(it) } else { MAX_SHORT_LIST_BYTES })
             && self.filter(group).condition.is_none_or(|it| it.len() <= MAX_CONDITION_BYTES)
     }
 
     fn filter(&self, group: &SelectorGroup) -> Filter {
         let names_all = group.by_name;
-        let mut namespaces = [group.labels.as_slice(), &self.uncovered].concat();
+        let mut namespaces = group.labels.clone();
         if !names_all && !self.system.names.is_empty() {
             namespaces.push(Requirement::new(
                 NAMESPACE_NAME_LABEL,

@@ -10,8 +10,6 @@ mod filters;
 mod needs;
 mod pod_conditions;
 mod requests;
-mod settings;
 
 pub use entries::{Configuration, ENTRY_SUFFIX, Registration, SWITCHED_OFF_ENTRIES, WebhookEntry};
 pub use facts::ClusterFacts;
-pub use settings::{RegistrationMode, RegistrationSettings, SETTINGS_ANNOTATION};

@@ -2,9 +2,13 @@
 
 use std::fmt::Display;
 
+use super::wording::named;
 use crate::report::gaps::{self, GapEffect};
+use crate::report::installation::placed_daemon_sets;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Gap, Resource};
+
+const NAMES_SHOWN: usize = 10;
 
 /// Why these resources were not read, as in "you may not list nodes".
 pub fn unread(gap: &Gap, resources: impl Display) -> String {
@@ -36,7 +40,19 @@ pub fn warnings(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<String> {
         let places = snapshot.lookalikes.join(", ");
         format!("several namespaces have a Deployment named usher, and no settings are taken from {places}")
     });
-    gaps.chain(lookalikes).collect()
+    gaps.chain(lookalikes).chain(usher_is_off(snapshot)).collect()
+}
+
+fn usher_is_off(snapshot: &Snapshot) -> Option<String> {
+    let warning = "usher's webhooks have been removed from the cluster, so no stored policy applies to new pods until usher is installed again";
+    let placed = snapshot.is_usher_off.then(|| placed_daemon_sets(snapshot))?;
+    Some(match placed.is_empty() {
+        true => warning.into(),
+        false => format!(
+            "{warning}; what it added is still in the template of {}, which you can remove with `kubectl edit`",
+            named("DaemonSet", "DaemonSets", placed, NAMES_SHOWN)
+        ),
+    })
 }
 
 /// Why a report on the namespace, or on the whole cluster, is incomplete, and how to complete it.

@@ -7,6 +7,7 @@ use super::refusal::plugin_note;
 use super::wording::{count, named, policies};
 use crate::engine::{TenantInSystemNamespace, Undecidable, tenants_in_system_namespaces};
 use crate::policy::PolicySet;
+use crate::report::installation::has_no_node_for_usher;
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
 
@@ -54,7 +55,12 @@ impl<'a> Limitations<'a> {
                 policy.id
             )
         });
-        let warnings = gaps::warnings(snapshot, namespace).into_iter().chain(tenants);
+        let homeless = has_no_node_for_usher(snapshot, set).then(|| {
+            "no node is left for usher's own next pod, which no policy places; keep a node that it may use, or give it \
+             a toleration with the chart's value `tolerations`".into()
+        });
+        let warnings =
+            gaps::warnings(snapshot, namespace).into_iter().chain(tenants).chain(homeless);
         let warnings = warnings.chain(plugin_note(&snapshot.state, namespace)).collect();
         Self { namespace, warnings, errors }
     }

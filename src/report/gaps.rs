@@ -33,6 +33,8 @@ pub fn relevant<'s>(
             Resource::Controller(_) => GapEffect::Templates,
             // Only `drift` reads budgets, and it names each restart that it holds back without them.
             Resource::PodDisruptionBudget => continue,
+            // usher's Deployment has a copy of the settings.
+            Resource::MutatingWebhookConfiguration => continue,
             Resource::PersistentVolumeClaim
             | Resource::PersistentVolume
             | Resource::StorageClass => GapEffect::Volumes,

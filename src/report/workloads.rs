@@ -31,9 +31,8 @@ impl<'s> ClusterWorkload<'s> {
     /// Every workload that policies can act on, in the namespace `only` if that is given, sorted by
     /// namespace and name. Pods with no template get an entry for each way that `sets` treat them.
     pub fn all(snapshot: &'s Snapshot, only: Option<&str>, sets: &[&PolicySet]) -> Vec<Self> {
-        let ushers = snapshot.installation.as_ref().map(|usher| usher.namespace.as_str());
         let covered =
-            |namespace| only.is_none_or(|only| only == namespace) && Some(namespace) != ushers;
+            |namespace| only.is_none_or(|only| only == namespace) && snapshot.is_covered(namespace);
         let mut found = BTreeMap::<Key, (Option<&Controller>, Vec<&SnapshotPod>)>::new();
         for controller in
             snapshot.controllers.iter().filter(|c| covered(&c.metadata.namespace) && !c.finished)

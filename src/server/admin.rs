@@ -43,6 +43,9 @@ impl App {
             .filter(|watch| watch.age.is_none())
             .map(|watch| format!("waiting for the first list of {}", watch.resource))
             .collect();
+        if self.source.cluster().is_some_and(|watched| !watched.has_settings()) {
+            lines.push("waiting for the settings on the MutatingWebhookConfiguration usher".into());
+        }
         if lines.is_empty() && self.source.view().is_none() {
             lines.push("compiling the policies".into());
         }

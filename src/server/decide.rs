@@ -6,7 +6,9 @@ use super::log;
 use super::metrics::Metrics;
 use super::rejection::RequestError;
 use super::source::DecisionInputs;
-use crate::admission::{self, Answer, Hook, Missing, NotAReview, RequestKind, Review};
+use crate::admission::{
+    self, Answer, Hook, Missing, NotAReview, PolicyEffect, RequestKind, Review,
+};
 
 const PANICKED: &str = "an internal error, which usher's log describes";
 
@@ -47,6 +49,7 @@ pub fn decide(
     let finish = |review: &Review, answer: Answer| {
         log::answer(hook, review, &answer);
         metrics.count(hook, review.subject, &answer, &view.set);
+        note_matches(review, &answer);
         Attempt::Answered(answer.body)
     };
     let attempt = with_review(
@@ -72,6 +75,16 @@ pub fn decide(
         |review| finish(review, admission::failure(review, &view.set, &PANICKED)),
     );
     attempt.map_err(|cause| RequestError::Malformed(cause.to_string()))
+}
+
+/// Being kept off a policy's reserved nodes is no match, and a workload only gets a prediction.
+fn note_matches(review: &Review, answer: &Answer) {
+    if review.dry_run || review.subject == RequestKind::Workload || answer.effects.is_empty() {
+        return;
+    }
+    let now = jiff::Timestamp::now().as_second();
+    let matches = answer.effects.iter().filter(|(_, effect)| *effect != PolicyEffect::KeptOff);
+    matches.for_each(|(policy, _)| policy.last_match.set(now));
 }
 
 /// Runs `answer` on the parsed review, or `fail` if that panics. Nothing that they share is left

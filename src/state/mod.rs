@@ -1,5 +1,6 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
+mod installation;
 mod namespace_rules;
 mod node_pool;
 mod nodes;
@@ -11,6 +12,7 @@ pub mod snapshot;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use installation::{FailurePolicy, INSTALLED_NAME, Installation, RegistrationMode};
 pub use namespace_rules::{
     NamespaceRefusal, NamespaceRules, NodeSelectorAnnotation, PluginAnnotations,
     TOLERATIONS_WHITELIST,

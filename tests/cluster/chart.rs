@@ -5,11 +5,18 @@ use std::process::Command;
 use serde_json::{Value, json};
 use usher::policy::SystemNamespaces;
 
-use crate::harness::{Run, items, repository, text, yaml, yamls};
+use crate::harness::{IMAGE, Run, items, repository, text, yaml, yamls};
 
 fn template(helm: &str, args: &[&str]) -> Command {
     let mut command = Command::new(helm);
-    command.args(["template", "any-name", &repository("manifests/chart"), "-n", "admission"]);
+    command.args([
+        "template",
+        "any-name",
+        &repository("manifests/chart"),
+        "-n",
+        "admission",
+        IMAGE,
+    ]);
     command.args(args);
     command
 }
@@ -32,6 +39,11 @@ fn args(objects: &[Value]) -> Vec<&str> {
 
 fn webhooks(objects: &[Value]) -> Vec<&Value> {
     objects.iter().flat_map(|object| items(&object["webhooks"])).collect()
+}
+
+fn settings(objects: &[Value], kind: &str) -> Value {
+    let annotations = &of_kind(objects, kind).next().unwrap()["metadata"]["annotations"];
+    serde_json::from_str(text(&annotations["placement.usher/settings"])).unwrap()
 }
 
 fn chart_file(name: &str) -> Value {
@@ -60,15 +72,33 @@ fn usher_is_told_of_every_system_namespace_and_never_sent_its_own() {
         "--set=systemNamespaces={kube-system},extraSystemNamespaces={cni-*}",
         "--set=namespaceSelector.matchLabels.usher=yes",
     ]);
-    assert!(args(&objects).contains(&"--system-namespaces=kube-system,cni-*,admission"));
-    let own =
-        json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["admission"]});
+    let given = settings(&objects, "MutatingWebhookConfiguration");
+    assert_eq!(given["systemNamespaces"], json!(["kube-system", "admission"]));
+    assert_eq!(given["extraSystemNamespaces"], json!(["cni-*"]));
+    assert_eq!(settings(&objects, "Deployment"), given);
     for webhook in webhooks(&objects) {
-        let selector = &webhook["namespaceSelector"];
-        assert_eq!(selector["matchExpressions"], json!([own]));
-        let is_everywhere =
+        let [of_policies, of_namespaces] =
             ["policies", "namespaces"].map(|it| text(&webhook["name"]).contains(it));
-        assert_eq!(selector["matchLabels"].is_null(), is_everywhere.contains(&true));
+        assert_eq!(webhook["namespaceSelector"].is_null(), of_policies || of_namespaces);
+        assert!(
+            of_policies || webhook["matchConditions"].to_string().contains("admission"),
+            "{webhook}"
+        );
+    }
+}
+
+#[test]
+fn the_network_policy_opens_only_what_usher_needs() {
+    let peer = json!([{"ipBlock": {"cidr": "10.0.0.0/28"}}]);
+    let objects = render(&[
+        "--set=networkPolicy.enabled=true",
+        &format!("--set-json=networkPolicy.apiServer={peer}"),
+    ]);
+    let spec = &of_kind(&objects, "NetworkPolicy").next().unwrap()["spec"];
+    let ingress = json!([{"ports": [{"port": "https"}], "from": peer}, {"ports": [{"port": "metrics"}], "from": []}]);
+    assert_eq!((&spec["ingress"], &spec["egress"]), (&ingress, &json!([{"to": peer}])));
+    for kind in ["NetworkPolicy", "PriorityClass"] {
+        assert_eq!(of_kind(&render(&[]), kind).count(), 0, "{kind}");
     }
 }
 
@@ -80,9 +110,16 @@ fn only_static_entries_for_pods_daemon_sets_and_policy_edits_fail_closed() {
         closed.map(|it| text(&it["name"]).replace(".placement.usher", "")).collect()
     };
     let fixed = "--set=registration=static";
-    assert_eq!(closed(&[fixed]), ["pods", "daemonsets", "check-pods", "changed-policies"]);
-    assert_eq!(closed(&[fixed, "--set=failurePolicy=Ignore"]), [""; 0]);
-    assert_eq!(closed(&[]), [""; 0], "a first install that never starts must stop nothing");
+    assert_eq!(
+        closed(&[fixed]),
+        ["pods", "daemonsets", "check-pods", "changed-policies", "keep-policies"]
+    );
+    assert_eq!(closed(&[fixed, "--set=failurePolicy=Ignore"]), ["keep-policies"]);
+    assert_eq!(
+        closed(&[]),
+        ["keep-policies"],
+        "a first install that never starts must stop no pod"
+    );
 }
 
 #[test]
@@ -98,7 +135,8 @@ fn with_cert_manager_usher_mounts_its_certificate_and_may_touch_no_secret() {
     let objects = render(&["--set=tls.mode=certManager"]);
     let leaf = of_kind(&objects, "Certificate").find(|it| it["metadata"]["name"] == "usher");
     let leaf = &leaf.unwrap()["spec"];
-    assert!(args(&objects).iter().any(|arg| arg.ends_with(",cert-manager,admission")));
+    let system = settings(&objects, "MutatingWebhookConfiguration")["systemNamespaces"].take();
+    assert!(items(&system).any(|name| name == "cert-manager"));
     assert_eq!(leaf["dnsNames"], json!(["usher.admission.svc"]));
     assert_eq!(pod_spec(&objects)["volumes"][0]["secret"]["secretName"], leaf["secretName"]);
     for configuration in objects.iter().filter(|it| it["webhooks"].is_array()) {
@@ -127,6 +165,7 @@ fn a_namespace_that_others_use_is_refused() {
 #[test]
 fn a_wrong_value_is_refused_by_name() {
     for (value, named) in [
+        ("image.repository=", "image.repository is required"),
         ("failurePolcy=Ignore", "failurePolcy"),
         ("failurePolicy=ignore", "failurePolicy"),
         ("extraSystemNamespaces={a.b}", "extraSystemNamespaces"),

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Api, ControlPlane, Run, Usher, cluster_policy, eventually, merged, path_of, pod, repository,
-    workload,
+    Api, ControlPlane, IMAGE, Run, USHER, Usher, cluster_policy, eventually, merged, path_of, pod,
+    repository, workload,
 };
 
 fn pin(pool: &str) -> Value {
@@ -24,7 +24,7 @@ fn life_cycle(helm: &str, namespace: &str) {
     let (api, chart) = (&plane.api, repository("manifests/chart"));
     let deploy = |verb: &str, pool: &str| {
         let policies = format!("policies={}", json!([{"name": "from-chart", "spec": pin(pool)}]));
-        let args = [verb, "usher", &chart, "-n", namespace, "--create-namespace"];
+        let args = [verb, "usher", &chart, "-n", namespace, "--create-namespace", IMAGE];
         plane.command(helm, &args).args(["--set-json", &policies]).ok();
     };
     api.create_namespace("shop", &[]);
@@ -110,6 +110,43 @@ fn install_yaml_gives_a_restricted_usher_with_few_rights() {
     shop_pod_gets(api, json!({"pool": "a", "disk": "ssd"}));
     assert_eq!(tenant.try_patch(&format!("{}/status", path_of(&own)), &json!({})).code, 403);
     assert_eq!(tenant.try_create(&cluster_policy("wide", pin("b"))).code, 403);
+
+    let delete = plane
+        .kubectl(&["delete", "--wait=false", "-f", &repository("manifests/install.yaml")])
+        .fails();
+    assert!(delete.contains("would delete every policy"), "{delete}");
+    shop_pod_gets(api, Value::Null);
+    assert_eq!(api.get(&path_of(&own))["metadata"]["deletionTimestamp"], Value::Null);
+    let explain = ["explain", "-n", "shop", "-f", "-"];
+    let said = plane
+        .command(USHER, &explain)
+        .feed(&pod("shop", "p", json!({"nodeSelector": {"pool": "b"}})).to_string());
+    assert!(!String::from_utf8(said.stdout).unwrap().contains("refuse"));
+    assert!(String::from_utf8(said.stderr).unwrap().contains("webhooks have been removed"));
+}
+
+#[test]
+fn an_upgrade_keeps_a_platforms_edit_and_usher_follows_its_settings_without_a_restart() {
+    let hooks = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/usher";
+    for selector in ["{}", r#"{"matchLabels": {"usher": "on"}}"#] {
+        let plane = ControlPlane::builder().api_only().start();
+        let (api, chart) = (&plane.api, repository("manifests/chart"));
+        let usher = Usher::install(&plane, &[&format!("--set-json=namespaceSelector={selector}")]);
+        api.create_namespace("shop", &["usher=on"]);
+        usher.apply([&cluster_policy(
+            "all",
+            merged(pin("a"), json!({"match": {"namespaces": ["sh*"]}})),
+        )]);
+        shop_pod_gets(api, json!({"pool": "a"}));
+
+        let exempt = json!([{"key": "control-plane", "operator": "DoesNotExist"}]);
+        let path = "/webhooks/0/namespaceSelector/matchExpressions";
+        api.patch(hooks, &json!([{"op": "add", "path": path, "value": exempt}]));
+        let values = ["--reuse-values", "--set=extraSystemNamespaces={shop}"];
+        plane.helm(&["upgrade", "usher", &chart, "-n", "usher-system"]).args(values).ok();
+        shop_pod_gets(api, Value::Null);
+        assert_eq!(api.get(hooks).pointer(path), Some(&exempt));
+    }
 }
 
 #[test]

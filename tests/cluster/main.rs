@@ -39,6 +39,7 @@ mod rollout;
 mod scheduler;
 mod shared;
 mod specs;
+mod status;
 mod tenant_limits;
 mod tenants;
 mod validation;

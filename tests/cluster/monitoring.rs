@@ -24,7 +24,10 @@ impl Chart {
         });
         let chart = repository("manifests/chart");
         Chart(yamls(
-            &plane.helm(&["template", "usher", &chart, "-n", "usher-system"]).args(values).ok(),
+            &plane
+                .helm(&["template", "usher", &chart, "-n", "usher-system", crate::harness::IMAGE])
+                .args(values)
+                .ok(),
         ))
     }
 

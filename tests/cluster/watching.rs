@@ -82,7 +82,13 @@ fn a_slip_in_the_charts_own_policies_is_refused_before_usher_runs() {
     for (spec, field) in slips() {
         let policies = format!("policies={}", json!([{"name": "slip", "spec": spec}]));
         let mut helm = std::process::Command::new("helm");
-        helm.args(["template", &repository("manifests/chart"), "-n", "usher-system"]);
+        helm.args([
+            "template",
+            &repository("manifests/chart"),
+            "-n",
+            "usher-system",
+            crate::harness::IMAGE,
+        ]);
         helm.args(["--set-json", &policies]);
         let error = helm.fails();
         assert!(error.contains(field), "{error}");
@@ -187,10 +193,11 @@ fn the_first_pod_of_a_new_namespace_gets_its_policy() {
 fn usher_decides_nothing_until_every_watch_has_listed() {
     let plane = ControlPlane::builder().api_only().start();
     let (api, mut usher) = (&plane.api, Usher::install(&plane, &[]));
-    usher.scale(0);
     let crd =
         "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/usherpolicies.placement.usher";
-    api.delete(crd);
+    // usher allows this once it sees that no policy is left.
+    eventually("the CRD is deleted", || api.try_delete(crd).result());
+    usher.scale(0);
     eventually("the CRD is gone", || api.try_get(crd).code == 404);
 
     let replica = usher.spawn_replica(&[]);

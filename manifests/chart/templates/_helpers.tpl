@@ -19,14 +19,24 @@ labels:
 
 {{- define "usher.image" -}}
 {{- with .Values.image -}}
-{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{ required "image.repository is required: no image is published yet, so push your own and add --set image.repository=REGISTRY/usher" .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
 {{- end }}
 {{- end }}
 
-{{/* Comma-separated globs. */}}
-{{- define "usher.systemNamespaces" -}}
-{{- $certManager := ternary (list "cert-manager") list (eq .Values.tls.mode "certManager") -}}
-{{ concat (.Values.systemNamespaces | default list) (.Values.extraSystemNamespaces | default list) $certManager (list .Release.Namespace) | uniq | join "," }}
+{{/* The settings that the server and the commands read, as JSON. */}}
+{{- define "usher.settings" -}}
+{{- $extra := .Values.extraSystemNamespaces | default list }}
+{{- $certManager := ternary (list "cert-manager") list (eq .Values.tls.mode "certManager") }}
+{{- dict
+  "namespace" .Release.Namespace
+  "namespaceSelector" (.Values.namespaceSelector | default dict)
+  "registration" (.Values.registration | default "derived")
+  "failurePolicy" .Values.failurePolicy
+  "timeoutSeconds" .Values.timeoutSeconds
+  "builtin" (not (not .Values.builtin))
+  "systemNamespaces" (concat (.Values.systemNamespaces | default list) $certManager (list .Release.Namespace) | uniq)
+  "extraSystemNamespaces" $extra
+  | toJson }}
 {{- end }}
 
 {{/* The Secret to mount. Empty when usher keeps its own certificate. */}}

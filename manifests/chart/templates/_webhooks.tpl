@@ -12,14 +12,18 @@ annotations:
   {{- end }}
 {{- end }}
 
-{{/* Takes root, path, open (admit when usher is down) and everywhere (ignore namespaceSelector). */}}
+{{/* Takes root, name, path, open (admit when usher is down), alwaysClosed and everywhere (ignore namespaceSelector). */}}
 {{- define "usher.webhook" -}}
-{{- $values := .root.Values }}
-{{- $selector := ternary dict ($values.namespaceSelector | default dict) (.everywhere | default false) -}}
+{{- $values := .root.Values -}}
+name: {{ .name }}.placement.usher
 admissionReviewVersions: [v1]
 sideEffects: None
-{{- /* Unless registration is static, these entries only last until usher has written its own. */}}
+{{- /* Unless registration is static, most entries only last until usher has written its own. */}}
+{{- if .alwaysClosed }}
+failurePolicy: Fail
+{{- else }}
 failurePolicy: {{ if or .open (ne (toString $values.registration) "static") }}Ignore{{ else }}{{ $values.failurePolicy }}{{ end }}
+{{- end }}
 timeoutSeconds: {{ if .open }}{{ min 2 $values.timeoutSeconds }}{{ else }}{{ $values.timeoutSeconds }}{{ end }}
 {{- if eq .path "/mutate" }}
 reinvocationPolicy: IfNeeded
@@ -33,18 +37,24 @@ clientConfig:
   {{- if eq $values.tls.mode "secret" }}
   caBundle: {{ required "tls.mode=secret needs tls.caBundle" $values.tls.caBundle | b64enc }}
   {{- end }}
-namespaceSelector:
-  {{- with $selector.matchLabels }}
-  matchLabels:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-  matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values: [{{ .root.Release.Namespace | quote }}]
-    {{- with $selector.matchExpressions }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{- /* Platforms such as AKS edit this field, and an apply would conflict with them. So it is set only if it must be. */}}
+{{- if and $values.namespaceSelector (not .everywhere) }}
+namespaceSelector: {{ include "usher.namespaceSelector" . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes root, name and path. While the value is as it was installed, an upgrade keeps others' edits. */}}
+{{- define "usher.namespaceSelector" -}}
+{{- $selector := .root.Values.namespaceSelector }}
+{{- $kind := ternary "MutatingWebhookConfiguration" "ValidatingWebhookConfiguration" (eq .path "/mutate") }}
+{{- $installed := lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "usher" }}
+{{- $settings := dig "metadata" "annotations" "placement.usher/settings" "{}" $installed | fromJson }}
+{{- if eq (toJson $settings.namespaceSelector) (toJson $selector) }}
+{{- range (lookup "admissionregistration.k8s.io/v1" $kind "" "usher").webhooks }}
+{{- if eq .name (print $.name ".placement.usher") }}{{ $selector = .namespaceSelector | default $selector }}{{ end }}
+{{- end }}
+{{- end }}
+{{- toJson $selector }}
 {{- end }}
 
 {{/* Takes the API group and its resources. */}}
@@ -58,17 +68,19 @@ namespaceSelector:
 
 {{/* A regular expression for the system namespaces. A selector cannot hold globs, so CEL tests it. */}}
 {{- define "usher.systemPattern" -}}
-^({{ include "usher.systemNamespaces" . | replace "*" ".*" | replace "?" "." | replace "," "|" }})$
+{{- $settings := include "usher.settings" . | fromJson -}}
+^({{ concat $settings.systemNamespaces $settings.extraSystemNamespaces | uniq | join "|" | replace "*" ".*" | replace "?" "." }})$
 {{- end }}
 
-{{/* Takes root and open. */}}
+{{/* Takes root and open. usher's own namespace is a system namespace from which nothing is sent. */}}
 {{- define "usher.namespaceCondition" -}}
 - name: {{ if not .open }}not-{{ end }}a-system-namespace
   expression: >-
     {{ if not .open }}!{{ end }}request.namespace.matches('{{ include "usher.systemPattern" .root }}')
+    {{- if .open }} && request.namespace != '{{ .root.Release.Namespace }}'{{ end }}
 {{- end }}
 
-{{/* Takes root, path and open. */}}
+{{/* Takes root, name, path and open. */}}
 {{- define "usher.podWebhook" -}}
 {{ include "usher.webhook" . }}
 rules:
@@ -87,7 +99,7 @@ matchConditions:
       || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
 {{- end }}
 
-{{/* Takes root, path and open. */}}
+{{/* Takes root, name, path and open. */}}
 {{- define "usher.daemonSetWebhook" -}}
 {{ include "usher.webhook" . }}
 rules:

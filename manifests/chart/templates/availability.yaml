@@ -10,13 +10,17 @@ spec:
       {{- include "usher.selectorLabels" . | nindent 6 }}
 {{- if not .Values.priorityClassName }}
 ---
-{{- /* Not system-cluster-critical, which GKE allows outside kube-system only with a quota. */}}
-apiVersion: scheduling.k8s.io/v1
-kind: PriorityClass
+{{- /* GKE allows this class outside kube-system only with a quota. The quota is not meant to limit anything. */}}
+apiVersion: v1
+kind: ResourceQuota
 metadata:
-  name: usher
-  labels:
-    {{- include "usher.labels" . | nindent 4 }}
-value: 1000000000
-description: For usher, without which other pods cannot be created.
+  {{- include "usher.metadata" . | nindent 2 }}
+spec:
+  hard:
+    pods: 1G
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values: [system-cluster-critical]
 {{- end }}

@@ -7,6 +7,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "usher.metadata" . | nindent 2 }}
+  annotations:
+    # A copy for the commands, where they may not read the webhook configuration.
+    placement.usher/settings: {{ include "usher.settings" . | quote }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
@@ -27,7 +30,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: usher
-      priorityClassName: {{ .Values.priorityClassName | default "usher" | quote }}
+      priorityClassName: {{ .Values.priorityClassName | default "system-cluster-critical" | quote }}
       enableServiceLinks: false
       {{- if .Values.hostNetwork }}
       hostNetwork: true
@@ -48,13 +51,6 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --listen=[::]:{{ $ports.webhook }}
             - --admin-listen=[::]:{{ $ports.metrics }}
-            - --system-namespaces={{ include "usher.systemNamespaces" . }}
-            {{- with .Values.extraSystemNamespaces }}
-            - --extra-system-namespaces={{ join "," . }}
-            {{- end }}
-            {{- if not .Values.builtin }}
-            - --no-builtin
-            {{- end }}
             {{- if $secret }}
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key

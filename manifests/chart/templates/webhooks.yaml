@@ -3,18 +3,12 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: usher
   {{- include "usher.webhookMetadata" . | nindent 2 }}
-    {{- $settings := dict "namespace" .Release.Namespace "registration" (.Values.registration | default "derived") }}
-    {{- $_ := set $settings "namespaceSelector" (.Values.namespaceSelector | default dict) }}
-    placement.usher/settings: {{ pick .Values "failurePolicy" "timeoutSeconds" | merge $settings | toJson | squote }}
+    placement.usher/settings: {{ include "usher.settings" . | quote }}
 webhooks:
-  - name: pods.placement.usher
-    {{- include "usher.podWebhook" (dict "root" . "path" "/mutate") | nindent 4 }}
-  - name: system-pods.placement.usher
-    {{- include "usher.podWebhook" (dict "root" . "path" "/mutate" "open" true) | nindent 4 }}
-  - name: daemonsets.placement.usher
-    {{- include "usher.daemonSetWebhook" (dict "root" . "path" "/mutate") | nindent 4 }}
-  - name: system-daemonsets.placement.usher
-    {{- include "usher.daemonSetWebhook" (dict "root" . "path" "/mutate" "open" true) | nindent 4 }}
+  - {{ include "usher.podWebhook" (dict "root" . "name" "pods" "path" "/mutate") | indent 4 | trim }}
+  - {{ include "usher.podWebhook" (dict "root" . "name" "system-pods" "path" "/mutate" "open" true) | indent 4 | trim }}
+  - {{ include "usher.daemonSetWebhook" (dict "root" . "name" "daemonsets" "path" "/mutate") | indent 4 | trim }}
+  - {{ include "usher.daemonSetWebhook" (dict "root" . "name" "system-daemonsets" "path" "/mutate" "open" true) | indent 4 | trim }}
 {{- if ne (toString .Values.registration) "static" }}
 ---
 {{- /* For usher's entries that have a condition on the pod, which must come after other webhooks. */}}
@@ -31,17 +25,16 @@ metadata:
   name: usher
   {{- include "usher.webhookMetadata" . | nindent 2 }}
 webhooks:
-  - name: check-pods.placement.usher
-    {{- include "usher.podWebhook" (dict "root" . "path" "/validate") | nindent 4 }}
-  - name: check-system-pods.placement.usher
-    {{- include "usher.podWebhook" (dict "root" . "path" "/validate" "open" true) | nindent 4 }}
-  - name: workloads.placement.usher
-    {{- include "usher.webhook" (dict "root" . "path" "/validate" "open" true) | nindent 4 }}
+  - {{ include "usher.podWebhook" (dict "root" . "name" "check-pods" "path" "/validate") | indent 4 | trim }}
+  - {{ include "usher.podWebhook" (dict "root" . "name" "check-system-pods" "path" "/validate" "open" true) | indent 4 | trim }}
+  - {{ include "usher.webhook" (dict "root" . "name" "workloads" "path" "/validate" "open" true) | indent 4 | trim }}
     rules:
       {{- include "usher.rule" (list "" "podtemplates" "replicationcontrollers") | nindent 6 }}
       {{- include "usher.rule" (list "apps" "deployments" "replicasets" "statefulsets") | nindent 6 }}
       {{- include "usher.rule" (list "batch" "cronjobs" "jobs") | nindent 6 }}
     matchConditions:
+      - name: not-ushers-namespace
+        expression: request.namespace != '{{ .Release.Namespace }}'
       # Nobody reads the warnings of a Deployment's ReplicaSets or a CronJob's Jobs.
       - name: not-from-a-built-in-controller
         expression: >-
@@ -54,8 +47,7 @@ webhooks:
           || object.?spec.?template != oldObject.?spec.?template
           || object.?spec.?jobTemplate != oldObject.?spec.?jobTemplate
   # Open, so that a network plugin's namespace can be made while usher is down.
-  - name: namespaces.placement.usher
-    {{- include "usher.webhook" (dict "root" . "path" "/validate" "open" true "everywhere" true) | nindent 4 }}
+  - {{ include "usher.webhook" (dict "root" . "name" "namespaces" "path" "/validate" "open" true "everywhere" true) | indent 4 | trim }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -66,15 +58,25 @@ webhooks:
       - name: a-system-namespace
         expression: >-
           object.metadata.?name.orValue('').matches('{{ include "usher.systemPattern" . }}')
+          && object.metadata.name != '{{ .Release.Namespace }}'
   # Open, so that policies can be installed with usher, before it runs.
-  - name: new-policies.placement.usher
-    {{- include "usher.webhook" (dict "root" . "path" "/validate" "open" true "everywhere" true) | nindent 4 }}
+  - {{ include "usher.webhook" (dict "root" . "name" "new-policies" "path" "/validate" "open" true "everywhere" true) | indent 4 | trim }}
     rules:
       {{- include "usher.policyRule" "CREATE" | nindent 6 }}
-  - name: changed-policies.placement.usher
-    {{- include "usher.webhook" (dict "root" . "path" "/validate" "everywhere" true) | nindent 4 }}
+  - {{ include "usher.webhook" (dict "root" . "name" "changed-policies" "path" "/validate" "everywhere" true) | indent 4 | trim }}
     rules:
       {{- include "usher.policyRule" "UPDATE" | nindent 6 }}
     matchConditions:
       - name: more-than-metadata-changes
         expression: object.metadata.generation != oldObject.metadata.generation
+  # Deleting a CRD deletes every policy with it, so usher refuses that while there are any.
+  - {{ include "usher.webhook" (dict "root" . "name" "keep-policies" "path" "/validate" "alwaysClosed" true "everywhere" true) | indent 4 | trim }}
+    rules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+        scope: Cluster
+    matchConditions:
+      - name: one-of-ushers
+        expression: oldObject.spec.group == 'placement.usher'

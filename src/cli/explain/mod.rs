@@ -86,7 +86,11 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         ensure!(snapshot.state.node(name).is_some(), "there is no node {name} in the cluster");
     }
 
-    let (installed, settings) = installed(&snapshot, &args.policies.general)?;
+    let (mut installed, mut settings, invalid) = installed(&snapshot, &args.policies.general)?;
+    invalid.messages(only.map(String::as_str), |_| false).map(safe).for_each(terminal::warn);
+    if snapshot.is_usher_off {
+        (installed, settings.builtin) = Default::default();
+    }
     let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
     let set = installed.with(given.cloned().collect(), &settings)?;
     let targets = match wanted {

@@ -157,7 +157,11 @@ pub(super) fn notes(of: &Explanation) -> Vec<String> {
         ));
     }
     if admitted.is_exempt {
-        notes.push("no policy applies in usher's own namespace".into());
+        let usher = admitted.snapshot.installation.as_ref();
+        notes.push(match usher.is_some_and(|usher| usher.namespace == target.namespace()) {
+            true => "no policy applies in usher's own namespace".into(),
+            false => "no policy applies here, because the namespaceSelector that usher is installed with leaves out this namespace".into(),
+        });
     }
     if let Err(cause) = &admitted.decision {
         notes.push(format!("no policy is shown, because {cause}"));

@@ -26,7 +26,7 @@ pub struct AdmittedTarget<'a> {
     pub own_refusal: Option<PodRefusal<'a>>,
     /// What today's policies decide for a new pod like this one.
     pub decision: Result<Decision<'a>, Undecidable>,
-    /// Whether the pod is in usher's own namespace, where no policy applies.
+    /// Whether the pod is in a namespace that usher is never asked about.
     pub is_exempt: bool,
     /// The pod's rules before usher changed any. They are not known for a pod that usher changed
     /// without keeping a record, as version 0.1.0 did.
@@ -44,7 +44,7 @@ impl<'a> AdmittedTarget<'a> {
         target: &'a Target,
     ) -> Result<Self, Undecidable> {
         let namespace = target.namespace();
-        let is_exempt = snapshot.installation.iter().any(|usher| usher.namespace == namespace);
+        let is_exempt = !snapshot.is_covered(namespace);
         let set = if is_exempt { &NO_POLICIES } else { set };
         let pod = target.subject.pod();
         let undone =

@@ -1,6 +1,6 @@
 //! Fills a snapshot one object at a time, each decoded straight into its narrow type.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Deserialize;
@@ -9,10 +9,9 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
 use super::controller::ControllerObject;
+use super::installation::InstallationSigns;
 use super::lookahead::Lookahead;
-use super::{
-    AUTOSCALER_STATUS, Controller, Event, Gap, Installation, Resource, Snapshot, SnapshotPod,
-};
+use super::{AUTOSCALER_STATUS, Controller, Event, Gap, Resource, Snapshot, SnapshotPod};
 use crate::placement::Named;
 use crate::state::shell::Shell;
 use crate::state::{Namespace, RuntimeClass};
@@ -23,8 +22,7 @@ use crate::workload::Kind;
 pub struct Builder {
     snapshot: Snapshot,
     seen: BTreeSet<Resource>,
-    /// By namespace.
-    installations: BTreeMap<String, Installation>,
+    signs: InstallationSigns,
 }
 
 impl Builder {
@@ -52,13 +50,12 @@ impl Builder {
 
     /// Sorts the objects. Of one that was given twice, the later copy is kept.
     pub fn finish(self) -> Snapshot {
-        let (mut s, mut found) = (self.snapshot, self.installations);
-        // Any tenant can name a Deployment usher, and must not hide from `drift` by that.
-        s.installation = match found.len() {
-            1 => found.pop_first().map(|(_, only)| only),
-            _ => found.remove("usher-system"),
-        };
-        s.lookalikes = found.into_keys().collect();
+        let mut s = self.snapshot;
+        let read_configurations = !s.gaps.contains_key(&Resource::MutatingWebhookConfiguration);
+        s.is_usher_off = read_configurations
+            && !self.signs.has_configuration()
+            && s.policies.iter().any(|policy| policy.pointer("/status/conditions").is_some());
+        (s.installation, s.lookalikes) = self.signs.finish(read_configurations);
         settle(&mut s.nodes, |a, b| a.name.cmp(&b.name));
         settle(&mut s.pods, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.controllers, |a, b| (a.key(), a.kind).cmp(&(b.key(), b.kind)));
@@ -100,13 +97,19 @@ impl Builder {
             Resource::PriorityClass => s.priority_classes.push(Deserialize::deserialize(from)?),
             Resource::DeviceClass => s.device_classes.push(Deserialize::deserialize(from)?),
             Resource::Event => s.events.extend(Event::new(Deserialize::deserialize(from)?)),
+            Resource::MutatingWebhookConfiguration => {
+                self.signs
+                    .add_configuration(Deserialize::deserialize(from)?)
+                    .map_err(serde::de::Error::custom)?;
+            }
             Resource::ClusterUsherPolicy | Resource::UsherPolicy => {
                 s.policies.push(Value::deserialize(from)?);
             }
             Resource::Controller(kind) => {
                 let mut object = ControllerObject::deserialize(from)?;
-                let found = object.installation.take().filter(|_| kind == Kind::Deployment);
-                self.installations.extend(found.map(|one| (one.namespace.clone(), one)));
+                if let Some(found) = object.usher.take().filter(|_| kind == Kind::Deployment) {
+                    self.signs.add_deployment(found);
+                }
                 if let Some((deployment, revision)) = object.revision_of_deployment() {
                     let latest = s.latest_replica_sets.entry(deployment).or_default();
                     *latest = revision.max(std::mem::take(latest));

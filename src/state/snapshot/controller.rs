@@ -5,9 +5,10 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
+use super::UpdateStrategy;
 use super::disruption::StrategyFields;
+use super::installation::UsherDeployment;
 use super::lenient::{lenient, or_default_namespace};
-use super::{Installation, UpdateStrategy};
 use crate::placement::wire::or_default;
 use crate::placement::{Metadata, Named, Pod, Text};
 use crate::workload::{DEPLOYMENT_HASH, Kind, Predicted};
@@ -97,7 +98,7 @@ pub(super) struct ControllerObject {
     template: Option<Pod>,
     status: ControllerStatus,
     /// Set if it is named like usher's own Deployment, and runs `usher serve`.
-    pub installation: Option<Installation>,
+    pub usher: Option<UsherDeployment>,
 }
 
 impl<'de> Deserialize<'de> for ControllerObject {
@@ -117,7 +118,8 @@ impl<'de> Visitor<'de> for ControllerObject {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         let mut whole_spec = None;
         while let Some(key) = map.next_key::<Text>()? {
-            let may_be_usher = !self.metadata.written || Installation::is_named_by(&self.metadata);
+            let may_be_usher =
+                !self.metadata.written || UsherDeployment::is_named_by(&self.metadata);
             match key.as_str() {
                 "metadata" => self.metadata = map.next_value::<Option<_>>()?.unwrap_or_default(),
                 _ if self.is_redundant() => drop(map.next_value::<IgnoredAny>()?),
@@ -131,7 +133,7 @@ impl<'de> Visitor<'de> for ControllerObject {
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        self.installation = whole_spec.and_then(|spec| Installation::of(&self.metadata, &spec));
+        self.usher = whole_spec.and_then(|spec| UsherDeployment::of(&self.metadata, &spec));
         Ok(self)
     }
 }

@@ -25,13 +25,12 @@ pub use classes::{
 pub use controller::Controller;
 pub use disruption::{DisruptionBudget, UpdateStrategy};
 pub use event::{Event, FAILED_CREATE};
-pub use installation::Installation;
 pub use pod::SnapshotPod;
 pub use resource::{Gap, Resource};
 use serde_json::Value;
 pub use storage::{PersistentVolume, StorageClass, VolumeClaim};
 
-use super::{Node, State};
+use super::{Installation, Node, State};
 use crate::placement::Text;
 use crate::workload::{DEPLOYMENT_HASH, Kind};
 
@@ -60,11 +59,14 @@ pub struct Snapshot {
     pub events: Vec<Event>,
     /// The installed policies, valid or not.
     pub policies: Vec<Value>,
+    /// How usher is installed, if it is.
     pub installation: Option<Installation>,
     /// The namespaces of further Deployments that claim to be usher's, and are not believed.
-    pub lookalikes: Vec<String>,
+    pub lookalikes: Vec<Text>,
     /// Whether Cluster Autoscaler's status ConfigMap is there.
     pub has_autoscaler_status: bool,
+    /// Whether an usher has run here, and its webhooks have been removed since.
+    pub is_usher_off: bool,
     /// What could not be read. An empty list of such a resource proves nothing.
     pub gaps: BTreeMap<Resource, Gap>,
 }
@@ -73,6 +75,11 @@ impl Snapshot {
     /// The pod that has this name.
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&SnapshotPod> {
         named(&self.pods, (namespace, name), SnapshotPod::key).first()
+    }
+
+    /// Whether policies apply in this namespace, which depends on how usher is installed.
+    pub fn is_covered(&self, namespace: &str) -> bool {
+        self.installation.as_ref().is_none_or(|usher| usher.covers(namespace, &self.state))
     }
 
     /// The pods of one namespace.

@@ -25,6 +25,7 @@ pub enum Resource {
     PriorityClass,
     DeviceClass,
     Event,
+    MutatingWebhookConfiguration,
     ClusterUsherPolicy,
     UsherPolicy,
 }
@@ -47,6 +48,7 @@ impl Resource {
                 Self::PriorityClass,
                 Self::DeviceClass,
                 Self::Event,
+                Self::MutatingWebhookConfiguration,
                 Self::ClusterUsherPolicy,
                 Self::UsherPolicy,
             ])
@@ -74,6 +76,11 @@ impl Resource {
             Self::PriorityClass => ["PriorityClass", "scheduling.k8s.io/v1", "priorityclasses"],
             Self::DeviceClass => ["DeviceClass", "resource.k8s.io/v1", "deviceclasses"],
             Self::Event => ["Event", "v1", "events"],
+            Self::MutatingWebhookConfiguration => [
+                "MutatingWebhookConfiguration",
+                "admissionregistration.k8s.io/v1",
+                "mutatingwebhookconfigurations",
+            ],
             Self::ClusterUsherPolicy => ["ClusterUsherPolicy", USHER, "clusterusherpolicies"],
             Self::UsherPolicy => ["UsherPolicy", USHER, "usherpolicies"],
         }
@@ -99,6 +106,7 @@ impl Resource {
         use Resource::{ClusterUsherPolicy, Namespace, Node, NodePool, PersistentVolume};
         let is_class = self.kind().ends_with("Class");
         !is_class
+            && self != Self::MutatingWebhookConfiguration
             && !matches!(self, Namespace | Node | NodePool | PersistentVolume | ClusterUsherPolicy)
     }
 

@@ -7,6 +7,7 @@ use super::*;
 fn snapshot(objects: impl IntoIterator<Item = Value>) -> Snapshot {
     let mut builder = Builder::default();
     objects.into_iter().for_each(|object| builder.add(object).unwrap());
+    builder.lacks_the_unseen();
     builder.finish()
 }
 
@@ -79,19 +80,14 @@ fn only_events_about_scheduling_a_pod_are_kept() {
 }
 
 #[test]
-fn ushers_settings_come_from_its_deployment() {
+fn without_the_webhook_configuration_the_settings_come_from_ushers_deployment() {
     let args = ["serve", "--system-namespaces=a,b-*", "--system-namespaces", "c", "--no-builtin"];
     let s = snapshot([json!({"apiVersion": "apps/v1", "kind": "Deployment",
         "metadata": {"name": "usher", "namespace": "ops", "labels": {"app.kubernetes.io/name": "usher"}},
         "spec": {"template": {"spec": {"containers": [{"image": "proxy"}, {"args": args}]}}}})]);
-    let system_namespaces = Some("a,b-*,c".to_owned());
-    let expected = Installation {
-        extra_system_namespaces: None,
-        namespace: "ops".into(),
-        system_namespaces,
-        builtin: false,
-    };
-    assert_eq!(s.installation, Some(expected));
+    let Installation { namespace, settings, .. } = s.installation.unwrap();
+    assert_eq!((namespace.as_str(), settings.builtin), ("ops", false));
+    assert_eq!(settings.system_namespaces.to_string(), "a,b-*,c");
     assert_eq!(s.controllers.len(), 1);
 }
 

@@ -30,6 +30,6 @@ pub use plane::{Builder, ControlPlane, KUBELET_NODE};
 pub use process::{Process, Run, Scratch};
 pub use replica::Replica;
 pub use service::{Endpoint, Service};
-pub use usher::{STATIC, USHER, Usher};
+pub use usher::{IMAGE, STATIC, USHER, Usher};
 pub use wait::{Progress, eventually};
 pub use webhook::{Mutator, pod_webhook};

@@ -16,6 +16,9 @@ use super::{
 /// The path of the program under test.
 pub const USHER: &str = env!("CARGO_BIN_EXE_usher");
 
+/// The Helm argument that the chart requires.
+pub const IMAGE: &str = "--set=image.repository=usher";
+
 /// The Helm argument with which new policies are stored unchecked while usher is down.
 pub const STATIC: &str = "--set=registration=static";
 
@@ -36,7 +39,7 @@ impl<'p> Usher<'p> {
     pub fn install(plane: &'p ControlPlane, helm_args: &[&str]) -> Usher<'p> {
         let chart = repository("manifests/chart");
         plane
-            .helm(&["install", "usher", &chart, "-n", "usher-system", "--create-namespace"])
+            .helm(&["install", "usher", &chart, "-n", "usher-system", "--create-namespace", IMAGE])
             .args(helm_args)
             .ok();
         let mut usher = Usher::attach(plane, "usher-system");

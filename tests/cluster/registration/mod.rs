@@ -11,8 +11,8 @@ use usher::registration::{ClusterFacts, Registration};
 use usher::state::State;
 
 use crate::harness::{
-    Api, ControlPlane, Run, Usher, cluster_policy, eventually, items, merged, node, path_of, pod,
-    repository, text,
+    Api, ControlPlane, IMAGE, Run, Usher, cluster_policy, eventually, items, merged, node, path_of,
+    pod, repository, text,
 };
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
@@ -113,6 +113,7 @@ fn no_upgrade_lets_an_outsider_in_or_disturbs_the_entries() {
                 &chart,
                 "-n",
                 "usher-system",
+                IMAGE,
                 "--set",
                 &format!("registration={registration}"),
             ]
