@@ -8,6 +8,7 @@ rules:
   - apiGroups: [""]
     resources:
       - events
+      - limitranges
       - namespaces
       - nodes
       - persistentvolumeclaims
@@ -15,6 +16,11 @@ rules:
       - pods
       - podtemplates
       - replicationcontrollers
+    verbs: [list]
+  # Shows that Cluster Autoscaler runs, where a cloud runs it outside the cluster.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
@@ -25,11 +31,17 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [list]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

@@ -36,6 +36,32 @@ pub fn proposal() -> Vec<Value> {
     ]
 }
 
+/// 200 NodePools: for the general nodes, for the spot nodes, and one for each of 180 tenants.
+pub fn node_pools() -> Vec<Value> {
+    let pool = |number: usize| {
+        let (name, label) = match number {
+            0..10 => (format!("general-{number}"), "general".to_owned()),
+            10..20 => (format!("spot-{number}"), "spot".to_owned()),
+            _ => (format!("tenant-{}", number - 20), format!("tenant-{}", number - 20)),
+        };
+        let taint =
+            (number >= 10).then(|| json!({"key": "pool", "value": label, "effect": "NoSchedule"}));
+        let requirements = json!([
+            {"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]},
+            {"key": "topology.kubernetes.io/zone", "operator": "In", "values": [zone(0), zone(1), zone(2)]},
+            {"key": "karpenter.k8s.aws/instance-category", "operator": "In", "values": ["c", "m", "r"]},
+            {"key": "karpenter.k8s.aws/instance-generation", "operator": "Gt", "values": ["4"]},
+        ]);
+        let class =
+            json!({"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"});
+        let spec = json!({"nodeClassRef": class, "requirements": requirements, "taints": Vec::from_iter(taint)});
+        let template = json!({"metadata": {"labels": {"pool": label}}, "spec": spec});
+        let spec = json!({"spec": {"limits": {"cpu": "10000"}, "template": template}});
+        merged(object("karpenter.sh/v1", "NodePool", None, &name), spec)
+    };
+    (0..200).map(pool).collect()
+}
+
 fn pinned(pool: &str) -> Value {
     let toleration =
         json!({"key": "pool", "operator": "Equal", "value": pool, "effect": "NoSchedule"});

@@ -56,6 +56,8 @@ enum Input {
     Live,
     /// Inputs that stress `plan` and `explain -f`, each at two sizes a factor of ten apart
     Growth,
+    /// The JSON with 200 NodePools, beside the same command without them
+    NodePools,
 }
 
 fn main() -> Result<()> {
@@ -79,12 +81,21 @@ fn main() -> Result<()> {
                 ),
                 None => (["--snapshot".into(), file.clone()], write(&cluster, input, &file)?),
             };
-            let baseline = || match (&plane, input) {
+            let pools = folder.join("node-pools.json");
+            let mut whole = source.to_vec();
+            if input == Input::NodePools {
+                std::fs::write(&pools, json!({"items": cluster::node_pools()}).to_string())?;
+                whole.extend(["--snapshot".into(), pools]);
+            }
+            let baseline = |args: &[&str]| match (&plane, input) {
                 (Some(plane), _) => kubectl_get(plane),
+                (None, Input::NodePools) => {
+                    Ok(run(Command::new(USHER).args(args).args(&source), "")?.0)
+                }
                 (None, Input::Yaml) => skip_yaml(&file),
                 (None, _) => skip_json(&file),
             };
-            for figures in compare(options.rounds, &baseline, &source, &proposal)? {
+            for figures in compare(options.rounds, &baseline, &whole, &proposal)? {
                 let about = [
                     format!("{input:?}"),
                     (cluster.nodes * PODS_PER_NODE).to_string(),
@@ -137,7 +148,7 @@ fn grow(rounds: usize, folder: &Path) -> Result<Vec<Vec<String>>> {
 /// A row of medians for each command. Ratios are taken within a round.
 fn compare(
     rounds: usize,
-    baseline: &dyn Fn() -> Result<f64>,
+    baseline: &dyn Fn(&[&str]) -> Result<f64>,
     source: &[PathBuf],
     proposal: &Path,
 ) -> Result<Vec<Vec<String>>> {
@@ -149,8 +160,8 @@ fn compare(
     ];
     let mut samples = commands.map(|_| Vec::new());
     for _ in 0..rounds {
-        let least = baseline()?;
         for ((args, expected), samples) in commands.iter().zip(&mut samples) {
+            let least = baseline(args)?;
             let (seconds, peak) = run(Command::new(USHER).args(*args).args(source), expected)?;
             samples.push([least, seconds, seconds / least, peak]);
         }
@@ -202,7 +213,8 @@ fn skip_yaml(file: &Path) -> Result<f64> {
 }
 
 fn kubectl_get(plane: &ControlPlane) -> Result<f64> {
-    let resources: Vec<_> = Resource::all().map(Resource::plural).collect();
+    let resources: Vec<_> =
+        Resource::all().filter(|&it| it != Resource::NodePool).map(Resource::plural).collect();
     let mut get = plane.kubectl(&["get", "-A", "-o", "json", &resources.join(",")]);
     let start = Instant::now();
     ensure!(get.stdout(Stdio::null()).status()?.success(), "kubectl get failed");
@@ -231,7 +243,7 @@ fn write(cluster: &Cluster, input: Input, path: &Path) -> Result<f64> {
 fn item(mut object: Value, input: Input) -> Result<String> {
     object.sort_all_objects();
     Ok(match input {
-        Input::Json => {
+        Input::Json | Input::NodePools => {
             let (mut text, formatter) = (b"\n".to_vec(), PrettyFormatter::with_indent(b"    "));
             object.serialize(&mut serde_json::Serializer::with_formatter(&mut text, formatter))?;
             String::from_utf8(text)?.replace('\n', "\n        ")

@@ -7,6 +7,7 @@ use super::response::Reply;
 use crate::engine::tenants_in_system_namespaces;
 use crate::policy::quota::Quotas;
 use crate::policy::{FieldError, PolicySet, compile};
+use crate::scheduler::karpenter_warnings;
 use crate::state::State;
 
 /// `set` comes from a watch, so a burst of writes can slip past the limits here. The watch then
@@ -34,6 +35,7 @@ pub(super) fn check(
     }
     let mut warnings: Vec<String> = policy.warnings().iter().map(FieldError::to_string).collect();
     warnings.extend(super::unknown_names::warnings(&policy, state));
+    warnings.extend(karpenter_warnings(&policy, state).iter().map(FieldError::to_string));
     if policy.reserve.is_some() {
         let alone = set.with_only_reservation_of(policy);
         warnings.extend(tenants_in_system_namespaces(&alone, state).iter().map(tenant_message));

@@ -56,12 +56,14 @@ pub struct Missing {
     pub runtime_class: Option<Text>,
     /// The first few nodes that the pod names.
     pub nodes: Vec<Text>,
+    /// Whether the NodePools are wanted, for the warnings about a policy. No watch brings those.
+    pub node_pools: bool,
 }
 
 impl Missing {
     /// Whether the state has everything.
     pub fn is_empty(&self) -> bool {
-        self.namespace.is_none() && self.runtime_class.is_none() && self.nodes.is_empty()
+        *self == Self::default()
     }
 }
 
@@ -75,6 +77,12 @@ impl Review {
             Content::PodUpdate { update, .. } if update.spec.node_name.is_empty() => &update.spec,
             Content::Workload(predicted) => &predicted.pod.spec,
             Content::DaemonSet(write) => &write.authored.spec,
+            Content::Policy { manifest, .. } if self.namespace.is_empty() => {
+                let has = |pointer| manifest.pointer(pointer).is_some();
+                let node_pools =
+                    has("/spec/reserve/label") || has("/spec/inject/affinity/nodeAffinity");
+                return Missing { node_pools, ..Missing::default() };
+            }
             _ => return Missing::default(),
         };
         let unknown = |name: &Text, is_known: bool| {
@@ -86,6 +94,7 @@ impl Review {
             namespace: unknown(&self.namespace, state.namespace(&self.namespace).is_some()),
             runtime_class: unknown(class, class.is_empty() || state.runtime_class(class).is_some()),
             nodes: nodes.take(MAX_NODES).collect(),
+            node_pools: false,
         }
     }
 

@@ -36,7 +36,7 @@ pub fn run(args: CheckArgs) -> anyhow::Result<CommandStatus> {
         "these files contain no policy to check"
     );
     let mut warnings = loaded.typos;
-    for found in lint(&loaded.set) {
+    for found in lint(&loaded.set, &loaded.state) {
         // The built-in policy comes from no file.
         let Some(origin) = loaded.sources.get(&found.policy.id) else { continue };
         warnings.push(origin.at(&found.field).diagnostic(warning(&found)));

@@ -9,7 +9,8 @@ use super::intake::{self, dotted};
 use crate::engine::{Context, Outcome};
 use crate::files::{Diagnostic, Document, Loaded};
 use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
-use crate::placement::Placement;
+use crate::placement::{Placement, PodSpec};
+use crate::workload::Predicted;
 
 /// The result of placing the pods of one object.
 #[derive(Default)]
@@ -28,8 +29,10 @@ pub struct PlacedSite {
     pub spec: PointerBuf,
     /// The pod spec as it is written now. For a custom resource, it is the one that its operator would write.
     pub written: Value,
-    /// What its pods get, with the tolerations that Kubernetes adds.
-    pub placement: Placement,
+    /// The spec that its pods get, with the tolerations that Kubernetes adds.
+    pub pod: PodSpec,
+    /// Whether its pods are a DaemonSet's.
+    pub is_daemon_set: bool,
 }
 
 /// Places the `contents` of an object. `hint` says how to supply a namespace's labels, should a policy need them.
@@ -85,8 +88,10 @@ pub fn place(
                 .warnings
                 .push(say(&format_args!("the policies' `{field}` is left out: {cause}")));
         }
-        let (spec, placement) = (template.pointer().to_buf(), placement.clone());
-        placing.sites.push(PlacedSite { spec, written, placement });
+        let Predicted { pod, daemon_template: is_daemon_set, .. } = &placed.predicted;
+        let pod = PodSpec { placement: placement.clone(), ..pod.spec.clone() };
+        let spec = template.pointer().to_buf();
+        placing.sites.push(PlacedSite { spec, written, pod, is_daemon_set: *is_daemon_set });
     }
 
     let is_covered = |pods: &PodTemplate| {

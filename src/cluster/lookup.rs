@@ -1,17 +1,20 @@
-//! Asks the API server for an object that is so new that its watch has not reported it yet.
+//! Asks the API server for an object that is so new that its watch has not reported it yet, and for
+//! the NodePools when a policy is applied.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube::Client;
-use kube::api::GetParams;
+use kube::api::{GetParams, ListParams};
 use kube::core::Request;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::objects::Cached;
+use super::read::path;
 use crate::admission::Missing;
-use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::state::snapshot::Resource;
+use crate::state::{Namespace, Node, NodePool, RuntimeClass, State};
 
 /// Within the webhooks' timeout, so that usher's own answer reaches the client.
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -24,6 +27,7 @@ pub struct Fetched {
     namespace: Option<Arc<Namespace>>,
     runtime_class: Option<Arc<RuntimeClass>>,
     nodes: Vec<Arc<Node>>,
+    node_pools: Vec<NodePool>,
 }
 
 impl Fetched {
@@ -35,6 +39,7 @@ impl Fetched {
         add(state, &self.namespace);
         add(state, &self.runtime_class);
         add(state, &self.nodes);
+        self.node_pools.iter().for_each(|pool| Arc::make_mut(state).insert_node_pool(pool.clone()));
     }
 }
 
@@ -55,7 +60,7 @@ impl Lookup {
 
     /// Fetches these objects. One that is not found stays unknown, which is not the same as having no labels.
     pub async fn fetch(&self, missing: &Missing) -> Fetched {
-        let Missing { namespace, runtime_class, nodes } = missing;
+        let Missing { namespace, runtime_class, nodes, node_pools } = missing;
         let mut fetched = Fetched::default();
         let all = async {
             if let Some(name) = namespace {
@@ -67,12 +72,25 @@ impl Lookup {
             for name in nodes {
                 fetched.nodes.extend(self.get(name, &self.node_turns).await);
             }
+            if *node_pools {
+                fetched.node_pools = self.node_pools().await.into_iter().flatten().collect();
+            }
         };
         if timeout(DEADLINE, all).await.is_err() {
             let namespace = namespace.as_deref();
             tracing::warn!(namespace, nodes = nodes.len(), "a look-up timed out");
         }
         fetched
+    }
+
+    /// They only add a warning, so a cluster with no Karpenter, or no right to list them, is no error.
+    async fn node_pools(&self) -> Option<Vec<NodePool>> {
+        #[derive(serde::Deserialize)]
+        struct NodePoolList {
+            items: Vec<NodePool>,
+        }
+        let request = Request::new(path(Resource::NodePool, None)).list(&ListParams::default());
+        Some(self.client.request::<NodePoolList>(request.ok()?).await.ok()?.items)
     }
 
     async fn get<T: Cached>(&self, name: &str, turns: &Semaphore) -> Option<Arc<T>> {

@@ -177,7 +177,7 @@ impl ClusterReader<'_> {
     }
 }
 
-fn path(resource: Resource, namespace: Option<&str>) -> String {
+pub(super) fn path(resource: Resource, namespace: Option<&str>) -> String {
     let root = if resource.group().is_empty() { "api" } else { "apis" };
     let within = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
     format!("/{root}/{}/{within}{resource}", resource.api_version())

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use super::reasons::for_group;
 use super::wording::{Amount, count, listed, resource};
 use crate::placement::karpenter::{NODE_POOL_LABEL, Unsupported};
-use crate::placement::{Quantity, Requirement};
+use crate::placement::{Effect, Quantity, Requirement};
 use crate::scheduler::{NODES, NodePoolChange, NodePoolReason};
 
 /// What to say of a pod that fits no node, where [`crate::state::Snapshot::has_undescribed_autoscaler`].
@@ -57,6 +57,11 @@ impl Display for NodePoolReason {
             Self::OptedOut => write!(
                 f,
                 "Karpenter ignores the pod, because it asks for a node without the label {NODE_POOL_LABEL}"
+            ),
+            Self::Taint(taint) if taint.effect == Effect::PreferNoSchedule => write!(
+                f,
+                "the pod does not tolerate the NodePool's taint {taint}, which Karpenter overlooks \
+                 only for the pod's last required term"
             ),
             Self::Taint(taint) => {
                 write!(f, "the pod does not tolerate the NodePool's taint {taint}")

@@ -12,6 +12,8 @@ use crate::policy::{
     Access, Condition, Field, FieldError, Glob, LabelOrTaint, Matcher, Policy, PolicySet, Reserved,
     ReservedValue, Subject,
 };
+use crate::scheduler::karpenter_warnings;
+use crate::state::State;
 use crate::workload::Workload;
 
 /// One warning of `usher check`, and the field of the policy that it is about.
@@ -37,12 +39,12 @@ pub enum Lint<'p> {
     SystemNamespaceGlob(&'p Glob),
     /// The policy restricts the nodes of this system namespace.
     PinnedSystemNamespace(&'p Glob),
-    /// One of [`Policy::warnings`], which `kubectl apply` shows too.
+    /// One of [`Policy::warnings`] or [`karpenter_warnings`], which `kubectl apply` shows too.
     Own(FieldError),
 }
 
 /// Every warning about the policies of a set.
-pub fn lint(set: &PolicySet) -> Vec<LintWarning<'_>> {
+pub fn lint<'p>(set: &'p PolicySet, state: &State) -> Vec<LintWarning<'p>> {
     let policies = || set.policies().iter().map(Arc::as_ref);
     let required: Vec<&Policy> = policies().filter(|policy| policy.is_required()).collect();
     let mut warnings = untolerated_pool_taints(set);
@@ -61,6 +63,7 @@ pub fn lint(set: &PolicySet) -> Vec<LintWarning<'_>> {
             lint: Lint::Own(own),
         };
         warnings.extend(policy.warnings().into_iter().map(own));
+        warnings.extend(karpenter_warnings(policy, state).into_iter().map(own));
         warnings.extend(system_namespaces(policy, set));
     }
     for pool in set.pools().all().iter().filter(|pool| pool.nodes.label.is_none()) {

@@ -35,7 +35,9 @@ pub use candidate::{Candidate, Without};
 pub use cause::{Cause, Shortage};
 pub use cluster::Cluster;
 pub use node_info::{HOSTNAME, NodeInfo};
-pub use node_pools::{NODES, NodePoolChange, NodePoolReason, NodePoolVerdict, NodePools};
+pub use node_pools::{
+    NODES, NodePoolChange, NodePoolReason, NodePoolVerdict, NodePools, karpenter_warnings,
+};
 pub use node_rules::{may_use, unmet_requirements};
 pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
 pub use restart::{NodeCounts, Restart, RestartResult, StuckRestart};

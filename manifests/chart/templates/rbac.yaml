@@ -18,6 +18,10 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, watch]
+  # To warn of a policy that would make Karpenter label nodes at random.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list]
   - apiGroups: [placement.usher]
     resources: [clusterusherpolicies, usherpolicies]
     verbs: [list, watch]

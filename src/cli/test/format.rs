@@ -20,7 +20,7 @@ pub static SCHEMA: LazyLock<Value> =
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Suite {
-    /// Each is the path of a file or folder, or else a policy, layout, Namespace, Node or RuntimeClass written inline.
+    /// Each is the path of a file or folder, or else a policy, layout, Namespace, Node, NodePool or RuntimeClass written inline.
     #[serde(default)]
     pub policies: Vec<Value>,
     /// False turns off the built-in arm64 policy.
@@ -91,6 +91,7 @@ pub struct Case {
 
 /// Everything given must hold. A refusal fails the case unless `outcome` expects it.
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Expected {
     /// Whether the manifest is left unchanged, changed or refused.
     pub outcome: Option<CaseOutcome>,
@@ -104,6 +105,10 @@ pub struct Expected {
     #[serde(default, deserialize_with = "not_null")]
     #[schemars(with = "Value")]
     pub nodes: Option<Vec<String>>,
+    /// Exactly the NodePools, of those among `policies`, that may launch a node for the pods. [] says that none may.
+    #[serde(default, deserialize_with = "not_null")]
+    #[schemars(with = "Value")]
+    pub node_pools: Option<Vec<String>>,
 }
 
 impl Expected {
@@ -112,12 +117,20 @@ impl Expected {
         if let Some(name) = self.nodes.iter().flatten().find(|name| state.node(name).is_none()) {
             return Some(("nodes", format!("this test has no node named {name}")));
         }
+        let mut pools = self.node_pools.iter().flatten();
+        if let Some(name) = pools.find(|name| state.node_pool(name).is_none()) {
+            return Some(("nodePools", format!("this test has no NodePool named {name}")));
+        }
+        if self.node_pools.is_some() && state.node_pools().len() == 0 {
+            return Some(("nodePools", "this test has no NodePool; add some to `policies`".into()));
+        }
         if self.message.as_deref() == Some("") {
             return Some(("message", "`message` is empty; fill it in or remove it".into()));
         }
-        let is_placed = self.nodes.is_some() || !self.placement.is_empty();
+        let is_placed =
+            self.nodes.is_some() || self.node_pools.is_some() || !self.placement.is_empty();
         (is_placed && self.outcome == Some(CaseOutcome::Refused))
-            .then(|| ("outcome", "a refused pod has no `placement` or `nodes`".into()))
+            .then(|| ("outcome", "a refused pod has no `placement`, `nodes` or `nodePools`".into()))
     }
 }
 

@@ -7,8 +7,7 @@ use crate::cli::diff;
 use crate::cli::intake::dotted;
 use crate::cli::placing::{PlacedSite, Placing};
 use crate::files::Document;
-use crate::placement::PodSpec;
-use crate::scheduler::may_use;
+use crate::scheduler::{NodePools, may_use};
 use crate::state::State;
 use crate::yaml;
 
@@ -78,10 +77,14 @@ fn sides(expected: &Expected, site: &PlacedSite, state: &State) -> (Value, Value
             side.extend(value.filter(|value| !is_empty(value)).map(|v| (name.clone(), v.clone())));
         }
     }
+    if let Some(names) = &expected.node_pools {
+        let launching = NodePools::new(state).launching_for_spec(&site.pod);
+        let launching = launching.iter().filter(|_| !site.is_daemon_set);
+        wanted.insert("nodePools".into(), sorted(names.iter().map(String::as_str)));
+        found.insert("nodePools".into(), sorted(launching.map(|pool| pool.name.as_str())));
+    }
     if let Some(names) = &expected.nodes {
-        let node_name = site.written.get("nodeName").and_then(Value::as_str).unwrap_or("").into();
-        let pod = PodSpec { placement: site.placement.clone(), node_name, ..PodSpec::default() };
-        let fitting = state.nodes().filter(|node| may_use(&pod, node));
+        let fitting = state.nodes().filter(|node| may_use(&site.pod, node));
         wanted.insert("nodes".into(), sorted(names.iter().map(String::as_str)));
         found.insert("nodes".into(), sorted(fitting.map(|node| node.name.as_str())));
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::values::AllowedLabels;
 use crate::placement::karpenter::normalized;
-use crate::placement::{NodeSelectorTerm, Placement, Text};
+use crate::placement::{NodeSelectorTerm, Placement, Taint, Text, Toleration};
 
 /// A pod's node selector with one required term, and perhaps one preferred term as if it were required.
-pub(super) struct Attempt {
+pub(super) struct LaunchAttempt {
     pub allowed: AllowedLabels,
     /// The labels that a node must have to meet the selector and the required term.
     pub needed: BTreeSet<Text>,
@@ -18,9 +18,10 @@ pub(super) struct Attempt {
 /// A pod's attempts, which are the same for every pool.
 pub(super) struct Attempts {
     /// Each required term with no preference, which is how the scheduler reads the pod.
-    pub required: Vec<Attempt>,
+    pub required: Vec<LaunchAttempt>,
     /// Karpenter's own attempts in its order. This is empty if the pod has no preference.
-    preferring: Vec<Attempt>,
+    preferring: Vec<LaunchAttempt>,
+    tolerations: Vec<Toleration>,
 }
 
 impl Attempts {
@@ -29,7 +30,7 @@ impl Attempts {
             None | Some([]) => vec![None],
             Some(terms) => terms.iter().map(Some).collect(),
         };
-        let attempt = |term, preferred| Attempt::new(placement, term, preferred);
+        let attempt = |term, preferred| LaunchAttempt::new(placement, term, preferred);
         let mut preferred: Vec<_> = placement.preferred().iter().collect();
         preferred.sort_by_key(|term| std::cmp::Reverse(term.weight));
         let mut preferring = Vec::new();
@@ -39,16 +40,24 @@ impl Attempts {
             preferring.extend(lighter.iter().map(|wish| attempt(last, Some(&wish.preference))));
             preferring.push(attempt(last, None));
         }
-        Self { required: terms.iter().map(|&term| attempt(term, None)).collect(), preferring }
+        Self {
+            required: terms.iter().map(|&term| attempt(term, None)).collect(),
+            preferring,
+            tolerations: placement.tolerations.clone(),
+        }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
     }
 
     /// The attempts that Karpenter makes.
-    pub fn of_karpenter(&self) -> &[Attempt] {
+    pub fn of_karpenter(&self) -> &[LaunchAttempt] {
         if self.preferring.is_empty() { &self.required } else { &self.preferring }
     }
 }
 
-impl Attempt {
+impl LaunchAttempt {
     fn new(
         placement: &Placement,
         term: Option<&NodeSelectorTerm>,

@@ -7,6 +7,7 @@ mod attempts;
 mod reason;
 mod template;
 mod values;
+mod warnings;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -14,6 +15,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 pub use reason::{NodePoolChange, NodePoolReason, NodePoolVerdict};
+pub use warnings::karpenter_warnings;
 
 use self::attempts::Attempts;
 use self::template::NodeTemplate;
@@ -76,7 +78,7 @@ impl<'s> NodePools<'s> {
                 .chain(candidate_reasons(candidate))
                 .chain(spec_reasons(template.pool, spec))
                 .chain(template.ignoring_reasons(placement, &attempts))
-                .chain(template.barring_taints(placement).cloned().map(NodePoolReason::Taint))
+                .chain(template.barring_taints(&attempts).cloned().map(NodePoolReason::Taint))
                 .chain(template.selection_reasons(&attempts))
                 .chain(self.limit_reasons(template.pool, &requests))
                 .collect();
@@ -131,7 +133,7 @@ impl<'s> NodePools<'s> {
         let found = known.entry(placement).or_insert_with_key(|placement| {
             let attempts = Attempts::new(placement);
             let suits = |(_, template): &(usize, &NodeTemplate)| {
-                template.barring_taints(placement).next().is_none()
+                template.barring_taints(&attempts).next().is_none()
                     && template.passing(&attempts).next().is_some()
                     && template.own_reasons().next().is_none()
                     && template.ignoring_reasons(placement, &attempts).is_empty()
@@ -225,3 +227,6 @@ fn filter_reasons(
     }
     first.into_iter().flatten().collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::attempts::{Attempt, Attempts};
+use super::attempts::{Attempts, LaunchAttempt};
 use super::reason::NodePoolReason;
 use super::values::{AllowedLabels, LabelValues};
 use crate::placement::karpenter::{
@@ -62,12 +62,18 @@ impl<'s> NodeTemplate<'s> {
             .chain(valueless.map(|key| NodePoolReason::NoInstanceType(key.into())))
     }
 
-    /// The pool's taints that keep the pod off. Karpenter gives in on `PreferNoSchedule` in the end.
-    pub fn barring_taints(&self, placement: &Placement) -> impl Iterator<Item = &'s Taint> {
-        self.pool.taints.iter().filter(|taint| {
-            taint.effect != Effect::PreferNoSchedule
-                && !placement.tolerations.iter().any(|toleration| toleration.tolerates(taint))
-        })
+    /// The pool's taints that keep the pod off.
+    pub fn barring_taints(&self, attempts: &Attempts) -> impl Iterator<Item = &'s Taint> {
+        let taints = self.pool.taints.iter();
+        taints
+            .filter(|taint| taint.effect != Effect::PreferNoSchedule && !attempts.tolerates(taint))
+    }
+
+    /// The `PreferNoSchedule` taints, on which Karpenter gives in only when it has dropped all else.
+    fn discouraging_taints(&self, attempts: &Attempts) -> impl Iterator<Item = &'s Taint> {
+        let taints = self.pool.taints.iter();
+        taints
+            .filter(|taint| taint.effect == Effect::PreferNoSchedule && !attempts.tolerates(taint))
     }
 
     /// Why Karpenter does not look at the pod at all.
@@ -95,7 +101,7 @@ impl<'s> NodeTemplate<'s> {
     }
 
     /// The attempts that would get the pod a node of this pool that it can use.
-    pub fn passing<'a>(&self, attempts: &'a Attempts) -> impl Iterator<Item = &'a Attempt> {
+    pub fn passing<'a>(&self, attempts: &'a Attempts) -> impl Iterator<Item = &'a LaunchAttempt> {
         self.made(attempts)
             .iter()
             .filter(|attempt| attempt.pin.is_none() && self.label_reasons(attempt).next().is_none())
@@ -106,7 +112,7 @@ impl<'s> NodeTemplate<'s> {
         if self.passing(attempts).next().is_some() {
             return Vec::new();
         }
-        let reasons = |attempt: &Attempt| -> Vec<_> { self.label_reasons(attempt).collect() };
+        let reasons = |attempt: &LaunchAttempt| -> Vec<_> { self.label_reasons(attempt).collect() };
         let launches = |found: &Vec<NodePoolReason>| {
             !found.is_empty()
                 && found.iter().all(|one| matches!(one, NodePoolReason::Contradiction(_)))
@@ -121,19 +127,29 @@ impl<'s> NodeTemplate<'s> {
             return Vec::new();
         };
         found.extend(pin.clone().map(NodePoolReason::NamedNode));
-        let with_preference = self.made(attempts).get(at).map(reasons).unwrap_or_default();
-        let is_new = |one: &NodePoolReason| !found.iter().any(|old| old.change() == one.change());
-        if at + 1 < attempts.required.len() && with_preference.iter().any(is_new) {
-            found.push(NodePoolReason::Preference);
+        if self.pool.is_karpenters && at + 1 < attempts.required.len() {
+            let with_preference = attempts.of_karpenter().get(at).into_iter().flat_map(reasons);
+            let mut changes = with_preference.map(|one| one.change());
+            if changes.any(|change| !found.iter().any(|old| old.change() == change)) {
+                found.push(NodePoolReason::Preference);
+            }
+            found.extend(self.discouraging_taints(attempts).cloned().map(NodePoolReason::Taint));
         }
         found
     }
 
-    fn made<'a>(&self, attempts: &'a Attempts) -> &'a [Attempt] {
-        if self.pool.is_karpenters { attempts.of_karpenter() } else { &attempts.required }
+    /// The attempts in which the autoscaler considers this pool.
+    fn made<'a>(&self, attempts: &'a Attempts) -> &'a [LaunchAttempt] {
+        if !self.pool.is_karpenters {
+            &attempts.required
+        } else if self.discouraging_taints(attempts).next().is_some() {
+            attempts.required.last().map_or(&[], std::slice::from_ref)
+        } else {
+            attempts.of_karpenter()
+        }
     }
 
-    fn label_reasons(&self, attempt: &Attempt) -> impl Iterator<Item = NodePoolReason> {
+    fn label_reasons(&self, attempt: &LaunchAttempt) -> impl Iterator<Item = NodePoolReason> {
         attempt.allowed.0.iter().filter_map(|(key, wanted)| {
             let offered = self.allowed.0.get(key);
             let is_open = offered.is_none() && self.is_left_to_instance_types(key);
@@ -187,7 +203,7 @@ impl<'s> NodeTemplate<'s> {
 
     /// The labels that a node launched for this attempt may have, for the scheduler's filters.
     /// `asked` are further labels that the filters will read.
-    pub fn open_labels(&self, attempt: &Attempt, asked: &BTreeSet<&str>) -> Vec<Requirement> {
+    pub fn open_labels(&self, attempt: &LaunchAttempt, asked: &BTreeSet<&str>) -> Vec<Requirement> {
         let mut allowed = self.allowed.clone();
         for key in asked.iter().filter(|key| self.is_left_to_instance_types(key)) {
             allowed.add(key, LabelValues::ANY);
