@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use crate::support::{USHER, run, usher};
+use crate::support::{ROOT, USHER, folder_of, run, usher};
 
 #[test]
 fn an_unknown_flag_exits_2_with_nothing_on_standard_output() {
@@ -28,4 +28,22 @@ fn as_a_kubectl_plugin_its_usage_says_kubectl() {
     std::os::unix::fs::symlink(USHER, &plugin).unwrap();
     let run = run(assert_cmd::Command::new(plugin).arg("--help"));
     assert!(run.stdout.contains("Usage: kubectl usher <COMMAND>"), "{run:?}");
+}
+
+#[test]
+fn cargo_install_from_git_needs_no_package_name() {
+    // cargo finds this in its way once it has chosen the package, and before it compiles anything.
+    let folder = folder_of(&[("bin/usher", "")]);
+    let repository = folder.path().join("repository.git");
+    let commit = "-c user.name=test -c user.email=test@example.com commit --message test";
+    for words in ["init", "add .", commit] {
+        let mut git = assert_cmd::Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(ROOT);
+        git.env("GIT_DIR", &repository).env("GIT_WORK_TREE", ROOT);
+        git.args(words.split(' ')).assert().success();
+    }
+    let mut cargo = assert_cmd::Command::new(env!("CARGO"));
+    cargo.env("CARGO_HOME", folder.path()).current_dir(&folder);
+    cargo.args(["install", "--root", ".", "--git", &format!("file://{}", repository.display())]);
+    run(&mut cargo).stopped(101, &["binary `usher` already exists"]);
 }
