@@ -89,7 +89,7 @@ fn measure_tenant(usher: &mut Usher) -> Result<()> {
     let at_ready = peak()?;
     let with = tenant::latencies_under_flood(replica);
     let after_flood = peak()?;
-    let answers = tenant::everything_at_once(replica);
+    let answers = tenant::everything_at_once(replica.address, replica.admin_address, tenant::PHASE);
     ensure!(answers > 0, "one of the worst reviews was never answered");
 
     let requests = ["another namespace's pod", "its pod of 300 KB", "/healthz"];

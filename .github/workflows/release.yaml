@@ -64,6 +64,27 @@ jobs:
           name: linux-${{ matrix.arch }}
           path: usher-*.tar.gz
 
+  node:
+    needs: linux
+    runs-on: ubuntu-24.04
+    # debootstrap and buildah mount file systems, and QEMU uses the runner's KVM.
+    container:
+      image: docker.io/library/rust:1.95-bookworm
+      options: --privileged
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/download-artifact@v7
+        with:
+          name: linux-amd64
+      - name: Try the binary that will be released on a real node
+        run: |
+          apt-get update -qq
+          apt-get install -qq --no-install-recommends buildah debootstrap jq qemu-system-x86
+          tar -xzf usher-linux-amd64.tar.gz usher
+          USHER_BINARY=usher tests/node/run
+
   macos:
     needs: [ci, names]
     strategy:
@@ -88,7 +109,7 @@ jobs:
           path: usher-*.tar.gz
 
   publish:
-    needs: [names, linux, macos]
+    needs: [names, linux, node, macos]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -111,7 +132,7 @@ jobs:
           docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
       - name: Point the chart and the manifests at it
         run: |
-          sed -i "s|^  repository: usher$|  repository: $REGISTRY/usher|" manifests/chart/values.yaml
+          sed -i "s|^  repository: .*|  repository: $REGISTRY/usher|" manifests/chart/values.yaml
           sed "s|image: \"usher:|image: \"$REGISTRY/usher:|" manifests/install.yaml >dist/install.yaml
           grep -F "$REGISTRY/usher" manifests/chart/values.yaml
           grep -F "$REGISTRY/usher:$VERSION" dist/install.yaml

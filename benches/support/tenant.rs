@@ -1,8 +1,8 @@
 //! An unfriendly tenant: policies at every limit, a flood of pods, the reviews that cost the most
-//! memory, and connections that stall. Each load lasts for [`PHASE`], and goes only to the replica.
+//! memory, and connections that stall. Each load goes only to the replica.
 
 use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use super::{reviews, servers};
 
 pub const NAMESPACE: &str = "tenant";
 /// Less than the time after which usher gives up on a stalled body.
-const PHASE: Duration = Duration::from_secs(8);
+pub const PHASE: Duration = Duration::from_secs(8);
 const FLOOD_CONNECTIONS: usize = 100;
 
 /// 100 policies that fill the namespace's 512 KiB, half with what takes longest to apply and half
@@ -75,13 +75,13 @@ pub fn latencies_under_flood(replica: &Replica) -> [f64; 3] {
     let (agent, end, mut times) =
         (servers::agent(), Instant::now() + PHASE, [const { Vec::new() }; 3]);
     thread::scope(|scope| {
-        flood(scope, replica, end);
+        flood(scope, replica.address, end);
         while Instant::now() < end {
             for (at, times) in times.iter_mut().enumerate() {
                 thread::sleep(Duration::from_millis(10));
                 let started = Instant::now();
                 let is_answered = match bodies.get(at) {
-                    Some(body) => post(&agent, replica, "/mutate", body),
+                    Some(body) => post(&agent, replica.address, "/mutate", body),
                     None => replica.admin.try_get("/healthz").is_ok(),
                 };
                 assert!(is_answered, "a request from outside the tenant's namespace failed");
@@ -94,12 +94,12 @@ pub fn latencies_under_flood(replica: &Replica) -> [f64; 3] {
 
 /// Stalls as many connections as each port takes, then adds the flood and the worst reviews. Gives
 /// the fewest answers that any of those reviews got, as one that is never decided proves nothing.
-pub fn everything_at_once(replica: &Replica) -> usize {
+pub fn everything_at_once(webhook: SocketAddr, admin: SocketAddr, duration: Duration) -> usize {
     let worst = worst_reviews();
-    let end = Instant::now() + PHASE;
+    let end = Instant::now() + duration;
     let padding = "x".repeat(15_000);
     let stall_in_headers = |_| {
-        let mut socket = TcpStream::connect(replica.admin_address).unwrap();
+        let mut socket = TcpStream::connect(admin).unwrap();
         write!(socket, "GET /healthz HTTP/1.1\r\nx: {padding}").unwrap();
         socket
     };
@@ -111,16 +111,16 @@ pub fn everything_at_once(replica: &Replica) -> usize {
                 let length = if at.is_multiple_of(25) { 1_000_000 } else { 32_000 };
                 let start = format!(r#"{{"namespace":"n{at}"{}"#, " ".repeat(length - 100));
                 let mut body = start.as_bytes().chain(StallUntil(end));
-                let request = servers::agent().post(format!("https://{}/mutate", replica.address));
+                let request = servers::agent().post(format!("https://{webhook}/mutate"));
                 let request = request.header("x", padding).header("content-length", length);
                 // It is meant to fail.
                 let _ = request.send(ureq::SendBody::from_reader(&mut body));
             });
         }
         thread::sleep(PHASE / 4);
-        flood(scope, replica, end);
+        flood(scope, webhook, end);
         let senders =
-            worst.iter().map(|(path, body)| scope.spawn(move || repeat(replica, path, body, end)));
+            worst.iter().map(|(path, body)| scope.spawn(move || repeat(webhook, path, body, end)));
         senders.collect::<Vec<_>>().into_iter().map(|sender| sender.join().unwrap()).min().unwrap()
     })
 }
@@ -134,20 +134,20 @@ impl Read for StallUntil {
     }
 }
 
-fn flood<'s>(scope: &'s Scope<'s, '_>, replica: &'s Replica, end: Instant) {
+fn flood<'s>(scope: &'s Scope<'s, '_>, webhook: SocketAddr, end: Instant) {
     for _ in 0..FLOOD_CONNECTIONS {
-        scope.spawn(move || repeat(replica, "/mutate", &review(json!({})).to_string(), end));
+        scope.spawn(move || repeat(webhook, "/mutate", &review(json!({})).to_string(), end));
     }
 }
 
 /// Posts one review again and again, and counts the answers.
-fn repeat(replica: &Replica, path: &str, body: &str, end: Instant) -> usize {
+fn repeat(webhook: SocketAddr, path: &str, body: &str, end: Instant) -> usize {
     let agent = servers::agent();
     let turns = std::iter::repeat(()).take_while(|()| Instant::now() < end);
-    turns.filter(|()| post(&agent, replica, path, body)).count()
+    turns.filter(|()| post(&agent, webhook, path, body)).count()
 }
 
-fn post(agent: &ureq::Agent, replica: &Replica, path: &str, body: &str) -> bool {
-    let reply = agent.post(format!("https://{}{path}", replica.address)).send(body);
+fn post(agent: &ureq::Agent, webhook: SocketAddr, path: &str, body: &str) -> bool {
+    let reply = agent.post(format!("https://{webhook}{path}")).send(body);
     reply.is_ok_and(|reply| io::copy(&mut reply.into_body().into_reader(), &mut io::sink()).is_ok())
 }
