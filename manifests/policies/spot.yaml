@@ -1,7 +1,6 @@
 # Runs Jobs on spot nodes when there is room, and on ordinary nodes when there is not.
 #
-# AKS gives spot nodes this label and taint. On GKE the label is cloud.google.com/gke-spot=true, and
-# on EKS eks.amazonaws.com/capacityType=SPOT.
+# AKS gives spot nodes this label and taint. docs/guides/spot.md has the same policy for EKS and GKE.
 apiVersion: placement.usher/v1alpha1
 kind: ClusterUsherPolicy
 metadata:

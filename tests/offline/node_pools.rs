@@ -1,4 +1,4 @@
-//! NodePools in `usher check`, `usher test` and `usher mutate`.
+//! NodePools in `usher check`, `usher test` and `usher mutate`, and the spot guide in `usher drift`.
 
 use crate::support::{Run, policy, run_in};
 
@@ -103,4 +103,36 @@ fn mutate_passes_on_a_node_pool_with_a_placeholder() {
     let pool = node_pool("a", "spec: {requirements: $REQUIREMENTS}");
     let items = run_in(&[("m.yaml", &pool)], "mutate -f m.yaml -o json").items();
     assert_eq!(items[0]["spec"]["template"]["spec"]["requirements"], "$REQUIREMENTS");
+}
+
+#[test]
+fn drift_judges_each_replica_of_the_spot_guide_by_its_own_number() {
+    let policies = include_str!("../../docs/examples/spot/first-replicas.yaml");
+    let node = |name| {
+        let metadata = format!("{{name: {name}, labels: {{karpenter.sh/capacity-type: {name}}}}}");
+        format!("---\n{{apiVersion: v1, kind: Node, metadata: {metadata}}}\n")
+    };
+    let set = "apiVersion: apps/v1, kind: StatefulSet";
+    let replica = |(index, node): (usize, &str)| {
+        format!(
+            "---\n{{apiVersion: v1, kind: Pod, spec: {{nodeName: {node}}}, metadata: {{name: db-{index}, \
+             namespace: search, labels: {{apps.kubernetes.io/pod-index: '{index}'}}, \
+             ownerReferences: [{{{set}, name: db, controller: true}}]}}}}\n"
+        )
+    };
+    for (nodes, misplaced) in [
+        (["on-demand", "on-demand", "spot"], None),
+        (["on-demand", "spot", "spot"], Some("db-1 on spot")),
+        (["on-demand", "on-demand", "on-demand"], Some("db-2 on on-demand")),
+    ] {
+        let cluster =
+            format!("{policies}---\n{{{set}, metadata: {{name: db, namespace: search}}}}\n")
+                + &["on-demand", "spot"].map(node).concat()
+                + &String::from_iter(nodes.into_iter().enumerate().map(replica));
+        let run = run_in(&[("c.yaml", &cluster)], "drift --snapshot c.yaml");
+        assert_eq!(run.code, i32::from(misplaced.is_some()), "{run:?}");
+        assert!(
+            misplaced.is_none_or(|pod| run.stdout.contains(pod) && run.stdout.contains("1 of 3"))
+        );
+    }
 }

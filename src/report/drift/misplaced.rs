@@ -52,12 +52,30 @@ pub(super) fn find<'a>(
             continue;
         };
         pod.rewrite(&mut whole, before.replace(pod));
+        let replica = replacement(next.pod(), pod);
+        let own =
+            replica.as_ref().map(|replica| decide(set, replica, &next.context())).transpose()?;
+        let (next, decision) = replica.as_ref().zip(own.as_ref()).unwrap_or((next.pod(), decision));
         let cause = refused_on(node, decide(set, &whole, &cx)?.outcome)
-            .or_else(|| unmet_default(workload, pod, node, next.pod(), decision))
-            .or_else(|| withdrawn_toleration(pod, node, next.pod(), decision));
+            .or_else(|| unmet_default(workload, pod, node, next, decision))
+            .or_else(|| withdrawn_toleration(pod, node, next, decision));
         found.extend(cause.map(|cause| MisplacedPod { pod, node: &node.name, cause }));
     }
     Ok(found)
+}
+
+/// The pod that would replace one replica of a StatefulSet, if `next` stands for another replica.
+/// A policy can tell them apart by their labels.
+fn replacement(next: &Pod, replica: &SnapshotPod) -> Option<Pod> {
+    let keys = ["apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"];
+    let mut replacement = None;
+    for (key, own) in keys.into_iter().filter_map(|key| Some((key, replica.labels.get(key)?))) {
+        if next.metadata.labels.get(key) != Some(own) {
+            let labels = &mut replacement.get_or_insert_with(|| next.clone()).metadata.labels;
+            labels.insert(key.into(), own.clone());
+        }
+    }
+    replacement
 }
 
 /// Reads what the webhook would say to the pod if it named its node in `nodeName`.
