@@ -1,37 +1,47 @@
 //! `usher plan`: what some policies would do to today's workloads.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use anyhow::{bail, ensure};
 
 use super::installed::installed;
 use super::options::SettingsOptions;
 use super::source::{Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
-use crate::files;
+use crate::files::{self, Loaded};
+use crate::policy::quota::Quotas;
+use crate::policy::shape::nearest;
+use crate::policy::{Policy, PolicyId, PolicySet};
 use crate::render::plan::PlanView;
 use crate::render::style::safe;
 use crate::render::survey::Limitations;
+use crate::render::wording::policies;
 use crate::report::ClusterWorkload;
-use crate::report::plan::{Proposal, plan};
+use crate::report::plan::{PolicyChange, Proposal, plan};
 
-/// Show what would happen to today's workloads if these policies were enforced
+/// Show what would happen to today's workloads if some policies were enforced or deleted
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "With neither -p nor --delete, it plans the installed Audit and Warn policies.
+
+Examples:
+  usher plan
   usher plan -p policies/
+  usher plan --delete spot
   usher plan -p spot.yaml -n shop -o markdown
-  usher plan -p policies/ --snapshot cluster.json -o html > plan.html")]
+  usher plan -p policies/ --snapshot cluster.json -o html > plan.html"
+)]
 pub struct PlanArgs {
     /// A file or folder of policies to add to the installed ones, replacing any with the same name.
     /// Namespaces, Nodes and RuntimeClasses in it count as applied. May be repeated
-    #[arg(
-        short,
-        long,
-        required = true,
-        env = "USHER_POLICIES",
-        value_name = "PATH",
-        value_delimiter = ','
-    )]
+    #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     policies: Vec<PathBuf>,
+
+    /// Plan the removal of this installed policy. Name an UsherPolicy as NAMESPACE/NAME. May be repeated
+    #[arg(long, value_name = "NAME")]
+    delete: Vec<String>,
 
     /// How to print the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
@@ -58,11 +68,12 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     // A mistake in the files should not wait for a large cluster to be read.
     let loaded = files::load_policies(&args.policies, &args.general.settings())?;
     loaded.typos.iter().map(terminal::safe).for_each(terminal::warn);
-    let given = loaded.set.policies().iter().filter(|policy| !policy.builtin);
-    let policies: Vec<_> = given.map(|policy| Arc::new(policy.enforced())).collect();
-    anyhow::ensure!(!policies.is_empty(), "the files given with -p contain no policy");
+    ensure!(
+        args.policies.is_empty() || !args.delete.is_empty() || !loaded.sources.is_empty(),
+        "the files given with -p contain no policy"
+    );
 
-    let (mut snapshot, namespace) = (args.survey.read()?.snapshot, args.survey.namespace());
+    let (mut snapshot, namespace) = (args.survey.read_all()?.snapshot, args.survey.namespace());
     let mut state_today = snapshot.state.clone();
     snapshot.apply(&loaded.state);
     // Nothing else is known of a namespace that only the files describe.
@@ -72,16 +83,25 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
         }
     }
     let (today, settings, invalid) = installed(&snapshot, &args.general)?;
-    let planned = today.with(policies.clone(), &settings)?;
-    let (today, planned) = (&today, &planned);
-    let proposal = Proposal { today, state_today: &state_today, policies: &policies, planned };
-    let workloads = ClusterWorkload::all(&snapshot, namespace, &[today, planned]);
+    let Edit { changes, policies } = match args.policies.is_empty() && args.delete.is_empty() {
+        true => Edit::enforcing_all(&today),
+        false => Edit::new(&today, &loaded, &args.delete),
+    }
+    .or_else(|error| {
+        // A policy that seems to be missing may be one that the user may not list.
+        fail_if_incomplete(&Limitations::new(&snapshot, &today, namespace, &[]).errors)?;
+        Err(error)
+    })?;
+    let (today, planned) = (&today, &PolicySet::new(policies, &settings)?);
+    let proposal =
+        Proposal { today, state_today: &state_today, changes: &changes, planned, namespace };
+    let workloads = ClusterWorkload::all(&snapshot, None, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
     let mut limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);
     limitations
         .errors
-        .extend(invalid.messages(namespace, |id| policies.iter().any(|it| it.id == *id)));
+        .extend(invalid.messages(namespace, |id| changes.iter().any(|(it, _)| it == id)));
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {
@@ -92,4 +112,89 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     }?;
     fail_if_incomplete(&limitations.errors)?;
     Ok(CommandStatus::finding_if(plan.fails()))
+}
+
+/// The changes to the installed policies that a plan is for.
+struct Edit {
+    changes: Vec<(PolicyId, PolicyChange)>,
+    /// Every policy that would be installed afterwards.
+    policies: Vec<Arc<Policy>>,
+}
+
+impl Edit {
+    /// Enforces the installed policies that are in `Audit` or `Warn` mode for any pod.
+    fn enforcing_all(today: &PolicySet) -> anyhow::Result<Self> {
+        let trials = stored(today).filter(|policy| !policy.is_enforced_everywhere());
+        let changes =
+            Vec::from_iter(trials.map(|trial| (trial.id.clone(), PolicyChange::Enforced)));
+        ensure!(
+            !changes.is_empty(),
+            "there is nothing to plan, because no installed policy is in Audit or Warn mode; \
+             give policies with -p, or name one to remove with --delete"
+        );
+        let policies = stored(today).map(|policy| Arc::new(policy.enforced())).collect();
+        Ok(Self { changes, policies })
+    }
+
+    /// Deletes the named policies, and then applies the given ones as the webhook would accept them.
+    fn new(today: &PolicySet, given: &Loaded, delete: &[String]) -> anyhow::Result<Self> {
+        let mut deleted = BTreeSet::new();
+        for name in delete {
+            let id = find(today, name)?;
+            ensure!(!given.sources.contains_key(id), "policy {id} is both in -p and in --delete");
+            deleted.insert(id);
+        }
+        let is_kept = |id: &PolicyId| !deleted.contains(id) && !given.sources.contains_key(id);
+        let mut policies = Vec::from_iter(stored(today).filter(|own| is_kept(&own.id)).cloned());
+        let mut quotas = Quotas::default();
+        policies.iter().try_for_each(|policy| quotas.admit(policy))?;
+
+        let installed = BTreeSet::from_iter(stored(today).map(|policy| &policy.id));
+        let mut changes = Vec::new();
+        for policy in stored(&given.set) {
+            let id = &policy.id;
+            if let Err(cause) = quotas.admit(policy)
+                && let Some(origin) = given.sources.get(id)
+            {
+                let message =
+                    format!("UsherPolicy {id} cannot be added to the installed ones: {cause}");
+                return Err(origin.diagnostic(message).into());
+            }
+            let change =
+                if installed.contains(id) { PolicyChange::Replaced } else { PolicyChange::New };
+            changes.push((id.clone(), change));
+            policies.push(Arc::new(policy.enforced()));
+        }
+        changes.extend(deleted.into_iter().map(|id| (id.clone(), PolicyChange::Deleted)));
+        Ok(Self { changes, policies })
+    }
+}
+
+/// Every policy but the built-in one.
+fn stored(set: &PolicySet) -> impl Iterator<Item = &Arc<Policy>> {
+    set.policies().iter().filter(|policy| !policy.builtin)
+}
+
+/// The installed policy that `--delete` names.
+fn find<'p>(today: &'p PolicySet, name: &str) -> anyhow::Result<&'p PolicyId> {
+    let names = Vec::from_iter(stored(today).map(|policy| (policy.id.to_string(), &policy.id)));
+    if let Some((_, id)) = names.iter().find(|(known, _)| known == name) {
+        return Ok(id);
+    }
+    if today.policies().iter().any(|policy| policy.builtin && policy.name() == name) {
+        bail!(
+            "policy {name} is built in and cannot be deleted; the chart value `builtin` turns it off"
+        );
+    }
+    // An UsherPolicy may have been named without its namespace, or in the wrong one.
+    let short = name.rsplit_once('/').map_or(name, |(_, short)| short);
+    let like = nearest(short, names.iter().map(|(_, id)| id.name.as_str()));
+    let likely = names.iter().filter(|(_, id)| Some(id.name.as_str()) == like);
+    let likely = likely.map(|(known, _)| known.as_str());
+    let hint = match nearest(name, likely.clone()).or(likely.clone().next()) {
+        Some(known) => format!("did you mean `{known}`?"),
+        None if names.is_empty() => "the cluster has no policies".to_owned(),
+        None => format!("the cluster has {}", policies(names.iter().map(|(known, _)| known), 8)),
+    };
+    bail!("no installed policy is named `{}`; {hint}", safe(name))
 }

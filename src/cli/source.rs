@@ -53,8 +53,17 @@ impl Survey {
 
     /// Reads the cluster or the snapshot, and fails if `-n` names a namespace that is not there.
     pub fn read(&self) -> anyhow::Result<Reading> {
+        self.read_focused(self.namespace().is_some())
+    }
+
+    /// The same, but with the workloads and policies of every namespace, whatever `-n` says.
+    pub fn read_all(&self) -> anyhow::Result<Reading> {
+        self.read_focused(false)
+    }
+
+    fn read_focused(&self, only_namespace: bool) -> anyhow::Result<Reading> {
         let namespace = self.namespace();
-        let focus = Focus { namespace, only_namespace: namespace.is_some(), events: false };
+        let focus = Focus { namespace, only_namespace, events: false };
         let reading = self.source.read(focus)?;
         let snapshot = &reading.snapshot;
         if let Some(name) = namespace {

@@ -162,6 +162,11 @@ impl Policy {
         self.mode == Mode::Enforce || self.rollout.iter().any(|stage| stage.mode == Mode::Enforce)
     }
 
+    /// Whether its mode, and that of every rollout stage, is `Enforce`.
+    pub fn is_enforced_everywhere(&self) -> bool {
+        self.mode == Mode::Enforce && self.rollout.iter().all(|stage| stage.mode == Mode::Enforce)
+    }
+
     /// The same policy, enforced everywhere.
     pub fn enforced(&self) -> Self {
         Self { mode: Mode::Enforce, rollout: Box::default(), ..self.clone() }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::index::Index;
-use super::{Mode, Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile};
+use super::{Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile};
 use crate::placement::Placement;
 
 #[expect(clippy::expect_used, reason = "the policy is part of the program, not input")]
@@ -37,10 +37,7 @@ impl PolicySet {
             return Err(Duplicate(again.id.clone()));
         }
         let namesake = policies.iter().find(|policy| policy.id == BUILTIN.id);
-        let is_always_enforced = |policy: &Policy| {
-            policy.mode == Mode::Enforce && policy.rollout.iter().all(|it| it.mode == Mode::Enforce)
-        };
-        if settings.builtin && !namesake.is_some_and(|policy| is_always_enforced(policy)) {
+        if settings.builtin && !namesake.is_some_and(|policy| policy.is_enforced_everywhere()) {
             policies
                 .push(Arc::new(Policy { replaced_by: namesake.cloned(), ..(**BUILTIN).clone() }));
         }

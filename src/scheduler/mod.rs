@@ -24,6 +24,7 @@ mod resources;
 mod restart;
 mod simulation;
 mod spread;
+mod surge;
 mod topology;
 mod turns;
 mod unbound;
@@ -40,11 +41,12 @@ pub use node_pools::{
 };
 pub use node_rules::{may_use, unmet_requirements};
 pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
-pub use restart::{NodeCounts, Restart, RestartResult, StuckRestart};
+pub use restart::{NodeCounts, PendingPods, Restart, RestartResult, StuckRestart};
 pub use simulation::{SimulationResult, simulate};
+pub use surge::{StuckRollout, StuckWhen};
 pub use turns::restart_in_turn;
 pub use unschedulable::Unschedulable;
-pub use usage::ResourceUsage;
+pub use usage::{ResourceUsage, Units};
 
 #[cfg(test)]
 mod tests;

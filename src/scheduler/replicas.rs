@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
+use super::cause::Cause;
 use super::cluster::{Cluster, PodView};
 use super::filters::Filters;
 use super::inter_pod_affinity::needs_other_pods;
@@ -11,33 +12,42 @@ use super::node_order::NodeOrder;
 use super::pod_index::{BoundPod, PodId};
 use super::rejection::Rejection;
 use super::resources::NodeResources;
-use super::restart::{Restart, RestartResult, StuckRestart};
-use super::unschedulable::Unschedulable;
-use super::usage::NodeUsage;
+use super::restart::{PendingPods, Restart, RestartResult, StuckRestart};
+use super::unschedulable::{Unschedulable, sample_causes};
+use super::usage::Tally;
 use super::volumes::Volumes;
 use super::{node_rules, spread};
+use crate::placement::Pod;
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
 
 /// One pod of a restarted workload.
-struct Replica<'a> {
+pub(super) struct Replica<'a> {
     /// The pod that it replaces.
-    old: &'a SnapshotPod,
+    pub old: &'a SnapshotPod,
     /// That pod's node.
-    from: Option<usize>,
+    pub from: Option<usize>,
     /// The one node that it should try first, which for a DaemonSet's pod is the only one.
-    home: Option<usize>,
+    pub home: Option<usize>,
     /// Its node, while it has one.
-    to: Option<(usize, PodId)>,
+    pub to: Option<(usize, PodId)>,
     /// Whether it passed the filters somewhere before the pods that move began to compete.
     fits_alone: bool,
+}
+
+impl<'a> Replica<'a> {
+    /// Binds it, as a pod like `pod`, to the node if one is given.
+    pub fn put_on(&mut self, node: Option<usize>, pod: &'a Pod, cluster: &mut Cluster<'a>) {
+        let (pod, labels, spec) = (self.old, &pod.metadata.labels, &pod.spec);
+        self.to = node.map(|node| (node, cluster.add_pod(BoundPod { pod, labels, spec, node })));
+    }
 }
 
 /// The pods of one workload while it restarts.
 pub(super) struct Replicas<'a> {
     pub restart: &'a Restart<'a>,
     pub needs_others: bool,
-    replicas: Vec<Replica<'a>>,
+    pub replicas: Vec<Replica<'a>>,
     /// For a workload with no pods, whether one would have fitted before the others began to move.
     fits_alone: bool,
 }
@@ -93,7 +103,7 @@ impl<'a> Replicas<'a> {
         PodView { cluster, pod: &self.restart.pod, replaced: &[] }
     }
 
-    fn filters(&self, cluster: &Cluster<'a>) -> Filters<'a> {
+    pub fn filters(&self, cluster: &Cluster<'a>) -> Filters<'a> {
         let mut filters = Filters::new(self.view(cluster));
         if self.restart.is_daemon_set {
             // Each of its pods selects one node, so there is nothing to spread over.
@@ -103,14 +113,14 @@ impl<'a> Replicas<'a> {
     }
 
     /// Gives the filters the requests and the claims of the pod that is replaced.
-    fn adapt(&self, filters: &mut Filters<'a>, cluster: &Cluster<'a>, old: &'a SnapshotPod) {
+    pub fn adapt(&self, filters: &mut Filters<'a>, cluster: &Cluster<'a>, old: &'a SnapshotPod) {
         // An ephemeral volume is created anew, wherever the pod goes.
         let claims = old.spec.volumes.iter().filter(|volume| volume.ephemeral.is_none());
         filters.requests = NodeResources::of_pod(&old.requests);
         filters.volumes = Volumes::new(self.view(cluster), claims);
     }
 
-    fn waiting(&self) -> impl Iterator<Item = &Replica<'a>> {
+    pub fn waiting(&self) -> impl Iterator<Item = &Replica<'a>> {
         let is_gone = |replica: &Replica| self.restart.is_daemon_set && replica.home.is_none();
         self.replicas.iter().filter(move |replica| replica.to.is_none() && !is_gone(replica))
     }
@@ -137,15 +147,13 @@ impl<'a> Replicas<'a> {
         if self.waiting().next().is_none() {
             return false;
         }
-        let (pod, mut filters) = (&self.restart.pod, self.filters(cluster));
+        let mut filters = self.filters(cluster);
         let mut replicas = std::mem::take(&mut self.replicas);
         let mut round = || {
             let mut bound = false;
             for replica in replicas.iter_mut().filter(|replica| replica.to.is_none()) {
-                replica.to = choose(self, cluster, &mut filters, replica).map(|node| {
-                    let (labels, spec) = (&pod.metadata.labels, &pod.spec);
-                    (node, cluster.add_pod(BoundPod { pod: replica.old, labels, spec, node }))
-                });
+                let node = choose(self, cluster, &mut filters, replica);
+                replica.put_on(node, &self.restart.pod, cluster);
                 bound |= replica.to.is_some();
             }
             bound
@@ -202,7 +210,7 @@ impl<'a> Replicas<'a> {
         self.replicas = replicas;
     }
 
-    fn fits_somewhere(&self, cluster: &Cluster, filters: &Filters) -> bool {
+    pub fn fits_somewhere(&self, cluster: &Cluster, filters: &Filters) -> bool {
         let mut nodes = self.restart.planned.iter().filter_map(|at| cluster.nodes().get(at));
         !filters.affinity.is_unmeetable() && nodes.any(|node| filters.pass(cluster, node))
     }
@@ -237,14 +245,9 @@ impl<'a> Replicas<'a> {
         order: &mut NodeOrder,
     ) -> Result<(), StuckRestart> {
         let Restart { pod, planned, is_daemon_set, .. } = self.restart;
-        if !is_daemon_set && pod.spec.placement.pod_affinity().is_some() {
-            // The first new pod starts while old ones run, so an affinity to its own kind ties it to them.
-            let filters = self.filters(cluster);
-            let mut nodes = planned.iter().filter_map(|at| cluster.nodes().get(at));
-            if nodes.all(|node| filters.affinity.affinity_rejections(node).next().is_some()) {
-                let reason = Unschedulable::new(cluster, &pod.spec, &filters, planned);
-                return Err(StuckRestart::FitsNowhere(reason));
-            }
+        if self.is_tied_to_old_pods(cluster) {
+            let reason = Unschedulable::new(cluster, &pod.spec, &self.filters(cluster), planned);
+            return Err(StuckRestart::FitsNowhere(reason));
         }
         self.leave(cluster);
         self.stay(cluster);
@@ -289,33 +292,47 @@ impl<'a> Replicas<'a> {
             .then(|| Unschedulable::new(cluster, &restart.pod.spec, &filters, &restart.planned))
     }
 
-    /// `nodes` and `usage` are in the order of the cluster's nodes.
+    /// Why these nodes reject a pod that has these filters.
+    pub fn causes(
+        &self,
+        cluster: &Cluster,
+        filters: &Filters,
+        nodes: impl Iterator<Item = usize>,
+    ) -> Vec<Cause> {
+        let nodes = Vec::from_iter(nodes.filter_map(|at| cluster.nodes().get(at)));
+        sample_causes(cluster, &self.restart.pod.spec, filters, &nodes)
+    }
+
+    /// Adds its pods to `tally`. `nodes` are in the order of the cluster's.
     pub fn result<'s>(
         &self,
         cluster: &Cluster<'a>,
         nodes: &[&'s Node],
-        usage: &mut [NodeUsage],
+        tally: &mut Tally,
     ) -> RestartResult<'s> {
         let restart = self.restart;
         let node = |at: Option<usize>| nodes.get(at?).copied();
         let mut result =
             RestartResult { unschedulable: self.unschedulable(cluster), ..Default::default() };
-        let (mut left, first_usable) = (BTreeSet::new(), restart.planned.iter().next());
+        let mut left = BTreeSet::new();
         for replica in &self.replicas {
             let (from, to, requests) =
                 (replica.from, replica.to.map(|(to, _)| to), &replica.old.requests);
             if from.is_some() && from == to {
                 continue;
             }
-            if let Some(from) = from.and_then(|from| usage.get_mut(from)) {
+            if let Some(from) = from.and_then(|from| tally.nodes.get_mut(from)) {
                 from.leaving.add_pods(requests, 1);
             }
             if restart.is_daemon_set && replica.home.is_none() {
                 left.extend(from);
                 continue;
             }
-            let sent_to = to.or(if restart.is_daemon_set { replica.home } else { first_usable });
-            if let Some(sent_to) = sent_to.and_then(|at| usage.get_mut(at)) {
+            let sent_to = match restart.is_daemon_set {
+                true => replica.home,
+                false => to.or_else(|| tally.next_pool(&restart.planned)),
+            };
+            if let Some(sent_to) = sent_to.and_then(|at| tally.nodes.get_mut(at)) {
                 sent_to.arriving.add_pods(requests, 1);
                 sent_to.pending += usize::from(to.is_none());
             }
@@ -326,6 +343,20 @@ impl<'a> Replicas<'a> {
             result.leaves =
                 left.into_iter().filter_map(|at| Some(node(Some(at))?.name.clone())).collect();
         }
+        result.pending = self.waiting().next().map(|first| {
+            let usable: Vec<usize> = match restart.is_daemon_set {
+                true => self.waiting().filter_map(|replica| replica.home).collect(),
+                false => restart.planned.iter().collect(),
+            };
+            let mut filters = self.filters(cluster);
+            self.adapt(&mut filters, cluster, first.old);
+            let pools = tally.one_of_each_pool(usable.iter().copied());
+            PendingPods {
+                requests: self.waiting().map(|replica| replica.old.requests.clone()).collect(),
+                pools: pools.into_iter().filter_map(|at| node(Some(at))).collect(),
+                causes: self.causes(cluster, &filters, usable.into_iter()),
+            }
+        });
         result
     }
 }

@@ -1,16 +1,19 @@
 //! One workload to restart in a simulation, and what becomes of its pods.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::cause::Cause;
 use super::cluster::Cluster;
 use super::inter_pod_affinity::needs_other_pods;
 use super::node_index::NodeSet;
+use super::surge::StuckRollout;
 use super::unschedulable::Unschedulable;
-use crate::placement::{Pod, Text};
+use crate::placement::{Pod, ResourceList, Text};
 use crate::state::Node;
-use crate::state::snapshot::SnapshotPod;
+use crate::state::snapshot::{Controller, SnapshotPod, UpdateStrategy};
 
 /// A workload whose pods are all replaced.
 pub struct Restart<'s> {
@@ -21,6 +24,8 @@ pub struct Restart<'s> {
     pub(super) is_daemon_set: bool,
     /// False if its next pod is like today's, and moves only to follow other pods.
     pub(super) is_changed: bool,
+    /// How many old pods its rolling update may stop before a new one is ready, if it has such updates.
+    pub(super) max_unavailable: Option<usize>,
     /// Stands for the pod that is replaced, where there is none.
     stand_in: Option<Box<SnapshotPod>>,
     /// The nodes that its pods may use today, and afterwards.
@@ -50,6 +55,21 @@ pub struct RestartResult<'s> {
     pub unschedulable: Option<Unschedulable>,
     /// The nodes that would lose a DaemonSet's pod.
     pub leaves: Vec<Text>,
+    /// The pods that find no node, if there are any.
+    pub pending: Option<PendingPods<'s>>,
+    /// Set if every pod finds a node in the end, but a rolling update could not get there.
+    pub stuck: Option<StuckRollout>,
+}
+
+/// The pods of one workload that find no node in a simulation.
+#[derive(Debug)]
+pub struct PendingPods<'s> {
+    /// What each of them requests.
+    pub requests: Vec<Arc<ResourceList>>,
+    /// One node from each pool that they may use.
+    pub pools: Vec<&'s Node>,
+    /// Why those pools' nodes reject them.
+    pub causes: Vec<Cause>,
 }
 
 /// Why a workload's restart would never finish.
@@ -77,10 +97,23 @@ impl<'s> Restart<'s> {
             planned: cluster.usable_nodes(&pod.spec),
             stand_in: pods.is_empty().then(|| Box::new(SnapshotPod::new(pod.clone(), None))),
             is_changed: true,
+            max_unavailable: None,
             pods,
             pod,
             is_daemon_set,
         }
+    }
+
+    /// Replaces the pods as this controller would, which may start new ones before it stops old ones.
+    pub fn rolled_out_by(self, controller: Option<&Controller>) -> Self {
+        let max_unavailable = controller.and_then(|controller| match controller.update_strategy {
+            UpdateStrategy::RollingUpdate(rolling) => {
+                let wanted = controller.replicas.and_then(|replicas| replicas.try_into().ok());
+                Some(rolling.max_unavailable(wanted.unwrap_or(self.pods.len())))
+            }
+            _ => None,
+        });
+        Self { max_unavailable, ..self }
     }
 
     /// For a workload, other than a DaemonSet, whose next pod is the same as today. Its pods have to

@@ -16,7 +16,7 @@ use super::pod_index::QueryIndex;
 use super::replicas::Replicas;
 use super::restart::{Restart, RestartResult};
 use super::spread;
-use super::usage::{self, NodeUsage, ResourceUsage};
+use super::usage::{self, NodeUsage, ResourceUsage, Tally};
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
 
@@ -44,10 +44,13 @@ impl SimulationResult<'_> {
 }
 
 /// Restarts all these workloads at once. The pods in `refused` leave too, and are not replaced.
+///
+/// `pools` gives each node a number, which is the same for the nodes of one pool.
 pub fn simulate<'s>(
     cluster: Cluster<'s>,
     restarts: &[Restart],
     refused: &[&SnapshotPod],
+    pools: &[usize],
 ) -> SimulationResult<'s> {
     let nodes: Vec<&'s Node> = cluster.nodes().iter().map(|info| info.node).collect();
     let before = |node: &NodeInfo| NodeUsage {
@@ -73,8 +76,13 @@ pub fn simulate<'s>(
     runs.iter_mut().for_each(|run| run.check_alone(&cluster));
     until_settled(&mut runs, |_, run| run.find_nodes(&mut cluster, &mut order));
 
-    let workloads = runs.iter().map(|run| run.result(&cluster, &nodes, &mut usage)).collect();
-    let usage = nodes.iter().map(|node| node.name.as_str()).zip(usage).collect();
+    let mut tally = Tally::new(usage, pools);
+    let mut workloads = Vec::new();
+    for run in &mut runs {
+        let stuck = run.stuck_rollout(&mut cluster);
+        workloads.push(RestartResult { stuck, ..run.result(&cluster, &nodes, &mut tally) });
+    }
+    let usage = nodes.iter().map(|node| node.name.as_str()).zip(tally.nodes).collect();
     SimulationResult { workloads, usage }
 }
 

@@ -55,14 +55,24 @@ impl Unschedulable {
                 return Self::TooLarge { resource: name.into(), needs, largest };
             }
         }
-        let mut causes = Vec::new();
-        for node in nodes.iter().step_by(nodes.len().div_ceil(SAMPLE)) {
-            let all = node_rules::rejections(spec, node).chain(filters.rejections(cluster, node));
-            // A lack of room is the easiest to mend, so any other cause says more.
-            let is_room = |cause: &Cause| matches!(cause, Cause::Resource { .. } | Cause::PodCount);
-            let cause = all.map(|rejection| rejection.cause(node)).min_by_key(is_room);
-            causes.extend(cause.filter(|cause| !causes.contains(cause)));
-        }
-        Self::Rejected { nodes: nodes.len(), causes }
+        Self::Rejected { nodes: nodes.len(), causes: sample_causes(cluster, spec, filters, &nodes) }
     }
+}
+
+/// Why a sample of these nodes reject the pod, with each cause once.
+pub(super) fn sample_causes(
+    cluster: &Cluster,
+    spec: &PodSpec,
+    filters: &Filters,
+    nodes: &[&NodeInfo],
+) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for node in nodes.iter().step_by(nodes.len().div_ceil(SAMPLE).max(1)) {
+        let all = node_rules::rejections(spec, node).chain(filters.rejections(cluster, node));
+        // A lack of room is the easiest to mend, so any other cause says more.
+        let is_room = |cause: &Cause| matches!(cause, Cause::Resource { .. } | Cause::PodCount);
+        let cause = all.map(|rejection| rejection.cause(node)).min_by_key(is_room);
+        causes.extend(cause.filter(|cause| !causes.contains(cause)));
+    }
+    causes
 }

@@ -1,7 +1,11 @@
 //! The resources that stay on a node, leave it and arrive during a simulation.
 
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 use serde::{Serialize, Serializer};
 
+use super::node_index::NodeSet;
 use super::resources::{COMMON, NodeResources};
 use crate::placement::{Quantity, Text};
 
@@ -27,6 +31,10 @@ pub struct ResourceUsage {
     pub room: Quantity,
 }
 
+/// An amount whose JSON is in cores, bytes or pieces.
+#[derive(Serialize)]
+pub struct Units(#[serde(serialize_with = "units")] pub Quantity);
+
 fn units<S: Serializer>(amount: &Quantity, to: S) -> Result<S::Ok, S::Error> {
     match amount.millis() % 1000 {
         0 => to.serialize_i64(amount.units()),
@@ -45,6 +53,39 @@ pub(super) struct NodeUsage {
     pub arriving: NodeResources,
     /// How many of the arriving pods find no node. Each is put down to one node that it may use.
     pub pending: usize,
+}
+
+/// What a simulation does to every node.
+pub(super) struct Tally<'p> {
+    /// In the order of the cluster's nodes.
+    pub nodes: Vec<NodeUsage>,
+    /// The number of each node's pool.
+    pools: &'p [usize],
+    /// For each set of usable nodes, one node of each of its pools, in the order of their turns.
+    turns: HashMap<*const NodeSet, Vec<usize>>,
+}
+
+impl<'p> Tally<'p> {
+    pub fn new(nodes: Vec<NodeUsage>, pools: &'p [usize]) -> Self {
+        Self { nodes, pools, turns: HashMap::default() }
+    }
+
+    /// The first of these nodes in each pool.
+    pub fn one_of_each_pool(&self, nodes: impl Iterator<Item = usize>) -> Vec<usize> {
+        let mut seen = HashSet::default();
+        nodes.filter(|&node| seen.insert(self.pools.get(node))).collect()
+    }
+
+    /// The node to which a pod that found none is put down. The pools that it may use take turns,
+    /// since they are short together.
+    pub fn next_pool(&mut self, usable: &Rc<NodeSet>) -> Option<usize> {
+        let known = self.turns.remove(&Rc::as_ptr(usable));
+        let mut turns = known.unwrap_or_else(|| self.one_of_each_pool(usable.iter()));
+        let next = *turns.first()?;
+        turns.rotate_left(1);
+        self.turns.insert(Rc::as_ptr(usable), turns);
+        Some(next)
+    }
 }
 
 /// Pods, CPU, memory and any other resource that arrives, summed over these nodes.

@@ -4,20 +4,23 @@ use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::diagram::{diagram, hue};
-use super::{NAMES_SHOWN, PlanView, workload};
+use super::diagram::{diagram, hues};
+use super::findings::PlanFinding;
+use super::pools::NamedPool;
+use super::rows::{badge, choice, workloads};
+use super::{PlanView, change_name};
 use crate::placement::Quantity;
 use crate::render::style::safe;
-use crate::render::wording::{Amount, count, listed, resource};
-use crate::report::plan::{PlanOutcome, PoolPlan, WorkloadPlan};
+use crate::render::wording::{Amount, count, resource};
 use crate::scheduler::ResourceUsage;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("filter.js");
 
-/// How many of a list's entries are shown before it is expanded.
-const TROUBLES_SHOWN: usize = 8;
+/// How many of a list's entries are shown before it is expanded. Each kind of finding is a list.
+const FINDINGS_SHOWN: usize = 3;
 const POOLS_SHOWN: usize = 8;
+const POLICIES_SHOWN: usize = 6;
 
 impl PlanView<'_> {
     /// The plan as a web page.
@@ -27,12 +30,11 @@ impl PlanView<'_> {
 }
 
 fn page(view: &PlanView) -> Markup {
-    let plan = view.plan;
-    let pools: Vec<_> = view.pools().enumerate().collect();
+    let (pools, hues) = (view.pools(), hues(view));
     let script_hash = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
     let rules =
         format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'");
-    let troubles: Vec<_> = view.troubles().collect();
+    let findings = Vec::from_iter((1..).zip(&view.findings));
     let notes = [view.limitations.errors.clone(), view.warnings()].concat();
     html! {
         (DOCTYPE)
@@ -49,20 +51,24 @@ fn page(view: &PlanView) -> Markup {
                 @if !notes.is_empty() {
                     ul.notes { @for note in &notes { li { (safe(note)) } } }
                 }
-                @if !troubles.is_empty() {
+                @if !findings.is_empty() {
                     section #trouble {
                         h2 { "Needs attention" }
-                        (folded("troubles", &troubles, TROUBLES_SHOWN, |one| trouble(one)))
+                        .findings {
+                            @for kind in findings.chunk_by(|(_, a), (_, b)| a.kind == b.kind) {
+                                (folded("kind", kind, FINDINGS_SHOWN, "finding", |&(number, one)| finding(number, one)))
+                            }
+                        }
                     }
                 }
-                (diagram(view))
-                @if !plan.pools.is_empty() {
+                (diagram(view, &hues))
+                @if !pools.is_empty() {
                     section #pools {
                         h2 {
                             "Node pools"
                             span.legend { @for part in ["staying", "arriving", "leaving"] { i class=(part) {} (part) } }
                         }
-                        (folded("pools", &pools, POOLS_SHOWN, |&(at, (name, one))| pool(name, one, hue(plan, at))))
+                        (folded("pools", &pools, POOLS_SHOWN, "pool", |one| pool(view, one, hues.get(&one.index))))
                     }
                 }
                 (workloads(view))
@@ -86,21 +92,24 @@ fn header(view: &PlanView) -> Markup {
     // In an incomplete plan, a zero may only be what could not be seen.
     let figures =
         figures.into_iter().filter(|&(number, ..)| view.limitations.is_complete() || number > 0);
-    let starting =
-        (summary.pods_starting > 0).then_some((summary.pods_starting, "changed", "pods start"));
+    let rare = [
+        (summary.pods_starting, "changed", "pods start"),
+        (summary.stuck_rollouts, "bad", "rollouts stick"),
+    ];
+    let figures = figures.chain(rare.into_iter().filter(|&(number, ..)| number > 0));
     html! {
         header {
             .bar {
                 b.brand { "usher plan" }
-                @for policy in plan.policies.iter().take(6) {
-                    span.chip { (safe(policy.id)) small { @if policy.replaces { "replaced" } @else { "new" } } }
+                @for policy in plan.policies.iter().take(POLICIES_SHOWN) {
+                    span.chip { (safe(policy.id)) small { (change_name(policy.change)) } }
                 }
-                @if plan.policies.len() > 6 { span.chip { (plan.policies.len() - 6) " more" } }
+                @if plan.policies.len() > POLICIES_SHOWN { span.chip { (plan.policies.len() - POLICIES_SHOWN) " more" } }
                 (choice("theme", &[("auto", "Auto"), ("light", "Light"), ("dark", "Dark")], "auto"))
             }
             h1 { (lead) @if let Some(detail) = detail { " " span { (detail) } } }
             .figures {
-                @for (number, tone, what) in figures.chain(starting) {
+                @for (number, tone, what) in figures {
                     div class=(if number == 0 { "none" } else { tone }) { b { (number) } (what) }
                 }
             }
@@ -108,62 +117,56 @@ fn header(view: &PlanView) -> Markup {
     }
 }
 
-/// Radio buttons, which the style sheet reads.
-fn choice(name: &str, options: &[(&str, &str)], chosen: &str) -> Markup {
-    html! {
-        span.choice role="radiogroup" aria-label=(name) {
-            @for (id, label) in options {
-                label { input type="radio" name=(name) id={ (name) "-" (id) } checked[*id == chosen]; (label) }
-            }
-        }
-    }
-}
-
-fn folded<T>(class: &str, items: &[T], shown: usize, each: impl Fn(&T) -> Markup) -> Markup {
+fn folded<T>(
+    class: &str,
+    items: &[T],
+    shown: usize,
+    noun: &str,
+    each: impl Fn(&T) -> Markup,
+) -> Markup {
     let (first, rest) = items.split_at_checked(shown).unwrap_or((items, &[]));
     html! {
         div class=(class) { @for item in first { (each(item)) } }
         @if !rest.is_empty() {
             details {
-                summary { (rest.len()) " more" }
+                summary { (count(rest.len(), &format!("more {noun}"))) }
                 div class=(class) { @for item in rest { (each(item)) } }
             }
         }
     }
 }
 
-fn badge(one: &WorkloadPlan) -> Markup {
-    let tone = match one.outcome {
-        _ if one.fails() => "bad",
-        _ if one.needs_attention() => "caution",
-        PlanOutcome::Changed => "changed",
-        _ => "none",
-    };
-    html! { span class={ "badge " (tone) } { (workload::outcome(one)) } }
-}
-
-fn name(WorkloadPlan { workload, .. }: &WorkloadPlan) -> Markup {
+fn finding(number: usize, one: &PlanFinding) -> Markup {
     html! {
-        span.name { b { (safe(workload.name)) } " " small { (safe(workload.kind)) " in " (safe(workload.namespace)) } }
+        article id={ "finding-" (number) } {
+            div { (badge(one.kind)) }
+            div {
+                b { (safe(one.subject())) }
+                small { "Finding " (number) ", " (count(one.pods(), "pod")) }
+            }
+            div {
+                p { (safe(&one.cause)) }
+                @if let Some(names) = one.names() {
+                    small { (safe(names)) " " button data-list=(number) { "List them" } }
+                }
+            }
+        }
     }
 }
 
-fn trouble(one: &WorkloadPlan) -> Markup {
+fn pool(view: &PlanView, named: &NamedPool, hue: Option<&String>) -> Markup {
+    let NamedPool { index, name, pool } = *named;
+    let shortages = Vec::from_iter(view.shortages(index));
     html! {
-        article { (badge(one)) (name(one)) p { (safe(workload::trouble(one, NAMES_SHOWN))) } }
-    }
-}
-
-fn pool(name: &str, pool: &PoolPlan, hue: String) -> Markup {
-    html! {
-        article.(hue).short[pool.pending > 0] {
-            h3 { (safe(name)) small { (count(pool.nodes.len(), "node")) } }
+        article.(String::from_iter(hue.cloned())).short[!shortages.is_empty()] {
+            h3 { (safe(name)) }
             p.taints {
+                (count(pool.nodes.len(), "node")) ", "
                 @for taint in &pool.taints { code { (safe(taint)) } " " }
                 @if pool.taints.is_empty() { "no taints" }
             }
             @for load in &pool.resources { (meter(load)) }
-            @if pool.pending > 0 { p.bad { "No node for " (count(pool.pending, "pod")) } }
+            @for shortage in shortages { p.bad { (safe(shortage)) } }
         }
     }
 }
@@ -184,48 +187,6 @@ fn meter(load: &ResourceUsage) -> Markup {
                 i.staying style=(width(load.staying)) {}
                 i.arriving style=(width(load.arriving)) {}
                 i.leaving style=(width(load.leaving)) {}
-            }
-        }
-    }
-}
-
-fn workloads(view: &PlanView) -> Markup {
-    let plan = view.plan;
-    let shown = if plan.summary.unchanged == plan.summary.workloads { "all" } else { "affected" };
-    html! {
-        section #workloads {
-            h2 {
-                "Workloads"
-                input #filter type="search" placeholder="Filter by name, pool or policy" aria-label="Filter";
-                (choice("show", &[("trouble", "Trouble"), ("affected", "Affected"), ("all", "All")], shown))
-            }
-            .rows role="table" {
-                .head role="row" {
-                    @for title in ["Outcome", "Workload", "Pods", "Nodes", "Moving", "Change"] {
-                        span role="columnheader" { (title) }
-                    }
-                }
-                @for one in &plan.workloads { (row(view, one)) }
-            }
-        }
-    }
-}
-
-fn row(view: &PlanView, one: &WorkloadPlan) -> Markup {
-    html! {
-        .row.calm[!one.needs_attention()].unchanged[one.outcome == PlanOutcome::Unchanged] role="row" {
-            div role="cell" { (badge(one)) }
-            div role="cell" { (name(one)) }
-            div role="cell" { (one.workload.pods.len()) }
-            div role="cell" { (workload::nodes(one)) }
-            div role="cell" { (safe(view.destinations(one))) }
-            div role="cell" {
-                @for (sign, rule) in workload::changes(one) {
-                    code.removed[sign == '-'] { (sign) " " (safe(rule)) }
-                }
-                @if one.needs_attention() { p { (safe(workload::trouble(one, usize::MAX))) } }
-                @else if let Some(reason) = &one.refused_today { p { "Refused today: " (safe(reason)) } }
-                @if !one.policies.is_empty() { small { "by " (safe(listed(&one.policies, usize::MAX))) } }
             }
         }
     }

@@ -1,31 +1,69 @@
 //! The JSON of `usher plan`, whose keys are documented.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
+use super::findings::FindingKind;
+use super::pools::NamedPool;
 use super::{PlanView, workload};
 use crate::placement::{Labels, Taint, Text};
 use crate::policy::PolicyId;
-use crate::report::plan::{PlanOutcome, PlanSummary, ProposedPolicy, WorkloadPlan};
-use crate::scheduler::{NodeCounts, ResourceUsage};
+use crate::report::plan::{PlanOutcome, PlanSummary, PolicyChange, WorkloadPlan};
+use crate::scheduler::{NodeCounts, ResourceUsage, Units};
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct PlanJson<'a> {
     complete: bool,
     namespace: Option<&'a str>,
-    policies: &'a [ProposedPolicy<'a>],
+    policies: Vec<PolicyJson>,
     summary: &'a PlanSummary,
+    failing_elsewhere: usize,
+    findings: Vec<FindingJson<'a>>,
     workloads: Vec<WorkloadPlanJson<'a>>,
     pools: Vec<PoolPlanJson<'a>>,
+    shortfalls: Vec<ShortfallJson<'a>>,
     caveats: &'a [String],
     errors: &'a [String],
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct WorkloadPlanJson<'a> {
+struct PolicyJson {
+    name: String,
+    replaces: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deleted: bool,
+    matches: usize,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    kind: FindingKind,
+    cause: &'a str,
+    pods: usize,
+    workloads: Vec<WorkloadNameJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct WorkloadNameJson<'a> {
     namespace: &'a str,
     kind: &'a str,
     name: &'a str,
+}
+
+#[derive(Serialize)]
+struct ShortfallJson<'a> {
+    pools: Vec<&'a str>,
+    pods: usize,
+    resources: BTreeMap<&'a str, Units>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkloadPlanJson<'a> {
+    #[serde(flatten)]
+    workload: WorkloadNameJson<'a>,
     outcome: PlanOutcome,
     reason: Option<String>,
     refused_today: Option<String>,
@@ -40,6 +78,7 @@ struct WorkloadPlanJson<'a> {
     leaves: &'a [Text],
     moves: Vec<PodMoveJson<'a>>,
     pending: usize,
+    stuck_rollout: Option<String>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -62,7 +101,7 @@ struct PoolPlanJson<'a> {
 impl PlanView<'_> {
     /// The plan for programs.
     pub fn json(&self) -> impl Serialize {
-        let pools = self.pools().map(|(name, pool)| PoolPlanJson {
+        let pools = self.pools().into_iter().map(|NamedPool { name, pool, .. }| PoolPlanJson {
             name,
             labels: &pool.labels,
             taints: &pool.taints,
@@ -70,10 +109,34 @@ impl PlanView<'_> {
             pending: pool.pending,
             resources: &pool.resources,
         });
+        let policies = self.plan.policies.iter().map(|policy| PolicyJson {
+            name: policy.id.to_string(),
+            replaces: matches!(policy.change, PolicyChange::Replaced | PolicyChange::Enforced),
+            deleted: policy.change == PolicyChange::Deleted,
+            matches: policy.matches,
+        });
+        let findings = self.findings.iter().map(|finding| FindingJson {
+            kind: finding.kind,
+            cause: &finding.cause,
+            pods: finding.pods(),
+            workloads: finding.workloads.iter().map(|one| name_json(one)).collect(),
+        });
+        let shortfalls = self.plan.shortfalls.iter().map(|shortfall| ShortfallJson {
+            pools: self.short_pools(shortfall),
+            pods: shortfall.pods,
+            resources: shortfall
+                .resources
+                .iter()
+                .map(|(name, sum)| (&**name, Units(*sum)))
+                .collect(),
+        });
         PlanJson {
             complete: self.limitations.is_complete(),
             namespace: self.limitations.namespace,
-            policies: &self.plan.policies,
+            policies: policies.collect(),
+            failing_elsewhere: self.plan.failing_elsewhere,
+            findings: findings.collect(),
+            shortfalls: shortfalls.collect(),
             summary: &self.plan.summary,
             workloads: self.plan.workloads.iter().map(|one| self.workload_json(one)).collect(),
             pools: pools.collect(),
@@ -91,9 +154,7 @@ impl PlanView<'_> {
         }));
         moves.sort_unstable();
         WorkloadPlanJson {
-            namespace: one.workload.namespace,
-            kind: one.workload.kind,
-            name: one.workload.name,
+            workload: name_json(one),
             outcome: one.outcome,
             reason: workload::reason(one),
             refused_today: one.refused_today.as_ref().map(ToString::to_string),
@@ -108,6 +169,11 @@ impl PlanView<'_> {
             leaves: &one.leaves,
             moves,
             pending: one.pending,
+            stuck_rollout: workload::stuck(one),
         }
     }
+}
+
+fn name_json<'v>(WorkloadPlan { workload, .. }: &WorkloadPlan<'v>) -> WorkloadNameJson<'v> {
+    WorkloadNameJson { namespace: workload.namespace, kind: workload.kind, name: workload.name }
 }

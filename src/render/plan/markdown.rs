@@ -2,12 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use super::{NAMES_SHOWN, POOL_LEGEND, PlanView, figures, workload};
+use super::pools::POOL_LEGEND;
+use super::{PlanView, change_name, workload};
 use crate::render::style::safe;
 use crate::report::plan::WorkloadPlan;
 
-/// GitHub takes 65,536 characters in a comment, and there are five long lists.
-const LIST_LENGTH: usize = 12_000;
+/// GitHub takes 65,536 characters in a comment, and there are up to six long lists.
+const LIST_LENGTH: usize = 10_000;
+/// How many findings of one kind are listed before those of the next kind.
+const FINDINGS_TOGETHER: usize = 3;
 
 impl PlanView<'_> {
     /// The plan as Markdown, with long lists cut so that it fits in a comment.
@@ -20,23 +23,29 @@ impl PlanView<'_> {
                 "The result is incomplete because:\n",
                 self.limitations.errors.iter().map(bullet),
             )?;
-            let policies = self.plan.policies.iter().map(|policy| {
-                let state = if policy.replaces { "replaced" } else { "new" };
-                format!("- {} ({state})", code(policy.id))
-            });
+            let policies =
+                self.plan.policies.iter().map(|policy| {
+                    format!("- {} ({})", code(policy.id), change_name(policy.change))
+                });
             list(f, "Policies:\n", policies)?;
 
-            let troubles = self.troubles().map(|one| {
-                let (title, namespace) = (code(one.workload), code(one.workload.namespace));
-                let trouble = code(workload::trouble(one, NAMES_SHOWN));
-                format!("- **{}:** {title} in {namespace}: {trouble}", workload::outcome(one))
+            // The kinds take turns, so that a cut leaves the largest findings of each.
+            let kinds = self.findings.chunk_by(|a, b| a.kind == b.kind);
+            let mut findings = Vec::from_iter(kinds.flat_map(|kind| kind.iter().enumerate()));
+            findings.sort_by_key(|&(rank, _)| rank / FINDINGS_TOGETHER);
+            let findings = findings.into_iter().map(|(_, finding)| {
+                let (kind, subject) = (finding.kind.title(), code(finding.subject()));
+                let names = finding.names().map(|names| format!("\n  - {}", code(names)));
+                format!(
+                    "- **{kind}:** {subject}: {}{}",
+                    code(&finding.cause),
+                    String::from_iter(names)
+                )
             });
-            list(f, "### Needs attention\n", troubles)?;
+            list(f, "### Needs attention\n", findings)?;
 
-            let pools = self.target_pools().map(|(name, pool)| {
-                let figures = figures(pool).into_iter().map(cell);
-                row([cell(name), pool.nodes.len().to_string()].into_iter().chain(figures))
-            });
+            let pools =
+                self.target_pools().into_iter().map(|cells| row(cells.into_iter().map(cell)));
             let head = "| Pool | Nodes | Pods | CPU | Memory | |\n|---|--:|---|---|---|---|";
             list(f, &format!("### Target pools\n\n{POOL_LEGEND}\n\n{head}"), pools)?;
 

@@ -1,23 +1,25 @@
 //! A plan as a table, JSON, Markdown and HTML. This file has the sentences that they share.
 
 mod diagram;
+mod findings;
 mod html;
 mod json;
 mod markdown;
+mod pools;
+mod rows;
 mod table;
 mod workload;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use findings::PlanFinding;
+
 use super::survey::Limitations;
-use super::wording::{Amount, count, listed, plural, policies, within};
-use crate::placement::{Effect, Taint};
-use crate::report::plan::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, WorkloadPlan};
-use crate::scheduler::ResourceUsage;
+use super::wording::{count, listed, plural, policies, within};
+use crate::report::plan::{Plan, PlanOutcome, PlanSummary, PodMove, PolicyChange, WorkloadPlan};
 
 const NAMES_SHOWN: usize = 6;
-/// Explains the figures of [`figures`].
-const POOL_LEGEND: &str = "Each pair is what the arriving pods request / what is free in the pool.";
 
 /// A plan, with all else that is needed to word it.
 pub struct PlanView<'a> {
@@ -25,12 +27,15 @@ pub struct PlanView<'a> {
     limitations: &'a Limitations<'a>,
     /// The name of each of the plan's pools.
     pool_names: Vec<String>,
+    findings: Vec<PlanFinding<'a>>,
 }
 
 impl<'a> PlanView<'a> {
-    /// Gives the pools their names.
+    /// Gives the pools their names, and groups the workloads that need attention by cause.
     pub fn new(plan: &'a Plan<'a>, limitations: &'a Limitations<'a>) -> Self {
-        Self { plan, limitations, pool_names: pool_names(&plan.pools) }
+        let pool_names = pools::pool_names(&plan.pools);
+        let view = Self { plan, limitations, pool_names, findings: Vec::new() };
+        Self { findings: view.find_causes(), ..view }
     }
 
     /// What the reader should know before relying on the plan.
@@ -66,6 +71,7 @@ impl<'a> PlanView<'a> {
     /// A typo in a policy's `match` would otherwise pass for a harmless change.
     fn unmatched(&self) -> Option<String> {
         let idle = self.plan.policies.iter().filter(|policy| policy.matches == 0);
+        let idle = idle.filter(|policy| policy.change != PolicyChange::Deleted);
         let names: Vec<_> = idle.map(|policy| policy.id).collect();
         (self.limitations.is_complete() && !names.is_empty()).then(|| {
             let (verb, scope) =
@@ -74,7 +80,7 @@ impl<'a> PlanView<'a> {
         })
     }
 
-    /// The whole plan in one sentence.
+    /// The whole plan in a sentence or two.
     fn headline(&self) -> String {
         let (lead, detail) = self.headline_parts();
         detail.into_iter().fold(lead, |lead, detail| format!("{lead} {detail}"))
@@ -82,18 +88,32 @@ impl<'a> PlanView<'a> {
 
     /// The headline's two lines on a page. An incomplete plan says so first, and never says that all is well.
     fn headline_parts(&self) -> (String, Option<String>) {
+        let (lead, detail) = self.outcome_parts();
+        let outside = self.limitations.namespace.map(|_| match self.plan.failing_elsewhere {
+            0 => "Other namespaces are not shown.".to_owned(),
+            n => format!(
+                "Other namespaces are not shown, and {} would fail there.",
+                count(n, "workload")
+            ),
+        });
+        (lead, detail.into_iter().chain(outside).reduce(|first, then| format!("{first} {then}")))
+    }
+
+    fn outcome_parts(&self) -> (String, Option<String>) {
         let PlanSummary { workloads, unchanged, .. } = self.plan.summary;
-        let (affected, all) = (workloads - unchanged, count(workloads, "workload"));
+        let scope = within(self.limitations.namespace);
+        let (affected, all) = (workloads - unchanged, count(workloads, "workload") + &scope);
         let some = format!("{affected} of {all} would be affected");
         let incomplete = || "This plan is incomplete:".to_owned();
         match (self.limitations.is_complete(), affected, self.effects()) {
-            (false, 0, _) => (incomplete(), Some("it cannot tell what would change.".to_owned())),
+            (false, 0, _) => {
+                (incomplete(), Some(format!("it cannot tell what would change{scope}.")))
+            }
             (false, _, None) => (incomplete(), Some(format!("as far as it can tell, {some}."))),
             (false, _, Some(effects)) => {
                 (incomplete(), Some(format!("as far as it can tell, {some}: {effects}.")))
             }
             (true, 0, _) if workloads == 0 => {
-                let scope = within(self.limitations.namespace);
                 (format!("There is no workload to plan for{scope}."), None)
             }
             (true, 0, _) => (format!("None of {all} would change."), None),
@@ -109,6 +129,7 @@ impl<'a> PlanView<'a> {
         let parts = [
             workloads(s.refused, "be refused"),
             workloads(s.fits_nowhere, "fit nowhere"),
+            workloads(s.stuck_rollouts, "stick in a rollout"),
             pods(s.pods_moving, "move"),
             pods(s.pods_starting, "start"),
             pods(s.pods_pending, "find no node"),
@@ -116,84 +137,42 @@ impl<'a> PlanView<'a> {
         Some(listed(parts.into_iter().flatten(), usize::MAX)).filter(|list| !list.is_empty())
     }
 
-    fn pool_name(&self, pool: Option<usize>) -> Option<&str> {
-        self.pool_names.get(pool?).map(String::as_str)
-    }
-
-    /// The workloads that need attention.
-    fn troubles(&self) -> impl Iterator<Item = &WorkloadPlan<'a>> {
-        self.plan.workloads.iter().filter(|one| one.needs_attention())
-    }
-
     /// The workloads whose pods would change.
     fn affected(&self) -> impl Iterator<Item = &WorkloadPlan<'a>> {
         self.plan.workloads.iter().filter(|one| one.outcome != PlanOutcome::Unchanged)
     }
 
-    /// Each pool with its name.
-    fn pools(&self) -> impl Iterator<Item = (&str, &PoolPlan<'a>)> {
-        self.pool_names.iter().map(String::as_str).zip(&self.plan.pools)
-    }
-
-    /// The pools that pods would arrive in.
-    fn target_pools(&self) -> impl Iterator<Item = (&str, &PoolPlan<'a>)> {
-        self.pools().filter(|(_, pool)| pool.traffic().0 > 0)
-    }
-
     /// The pools that a workload's pods would start in, as in `3 to spot and 1 starting in gpu`.
     fn destinations(&self, workload: &WorkloadPlan) -> String {
-        let mut totals = BTreeMap::<(bool, &str), usize>::new();
-        for &PodMove { from, to, pods } in &workload.moves {
-            if let Some(pool) = self.pool_name(to) {
-                *totals.entry((from.is_none(), pool)).or_default() += pods;
-            }
-        }
-        let parts = totals.iter().map(|(&(starts, pool), pods)| {
+        let totals =
+            busiest(workload, |step| Some((step.from.is_none(), self.pool_name(step.to)?)));
+        let parts = totals.into_iter().map(|((starts, pool), pods)| {
             format!("{pods} {} {pool}", if starts { "starting in" } else { "to" })
         });
         listed(parts, 3)
     }
 }
 
-/// Uses the provider's name for a pool, and its labels and taints where that is absent or shared.
-fn pool_names(pools: &[PoolPlan]) -> Vec<String> {
-    let mut namesakes = BTreeMap::<Option<&str>, usize>::new();
-    pools.iter().for_each(|pool| *namesakes.entry(pool.provider_name).or_default() += 1);
-    let name = |pool: &PoolPlan| match (pool.provider_name, labels_and_taints(pool)) {
-        (Some(name), marks) if marks.is_empty() || namesakes.get(&Some(name)) == Some(&1) => {
-            name.to_owned()
-        }
-        (Some(name), marks) => format!("{name} ({marks})"),
-        (None, marks) if !marks.is_empty() => marks,
-        (None, _) if pools.len() == 1 => "all nodes".to_owned(),
-        (None, _) => "other nodes".to_owned(),
-    };
-    pools.iter().map(name).collect()
+/// A workload's moving pods, summed by a key, with the largest sum first.
+fn busiest<K: Ord>(
+    workload: &WorkloadPlan,
+    key: impl Fn(&PodMove) -> Option<K>,
+) -> Vec<(K, usize)> {
+    let mut totals = BTreeMap::<K, usize>::new();
+    for step in &workload.moves {
+        key(step).into_iter().for_each(|key| *totals.entry(key).or_default() += step.pods);
+    }
+    let mut totals = Vec::from_iter(totals);
+    totals.sort_by_key(|&(_, pods)| Reverse(pods));
+    totals
 }
 
-/// A lone NoSchedule taint that repeats a label is shortened to `(tainted)`.
-fn labels_and_taints(pool: &PoolPlan) -> String {
-    let repeats_label = |taint: &&&Taint| {
-        pool.taints.len() == 1
-            && taint.effect == Effect::NoSchedule
-            && pool.labels.get(&taint.key) == Some(&taint.value)
-    };
-    let labels = pool.labels.iter().map(|(key, value)| {
-        let is_tainted = pool.taints.iter().filter(repeats_label).any(|taint| taint.key == *key);
-        format!("{key}={value}{}", if is_tainted { " (tainted)" } else { "" })
-    });
-    let taints = pool.taints.iter().filter(|taint| !repeats_label(taint));
-    Vec::from_iter(labels.chain(taints.map(ToString::to_string))).join(", ")
-}
-
-/// A pool's cells in a table: pods, CPU, memory, and one for everything else.
-fn figures(pool: &PoolPlan) -> Vec<String> {
-    let figure = |load: &ResourceUsage| {
-        format!("{} / {}", Amount(&load.name, load.arriving), Amount(&load.name, load.room))
-    };
-    let others =
-        pool.resources.iter().skip(3).map(|load| format!("{} {}", figure(load), load.name));
-    let pending = (pool.pending > 0).then(|| format!("no node for {}", count(pool.pending, "pod")));
-    let rest = others.chain(pending).collect::<Vec<_>>().join("; ");
-    pool.resources.iter().take(3).map(figure).chain([rest]).collect()
+/// What a plan does with a policy, in a word.
+fn change_name(change: PolicyChange) -> &'static str {
+    match change {
+        PolicyChange::New => "new",
+        PolicyChange::Replaced => "replaced",
+        PolicyChange::Enforced => "enforced",
+        PolicyChange::Deleted => "deleted",
+    }
 }

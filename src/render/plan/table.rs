@@ -2,30 +2,39 @@
 
 use std::fmt::{self, Display};
 
-use super::{NAMES_SHOWN, POOL_LEGEND, PlanView, figures, workload};
+use super::pools::POOL_LEGEND;
+use super::{PlanView, workload};
 use crate::render::columns::columns;
 use crate::render::style::{BAD, CAUTION, FAINT, STRONG, paint, safe};
-use crate::report::plan::WorkloadPlan;
+use crate::render::wording::policies;
+use crate::report::plan::{PolicyChange, WorkloadPlan};
 
 impl PlanView<'_> {
     /// The headline, what needs attention, and tables of the changed workloads and their pools.
     pub fn table(&self) -> impl Display {
         fmt::from_fn(|f| {
             writeln!(f, "{}", paint(STRONG, self.headline()))?;
-            for one in self.troubles() {
-                let style = if one.fails() { BAD } else { CAUTION };
-                let outcome = paint(style.bold(), workload::outcome(one));
-                let (title, namespace) = (safe(one.workload), safe(one.workload.namespace));
-                writeln!(f, "\n{outcome}: {title} in {namespace}")?;
-                writeln!(f, "  {}", safe(workload::trouble(one, NAMES_SHOWN)))?;
+            // The user has not named these, so the plan does.
+            let enforced =
+                self.plan.policies.iter().filter(|one| one.change == PolicyChange::Enforced);
+            if let names @ [_, ..] = Vec::from_iter(enforced.map(|policy| policy.id)).as_slice() {
+                let names = policies(names, usize::MAX);
+                writeln!(f, "This is the effect of enforcing the installed {}.", safe(names))?;
+            }
+            for finding in &self.findings {
+                let style = if finding.kind.fails() { BAD } else { CAUTION };
+                let kind = paint(style.bold(), finding.kind.title());
+                writeln!(f, "\n{kind}: {}\n  {}", safe(finding.subject()), safe(&finding.cause))?;
+                finding
+                    .names()
+                    .iter()
+                    .try_for_each(|names| writeln!(f, "  {}", paint(FAINT, names)))?;
             }
 
             let header = ["NAMESPACE", "WORKLOAD", "OUTCOME", "PODS", "NODES", "MOVING", "CHANGE"];
             columns(f, &header, self.affected().flat_map(|one| self.table_rows(one)).collect())?;
 
-            let pools = Vec::from_iter(self.target_pools().map(|(name, pool)| {
-                [vec![name.to_owned(), pool.nodes.len().to_string()], figures(pool)].concat()
-            }));
+            let pools = self.target_pools();
             if !pools.is_empty() {
                 columns(f, &["TARGET POOL", "NODES", "PODS", "CPU", "MEMORY", ""], pools)?;
                 writeln!(f, "{}", paint(FAINT, POOL_LEGEND))?;

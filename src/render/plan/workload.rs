@@ -1,17 +1,17 @@
 //! The words for one workload in a plan.
 
-use crate::render::wording::{count, listed};
+use super::findings::FindingKind;
+use crate::render::reasons::for_group;
+use crate::render::wording::listed;
 use crate::report::plan::{PlanOutcome, WorkloadPlan};
+use crate::scheduler::{Cause, StuckRollout, StuckWhen};
 
-/// Its outcome, or what needs attention if it is only changed.
+/// What needs attention, or else its outcome.
 pub fn outcome(plan: &WorkloadPlan) -> &'static str {
-    match plan.outcome {
-        PlanOutcome::Refused => "Refused",
-        PlanOutcome::FitsNowhere => "Fits nowhere",
-        PlanOutcome::Changed if plan.pending > 0 => "Pods pending",
-        PlanOutcome::Changed if !plan.leaves.is_empty() => "Leaves nodes",
-        PlanOutcome::Changed => "Changed",
-        PlanOutcome::Unchanged => "Unchanged",
+    match FindingKind::all_of(plan).next() {
+        Some(kind) => kind.title(),
+        None if plan.outcome == PlanOutcome::Unchanged => "Unchanged",
+        None => "Changed",
     }
 }
 
@@ -21,15 +21,28 @@ pub fn reason(plan: &WorkloadPlan) -> Option<String> {
     refusal.or_else(|| plan.unschedulable.as_ref().map(ToString::to_string))
 }
 
-/// Why it needs attention, naming at most `most` of the nodes that it would leave.
-pub fn trouble(plan: &WorkloadPlan, most: usize) -> String {
-    let pending = (plan.outcome == PlanOutcome::Changed && plan.pending > 0)
-        .then(|| format!("{} would find no node to start on", count(plan.pending, "pod")));
-    let leaves = (!plan.leaves.is_empty()).then(|| {
-        let nodes = count(plan.leaves.len(), "node");
-        format!("it would leave {nodes}: {}", listed(&plan.leaves, most))
-    });
-    Vec::from_iter([reason(plan), pending, leaves].into_iter().flatten()).join("; ")
+/// Why its rolling update would stick, and what would let it finish.
+pub fn stuck(plan: &WorkloadPlan) -> Option<String> {
+    let StuckRollout { when, needs_surge, causes } = plan.stuck.as_ref()?;
+    let rollout = match when {
+        StuckWhen::AtOnce => "its rollout would stick",
+        StuckWhen::Perhaps => "its rollout could stick, and the next one would",
+        StuckWhen::NextTime => "its rollout would finish, but the next one would stick",
+    };
+    let reasons = listed(causes.iter().map(for_group), 3);
+    let is_by_affinity = |cause: &Cause| matches!(cause, Cause::PodAffinity { .. });
+    let is_by_label =
+        |cause: &Cause| matches!(cause, Cause::PodAntiAffinity { .. } | Cause::Skew { .. });
+    let remedy = match causes.iter().any(is_by_label) {
+        _ if !needs_surge || causes.iter().all(is_by_affinity) => "Stop all of its old pods first",
+        true => {
+            "Set maxUnavailable to 1, add a node, or give the rule matchLabelKeys: [pod-template-hash]"
+        }
+        false => "Set maxUnavailable to 1, or make room for one more pod",
+    };
+    Some(format!(
+        "{rollout}, because a new pod has to start while old ones still run, and no node would take it: {reasons}. {remedy}."
+    ))
 }
 
 /// How many nodes it could use, with those gained and lost, as in `12 (+4 -8)`.

@@ -2,17 +2,21 @@
 
 mod model;
 mod pools;
+mod shortfalls;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-pub use model::{Plan, PlanOutcome, PlanSummary, PodMove, PoolPlan, ProposedPolicy, WorkloadPlan};
+pub use model::{
+    Plan, PlanOutcome, PlanSummary, PodMove, PolicyChange, PoolPlan, ProposedPolicy, Shortfall,
+    WorkloadPlan,
+};
+use shortfalls::Shortfalls;
 
 use super::pod::deciders;
 use super::{ClusterWorkload, ReportPod};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Placement, Text, only_in};
-use crate::policy::{Policy, PolicyId, PolicySet};
+use crate::policy::{PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Restart, RestartResult, simulate};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot, State};
@@ -23,10 +27,12 @@ pub struct Proposal<'a> {
     pub today: &'a PolicySet,
     /// The namespaces as they are today. The snapshot has them as they would be.
     pub state_today: &'a State,
-    /// The proposed policies.
-    pub policies: &'a [Arc<Policy>],
-    /// The installed policies together with the proposed ones, which replace their namesakes.
+    /// The policies that would be added, changed or deleted.
+    pub changes: &'a [(PolicyId, PolicyChange)],
+    /// The installed policies after those changes.
     pub planned: &'a PolicySet,
+    /// The one namespace to report on. The workloads of the others still compete for room.
+    pub namespace: Option<&'a str>,
 }
 
 /// Decides each workload's next pod in both worlds, and simulates a restart of those that differ.
@@ -36,7 +42,10 @@ pub fn plan<'a>(
     workloads: &'a [ClusterWorkload<'a>],
 ) -> Plan<'a> {
     let cluster = Cluster::new(snapshot);
-    let mut comparison = Comparison { cluster, proposal, matches: foldhash::HashMap::default() };
+    let deleted = proposal.changes.iter().filter(|(_, change)| *change == PolicyChange::Deleted);
+    let deleted = deleted.map(|(id, _)| id).collect();
+    let mut comparison =
+        Comparison { cluster, proposal, deleted, matches: foldhash::HashMap::default() };
     let (mut compared, mut restarts, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
     for workload in workloads {
         match comparison.of(workload) {
@@ -44,41 +53,62 @@ pub fn plan<'a>(
                 compared.push((one, restart.is_some()));
                 restarts.extend(restart);
             }
-            Err(undecidable) => undecided.push(undecidable),
+            Err(undecidable) => undecided.extend(proposal.covers(workload).then_some(undecidable)),
         }
     }
 
+    let keys = named_labels(proposal.today).chain(named_labels(proposal.planned)).collect();
+    let mut pools = pools::group(&snapshot.nodes, &keys);
+    let by_name: foldhash::HashMap<&Text, usize> = (pools.iter().enumerate())
+        .flat_map(|(at, pool)| pool.nodes.iter().map(move |&node| (&node.name, at)))
+        .collect();
+    let pool_of = |node: &Node| by_name.get(&node.name).copied();
+    let numbers = Vec::from_iter(snapshot.nodes.iter().filter_map(|node| pool_of(node)));
     let refused: Vec<_> =
         compared.iter().flat_map(|(one, _)| one.refused_pods()).copied().collect();
-    let simulation = simulate(comparison.cluster, &restarts, &refused);
-    let keys = named_labels(proposal.today).chain(named_labels(proposal.planned)).collect();
-    let pools = pools::group(&snapshot.nodes, &keys, &simulation);
-    let pool_of: foldhash::HashMap<&Text, usize> = (pools.iter().enumerate())
-        .flat_map(|(at, pool)| pool.nodes.iter().map(move |node| (&node.name, at)))
-        .collect();
+    let simulation = simulate(comparison.cluster, &restarts, &refused, &numbers);
+    for pool in &mut pools {
+        pool.pending = simulation.pending(&pool.nodes);
+        pool.resources = simulation.resources(&pool.nodes);
+    }
 
-    let mut results = simulation.workloads.into_iter();
+    let (mut results, mut shortfalls) = (simulation.workloads.into_iter(), Shortfalls::default());
     let finish = |(mut one, is_simulated): (WorkloadPlan<'a>, bool)| {
-        let result = is_simulated.then(|| results.next()).flatten().unwrap_or_else(|| {
-            let lost =
-                one.refused_pods().iter().map(|pod| (snapshot.state.node(&pod.node_name), None));
-            RestartResult { moves: lost.collect(), ..RestartResult::default() }
-        });
-        one.record(result, |node| pool_of.get(&node.name).copied());
+        let Some(mut result) = is_simulated.then(|| results.next()).flatten() else {
+            one.record_refused_pods(&snapshot.state, pool_of);
+            return one;
+        };
+        if let Some(pending) = result.pending.take() {
+            one.shortfall = shortfalls.add(&pending, pool_of);
+            (one.pending, one.pending_causes) = (pending.requests.len(), pending.causes);
+        }
+        one.record(result, pool_of);
         one
     };
-    let mut compared: Vec<_> = compared.into_iter().map(finish).collect();
-    compared.sort_by_key(|one| (one.outcome, !one.fails(), !one.needs_attention()));
+    let (mut covered, others): (Vec<_>, Vec<_>) =
+        compared.into_iter().map(finish).partition(|one| proposal.covers(one.workload));
+    covered.sort_by_key(|one| (one.outcome, !one.fails(), !one.needs_attention()));
 
-    let installed: BTreeSet<_> =
-        proposal.today.policies().iter().map(|policy| &policy.id).collect();
-    let policies = proposal.policies.iter().map(|policy| ProposedPolicy {
-        id: &policy.id,
-        replaces: installed.contains(&policy.id),
-        matches: comparison.matches.get(&policy.id).copied().unwrap_or(0),
+    let policies = proposal.changes.iter().map(|(id, change)| ProposedPolicy {
+        id,
+        change: *change,
+        matches: comparison.matches.get(id).copied().unwrap_or(0),
     });
-    let summary = PlanSummary::of(&compared);
-    Plan { policies: policies.collect(), summary, workloads: compared, pools, undecided }
+    Plan {
+        policies: policies.collect(),
+        summary: PlanSummary::of(&covered),
+        workloads: covered,
+        pools,
+        shortfalls: shortfalls.finish(),
+        failing_elsewhere: others.iter().filter(|one| one.fails()).count(),
+        undecided,
+    }
+}
+
+impl Proposal<'_> {
+    fn covers(&self, workload: &ClusterWorkload) -> bool {
+        self.namespace.is_none_or(|only| only == workload.namespace)
+    }
 }
 
 /// The keys of the node labels that policies name.
@@ -108,7 +138,8 @@ fn grounds<'d>(decision: &'d Decision) -> Vec<(&'d PolicyId, Option<&'d Placemen
 struct Comparison<'a> {
     cluster: Cluster<'a>,
     proposal: &'a Proposal<'a>,
-    /// How many workloads each policy matches.
+    deleted: BTreeSet<&'a PolicyId>,
+    /// How many workloads each policy would match. A deleted one has those that it matches today.
     matches: foldhash::HashMap<&'a PolicyId, usize>,
 }
 
@@ -122,7 +153,12 @@ impl<'a> Comparison<'a> {
         let next = ReportPod::next_of(workload, self.cluster.snapshot, today);
         let today = decide(today, next.pod(), &Context { state: state_today, ..next.context() })?;
         let planned = next.decide(planned)?;
-        matching(&planned).into_iter().for_each(|id| *self.matches.entry(id).or_default() += 1);
+        if self.proposal.covers(workload) {
+            let deleted = matching(&today).into_iter().filter(|id| self.deleted.contains(id));
+            for id in matching(&planned).into_iter().chain(deleted) {
+                *self.matches.entry(id).or_default() += 1;
+            }
+        }
         let mut plan = WorkloadPlan {
             workload,
             outcome: PlanOutcome::Unchanged,
@@ -138,6 +174,9 @@ impl<'a> Comparison<'a> {
             leaves: Vec::new(),
             moves: Vec::new(),
             pending: 0,
+            shortfall: None,
+            pending_causes: Vec::new(),
+            stuck: None,
         };
         let before = next.admitted(&today);
         plan.refused_today = before.as_ref().err().map(|refusal| Box::new(refusal.clone()));
@@ -166,7 +205,8 @@ impl<'a> Comparison<'a> {
         if self.cluster.snapshot.nodes.is_empty() {
             return Ok((plan, None));
         }
-        let restart = Restart::new(&self.cluster, pods, is_daemon_set, after, before.as_ref().ok());
+        let restart = Restart::new(&self.cluster, pods, is_daemon_set, after, before.as_ref().ok())
+            .rolled_out_by(workload.controller);
         let nodes = restart.nodes();
         plan.misplaced_today = before.is_ok_and(|before| {
             let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
@@ -185,16 +225,23 @@ impl<'a> WorkloadPlan<'a> {
         if loses_pods { &self.workload.pods } else { &[] }
     }
 
-    /// Takes in what the simulation did to the workload's pods, summed by pool.
+    /// Takes the refused pods off their nodes. One whose node is not known has no move to show.
+    fn record_refused_pods(&mut self, state: &State, pool_of: impl Fn(&Node) -> Option<usize>) {
+        let from = |pod: &&SnapshotPod| match pod.node_name.as_str() {
+            "" => Some(None),
+            name => state.node(name).map(&pool_of),
+        };
+        self.pending = self.refused_pods().len();
+        self.moves = summed(self.refused_pods().iter().filter_map(from).map(|from| (from, None)));
+    }
+
+    /// Takes in what the simulation did to the workload's pods.
     fn record(&mut self, result: RestartResult, pool_of: impl Fn(&Node) -> Option<usize>) {
-        let mut counts = BTreeMap::<_, usize>::new();
-        for (from, to) in result.moves {
-            *counts.entry((from.and_then(&pool_of), to.and_then(&pool_of))).or_default() += 1;
-            self.pending += usize::from(to.is_none());
-        }
+        let moves = result.moves.into_iter();
         self.moves =
-            counts.into_iter().map(|((from, to), pods)| PodMove { from, to, pods }).collect();
+            summed(moves.map(|(from, to)| (from.and_then(&pool_of), to.and_then(&pool_of))));
         (self.leaves, self.unschedulable) = (result.leaves, result.unschedulable);
+        self.stuck = result.stuck;
         if self.unschedulable.is_some() {
             self.outcome = PlanOutcome::FitsNowhere;
         } else if !self.moves.is_empty() {
@@ -202,4 +249,11 @@ impl<'a> WorkloadPlan<'a> {
         }
         self.nodes.take_if(|_| self.outcome == PlanOutcome::Unchanged);
     }
+}
+
+/// Counts the pods that go from the same pool to the same pool.
+fn summed(moves: impl Iterator<Item = (Option<usize>, Option<usize>)>) -> Vec<PodMove> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    moves.for_each(|pools| *counts.entry(pools).or_default() += 1);
+    counts.into_iter().map(|((from, to), pods)| PodMove { from, to, pods }).collect()
 }

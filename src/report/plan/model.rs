@@ -1,37 +1,53 @@
 //! What a plan holds.
 
+use std::collections::BTreeMap;
+
 use crate::engine::Undecidable;
-use crate::placement::{Labels, Taint, Text};
+use crate::placement::{Labels, Quantity, Taint, Text};
 use crate::policy::PolicyId;
 use crate::report::{ClusterWorkload, PodRefusal};
-use crate::scheduler::{NodeCounts, ResourceUsage, Unschedulable};
+use crate::scheduler::{Cause, NodeCounts, ResourceUsage, StuckRollout, StuckWhen, Unschedulable};
 use crate::state::Node;
 
 /// What would happen to a cluster's workloads under the proposed policies.
 pub struct Plan<'a> {
+    /// The policies that would be added, changed or deleted.
     pub policies: Vec<ProposedPolicy<'a>>,
+    /// The totals of `workloads`.
     pub summary: PlanSummary,
     /// Those that need attention come first. The rest are sorted by namespace and name.
     pub workloads: Vec<WorkloadPlan<'a>>,
-    /// Those that lack room come first. The rest are sorted by how many pods arrive and leave.
+    /// Every pool, with the figures of all namespaces.
     pub pools: Vec<PoolPlan<'a>>,
+    /// The pods of all namespaces that would find no node, by the pools that they may use.
+    pub shortfalls: Vec<Shortfall>,
+    /// How many workloads would fail outside the one namespace that the plan covers.
+    pub failing_elsewhere: usize,
     /// An entry for each workload that is left out, because its namespace's labels are not known.
     pub undecided: Vec<Undecidable>,
 }
 
 /// One of the policies that the plan is for.
-#[derive(serde::Serialize)]
 pub struct ProposedPolicy<'a> {
-    #[serde(rename = "name", serialize_with = "as_text")]
+    /// Its name.
     pub id: &'a PolicyId,
-    /// Whether it takes the place of an installed policy.
-    pub replaces: bool,
+    /// What would be done with it.
+    pub change: PolicyChange,
     /// How many of the workloads it matches.
     pub matches: usize,
 }
 
-fn as_text<S: serde::Serializer>(id: &PolicyId, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(id)
+/// What a plan does with one policy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PolicyChange {
+    /// No installed policy has its name.
+    New,
+    /// It takes the place of an installed policy.
+    Replaced,
+    /// It is installed, and goes from `Audit` or `Warn` to `Enforce`.
+    Enforced,
+    /// It is installed, and is removed.
+    Deleted,
 }
 
 /// How many workloads have each outcome, and what happens to their pods.
@@ -49,6 +65,8 @@ pub struct PlanSummary {
     pub pods_starting: usize,
     /// Pods that would be admitted, but would find no node.
     pub pods_pending: usize,
+    /// Workloads whose rolling update would or could stick.
+    pub stuck_rollouts: usize,
 }
 
 /// What the proposed policies would do to a workload, from worst to best.
@@ -87,6 +105,23 @@ pub struct WorkloadPlan<'a> {
     pub moves: Vec<PodMove>,
     /// How many of its pods would find no node.
     pub pending: usize,
+    /// The index in [`Plan::shortfalls`] of the pods that those are counted with.
+    pub shortfall: Option<usize>,
+    /// Why the nodes that those pods may use would reject them.
+    pub pending_causes: Vec<Cause>,
+    /// Why its rolling update would not finish, although its pods would have nodes if it did.
+    pub stuck: Option<StuckRollout>,
+}
+
+/// Pods that may use the same pools, and would find no node in any of them.
+pub struct Shortfall {
+    /// The pools, by their index in [`Plan::pools`].
+    pub pools: Vec<usize>,
+    /// How many pods.
+    pub pods: usize,
+    /// The resources that run out, with what the pods request of each. It is empty if the nodes
+    /// have room, and a rule such as an anti-affinity keeps the pods off them.
+    pub resources: BTreeMap<Text, Quantity>,
 }
 
 /// Pods that go from one pool to another. Pools are given by their index in [`Plan::pools`].
@@ -100,6 +135,7 @@ pub struct PodMove {
 }
 
 /// A set of nodes that policies cannot tell apart, and the load on it.
+#[derive(Default)]
 pub struct PoolPlan<'a> {
     /// The name that the cloud provider or autoscaler gives these nodes in a label.
     pub provider_name: Option<&'a str>,
@@ -107,28 +143,34 @@ pub struct PoolPlan<'a> {
     pub labels: Labels,
     pub taints: Vec<&'a Taint>,
     pub nodes: Vec<&'a Node>,
-    /// How many pods would be sent here, and find no node.
+    /// Its share of the pods that find no node. Pools that are short together have equal shares.
     pub pending: usize,
     /// `pods`, `cpu`, `memory`, and then any other resource that arriving pods request.
     pub resources: Vec<ResourceUsage>,
 }
 
 impl Plan<'_> {
-    /// Whether some pod would be refused, or left without a node.
+    /// Whether any of its workloads fails.
     pub fn fails(&self) -> bool {
         self.workloads.iter().any(WorkloadPlan::fails)
     }
 }
 
 impl WorkloadPlan<'_> {
-    /// Whether one of its pods would be refused, or left without a node.
+    /// Whether one of its pods would be refused or left without a node, or its rollout could stick.
     pub fn fails(&self) -> bool {
-        self.outcome < PlanOutcome::Changed || self.pending > 0
+        self.outcome < PlanOutcome::Changed || self.pending > 0 || self.is_stuck()
     }
 
-    /// Whether it fails, or is a DaemonSet that leaves nodes. That may be meant, but must be seen.
+    /// Whether the rollout that applies the change would or could stick.
+    pub fn is_stuck(&self) -> bool {
+        self.stuck.as_ref().is_some_and(|stuck| stuck.when != StuckWhen::NextTime)
+    }
+
+    /// Whether it fails, its next rollout would stick, or it is a DaemonSet that leaves nodes. That
+    /// may be meant, but must be seen.
     pub fn needs_attention(&self) -> bool {
-        self.fails() || !self.leaves.is_empty()
+        self.fails() || self.stuck.is_some() || !self.leaves.is_empty()
     }
 }
 
@@ -158,6 +200,7 @@ impl PlanSummary {
             pods_moving: arriving(true),
             pods_starting: arriving(false),
             pods_pending: admitted.map(|one| one.pending).sum(),
+            stuck_rollouts: workloads.iter().filter(|one| one.is_stuck()).count(),
         }
     }
 }

@@ -1,12 +1,11 @@
 //! Sorts nodes into pools, which Kubernetes has no object for.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::PoolPlan;
 use crate::placement::{Effect, Labels, Taint, Text};
-use crate::scheduler::{HOSTNAME, SimulationResult};
+use crate::scheduler::HOSTNAME;
 use crate::state::Node;
 
 /// The labels in which providers write the name of a node's pool.
@@ -39,25 +38,19 @@ struct PoolKey<'s> {
 }
 
 /// Nodes share a pool if they have the same provider's pool, taints, and values for `keys`.
-pub fn group<'s>(
-    nodes: &'s [Arc<Node>],
-    keys: &BTreeSet<&Text>,
-    result: &SimulationResult,
-) -> Vec<PoolPlan<'s>> {
+/// The pools have no figures yet.
+pub fn group<'s>(nodes: &'s [Arc<Node>], keys: &BTreeSet<&Text>) -> Vec<PoolPlan<'s>> {
     let mut groups = BTreeMap::<PoolKey, Vec<&Node>>::new();
     for node in nodes {
         groups.entry(PoolKey::of(node, keys)).or_default().push(node);
     }
-    let mut pools = Vec::from_iter(groups.into_iter().map(|(key, nodes)| PoolPlan {
+    Vec::from_iter(groups.into_iter().map(|(key, nodes)| PoolPlan {
         provider_name: key.provider_name,
         labels: key.labels,
         taints: key.taints.into_iter().collect(),
-        pending: result.pending(&nodes),
-        resources: result.resources(&nodes),
         nodes,
-    }));
-    pools.sort_by_key(|pool| Reverse((pool.pending > 0, pool.traffic(), pool.nodes.len())));
-    pools
+        ..PoolPlan::default()
+    }))
 }
 
 impl<'s> PoolKey<'s> {
