@@ -14,6 +14,7 @@ use crate::files::{self, Loaded};
 use crate::policy::quota::Quotas;
 use crate::policy::shape::nearest;
 use crate::policy::{Policy, PolicyId, PolicySet};
+use crate::render::node_pools::CLUSTER_AUTOSCALER_HINT;
 use crate::render::plan::PlanView;
 use crate::render::style::safe;
 use crate::render::survey::Limitations;
@@ -35,7 +36,7 @@ Examples:
 )]
 pub struct PlanArgs {
     /// A file or folder of policies to add to the installed ones, replacing any with the same name.
-    /// Namespaces, Nodes and RuntimeClasses in it count as applied. May be repeated
+    /// Namespaces, Nodes, NodePools and RuntimeClasses in it count as applied. May be repeated
     #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     policies: Vec<PathBuf>,
 
@@ -102,6 +103,9 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     limitations
         .errors
         .extend(invalid.messages(namespace, |id| changes.iter().any(|(it, _)| it == id)));
+    if plan.needs_nodes() && snapshot.has_undescribed_autoscaler() {
+        limitations.warnings.push(CLUSTER_AUTOSCALER_HINT.to_owned());
+    }
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
     match args.output {

@@ -43,6 +43,16 @@ pub(super) fn needs_other_pods(pod: &Pod, state: &State) -> bool {
     !affinity_queries(pod).is_some_and(|queries| queries.iter().all(is_met))
 }
 
+/// The terms of the pod's anti-affinity that are about its own replicas.
+pub(super) fn keeps_replicas_apart<'p>(
+    pod: &'p Pod,
+    state: &State,
+) -> impl Iterator<Item = &'p PodAffinityTerm> {
+    let is_own = |q: PodQuery| q.matches(state, &pod.metadata.namespace, &pod.metadata.labels);
+    let terms = required(pod.spec.placement.pod_anti_affinity()).iter();
+    terms.filter(move |term| query(pod, term).is_some_and(is_own))
+}
+
 impl<'a> InterPodAffinity<'a> {
     pub fn new(view: PodView<'_, 'a>) -> Self {
         let (pod, state) = (view.pod, &view.cluster.snapshot.state);
@@ -72,6 +82,11 @@ impl<'a> InterPodAffinity<'a> {
     /// Whether the pod needs another pod that is on no node, so that no node need be tried.
     pub fn is_unmeetable(&self) -> bool {
         !self.matches_own_affinity && self.affinity.iter().any(|(_, pods)| pods.is_empty())
+    }
+
+    /// Takes the pod's affinity as met, by pods that have no node yet.
+    pub fn forget_affinity(&mut self) {
+        self.affinity.clear();
     }
 
     /// The topology keys of every term.

@@ -10,11 +10,13 @@ mod cause;
 mod cluster;
 mod filters;
 mod inter_pod_affinity;
+mod launch;
 mod node_index;
 mod node_info;
 mod node_order;
 mod node_pools;
 mod node_rules;
+mod outcome;
 mod pod_index;
 mod pod_query;
 mod ports;
@@ -35,6 +37,7 @@ mod volumes;
 pub use candidate::{Candidate, Without};
 pub use cause::{Cause, Shortage};
 pub use cluster::Cluster;
+pub use launch::Launches;
 pub use node_info::{HOSTNAME, NodeInfo};
 pub use node_pools::{
     NODES, NodePoolChange, NodePoolReason, NodePoolVerdict, NodePools, karpenter_warnings,

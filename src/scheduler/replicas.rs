@@ -1,24 +1,20 @@
 //! The steps that a simulation takes for the pods of one workload.
 
-use std::collections::BTreeSet;
-
 use foldhash::{HashMap, HashSet};
 
-use super::cause::Cause;
 use super::cluster::{Cluster, PodView};
 use super::filters::Filters;
 use super::inter_pod_affinity::needs_other_pods;
+use super::launch::Launches;
 use super::node_order::NodeOrder;
 use super::pod_index::{BoundPod, PodId};
 use super::rejection::Rejection;
 use super::resources::NodeResources;
-use super::restart::{PendingPods, Restart, RestartResult, StuckRestart};
-use super::unschedulable::{Unschedulable, sample_causes};
-use super::usage::Tally;
+use super::restart::{Restart, StuckRestart};
+use super::unschedulable::Unschedulable;
 use super::volumes::Volumes;
 use super::{node_rules, spread};
-use crate::placement::Pod;
-use crate::state::Node;
+use crate::placement::{Pod, Text};
 use crate::state::snapshot::SnapshotPod;
 
 /// One pod of a restarted workload.
@@ -32,10 +28,26 @@ pub(super) struct Replica<'a> {
     /// Its node, while it has one.
     pub to: Option<(usize, PodId)>,
     /// Whether it passed the filters somewhere before the pods that move began to compete.
-    fits_alone: bool,
+    pub fits_alone: bool,
+    /// The NodePool that would launch a node for it.
+    pub node_pool: Option<Text>,
+    /// Whether a NodePool would do so but for its limits.
+    pub is_over_limits: bool,
 }
 
 impl<'a> Replica<'a> {
+    fn new(old: &'a SnapshotPod, home: Option<usize>) -> Self {
+        Self {
+            old,
+            from: None,
+            home,
+            to: None,
+            fits_alone: false,
+            node_pool: None,
+            is_over_limits: false,
+        }
+    }
+
     /// Binds it, as a pod like `pod`, to the node if one is given.
     pub fn put_on(&mut self, node: Option<usize>, pod: &'a Pod, cluster: &mut Cluster<'a>) {
         let (pod, labels, spec) = (self.old, &pod.metadata.labels, &pod.spec);
@@ -49,13 +61,20 @@ pub(super) struct Replicas<'a> {
     pub needs_others: bool,
     pub replicas: Vec<Replica<'a>>,
     /// For a workload with no pods, whether one would have fitted before the others began to move.
-    fits_alone: bool,
+    pub fits_alone: bool,
+    pub launches: Launches,
 }
 
 impl<'a> Replicas<'a> {
     pub fn new(cluster: &Cluster<'a>, restart: &'a Restart<'a>) -> Self {
         let needs_others = needs_other_pods(&restart.pod, &cluster.snapshot.state);
-        let mut run = Self { restart, needs_others, replicas: Vec::new(), fits_alone: false };
+        let mut run = Self {
+            restart,
+            needs_others,
+            replicas: Vec::new(),
+            fits_alone: false,
+            launches: Launches::default(),
+        };
         let today = (!restart.is_changed).then(|| run.filters(cluster));
         for &old in restart.pods {
             let node = cluster.node(&old.node_name);
@@ -76,15 +95,14 @@ impl<'a> Replicas<'a> {
             });
             let (from, home) = (node.map(|node| node.index), home.map(|node| node.index));
             let replica =
-                Replica { old, from, home, to: from.zip(cluster.id_of(old)), fits_alone: false };
+                Replica { from, to: from.zip(cluster.id_of(old)), ..Replica::new(old, home) };
             run.replicas.extend(takes_part.then_some(replica));
         }
         if let Some(old) = restart.typical_pod().filter(|_| restart.is_daemon_set) {
             let held: HashSet<_> = run.replicas.iter().filter_map(|replica| replica.from).collect();
             let gained =
                 restart.planned.iter().filter(|n| !restart.today.contains(*n) && !held.contains(n));
-            let new =
-                |node| Replica { old, from: None, home: Some(node), to: None, fits_alone: false };
+            let new = |node| Replica::new(old, Some(node));
             run.replicas.extend(gained.map(new));
         } else if let Some(constraint) = spread::enforced(&restart.pod).next() {
             // Taking the domains in turn lets evenly spread pods return in one pass.
@@ -122,7 +140,9 @@ impl<'a> Replicas<'a> {
 
     pub fn waiting(&self) -> impl Iterator<Item = &Replica<'a>> {
         let is_gone = |replica: &Replica| self.restart.is_daemon_set && replica.home.is_none();
-        self.replicas.iter().filter(move |replica| replica.to.is_none() && !is_gone(replica))
+        self.replicas.iter().filter(move |replica| {
+            replica.to.is_none() && replica.node_pool.is_none() && !is_gone(replica)
+        })
     }
 
     /// Whether a pod of another workload could still change where this one's pods are.
@@ -195,7 +215,9 @@ impl<'a> Replicas<'a> {
 
     /// Notes which pods fit somewhere now. Those can fail later only because another takes their place.
     pub fn check_alone(&mut self, cluster: &Cluster<'a>) {
-        self.fits_alone = self.replicas.is_empty() && self.unschedulable(cluster).is_none();
+        self.fits_alone = self.replicas.is_empty()
+            && !self.restart.is_daemon_set
+            && self.unschedulable(cluster).is_none();
         if self.waiting().next().is_none() || self.restart.is_daemon_set {
             return;
         }
@@ -271,12 +293,12 @@ impl<'a> Replicas<'a> {
     }
 
     /// Why a pod fits nowhere. A pod that only its own replicas or other moving pods crowd out does not count.
-    fn unschedulable(&self, cluster: &Cluster<'a>) -> Option<Unschedulable> {
+    pub fn unschedulable(&self, cluster: &Cluster<'a>) -> Option<Unschedulable> {
         let restart = self.restart;
         let old = if restart.is_daemon_set {
-            restart
-                .typical_pod()
-                .filter(|_| restart.planned.len() == 0 && restart.today.len() > 0)?
+            restart.typical_pod().filter(|_| {
+                restart.planned.len() == 0 && restart.today.len() > 0 && !self.fits_alone
+            })?
         } else if self.replicas.is_empty() {
             restart.typical_pod().filter(|_| restart.is_changed && !self.fits_alone)?
         } else {
@@ -291,77 +313,9 @@ impl<'a> Replicas<'a> {
         (!self.fits_somewhere(cluster, &filters))
             .then(|| Unschedulable::new(cluster, &restart.pod.spec, &filters, &restart.planned))
     }
-
-    /// Why these nodes reject a pod that has these filters.
-    pub fn causes(
-        &self,
-        cluster: &Cluster,
-        filters: &Filters,
-        nodes: impl Iterator<Item = usize>,
-    ) -> Vec<Cause> {
-        let nodes = Vec::from_iter(nodes.filter_map(|at| cluster.nodes().get(at)));
-        sample_causes(cluster, &self.restart.pod.spec, filters, &nodes)
-    }
-
-    /// Adds its pods to `tally`. `nodes` are in the order of the cluster's.
-    pub fn result<'s>(
-        &self,
-        cluster: &Cluster<'a>,
-        nodes: &[&'s Node],
-        tally: &mut Tally,
-    ) -> RestartResult<'s> {
-        let restart = self.restart;
-        let node = |at: Option<usize>| nodes.get(at?).copied();
-        let mut result =
-            RestartResult { unschedulable: self.unschedulable(cluster), ..Default::default() };
-        let mut left = BTreeSet::new();
-        for replica in &self.replicas {
-            let (from, to, requests) =
-                (replica.from, replica.to.map(|(to, _)| to), &replica.old.requests);
-            if from.is_some() && from == to {
-                continue;
-            }
-            if let Some(from) = from.and_then(|from| tally.nodes.get_mut(from)) {
-                from.leaving.add_pods(requests, 1);
-            }
-            if restart.is_daemon_set && replica.home.is_none() {
-                left.extend(from);
-                continue;
-            }
-            let sent_to = match restart.is_daemon_set {
-                true => replica.home,
-                false => to.or_else(|| tally.next_pool(&restart.planned)),
-            };
-            if let Some(sent_to) = sent_to.and_then(|at| tally.nodes.get_mut(at)) {
-                sent_to.arriving.add_pods(requests, 1);
-                sent_to.pending += usize::from(to.is_none());
-            }
-            result.moves.push((node(from), node(to)));
-        }
-        if restart.is_daemon_set {
-            left.extend(restart.today.iter().filter(|&node| !restart.planned.contains(node)));
-            result.leaves =
-                left.into_iter().filter_map(|at| Some(node(Some(at))?.name.clone())).collect();
-        }
-        result.pending = self.waiting().next().map(|first| {
-            let usable: Vec<usize> = match restart.is_daemon_set {
-                true => self.waiting().filter_map(|replica| replica.home).collect(),
-                false => restart.planned.iter().collect(),
-            };
-            let mut filters = self.filters(cluster);
-            self.adapt(&mut filters, cluster, first.old);
-            let pools = tally.one_of_each_pool(usable.iter().copied());
-            PendingPods {
-                requests: self.waiting().map(|replica| replica.old.requests.clone()).collect(),
-                pools: pools.into_iter().filter_map(|at| node(Some(at))).collect(),
-                causes: self.causes(cluster, &filters, usable.into_iter()),
-            }
-        });
-        result
-    }
 }
 
 /// Whether the replacements of two pods of one workload fit the same nodes.
-fn are_alike(a: &SnapshotPod, b: &SnapshotPod) -> bool {
+pub(super) fn are_alike(a: &SnapshotPod, b: &SnapshotPod) -> bool {
     a.spec.volumes == b.spec.volumes && a.requests == b.requests
 }

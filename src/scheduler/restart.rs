@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::cause::Cause;
 use super::cluster::Cluster;
 use super::inter_pod_affinity::needs_other_pods;
+use super::launch::Launches;
 use super::node_index::NodeSet;
 use super::surge::StuckRollout;
 use super::unschedulable::Unschedulable;
@@ -51,6 +52,10 @@ pub struct NodeCounts {
 pub struct RestartResult<'s> {
     /// Each pod's node today and afterwards, unless it stays where it is. `None` is no node.
     pub moves: Vec<(Option<&'s Node>, Option<&'s Node>)>,
+    /// The same for each pod that goes to a new node, with the name of that node's NodePool.
+    pub launched: Vec<(Option<&'s Node>, Text)>,
+    /// What the NodePools would do for it.
+    pub launches: Launches,
     /// Set if a pod would fit on no node, even with no other pod to compete with.
     pub unschedulable: Option<Unschedulable>,
     /// The nodes that would lose a DaemonSet's pod.

@@ -3,20 +3,24 @@
 //! First all their pods leave, so that two workloads can swap pools. Then each pod that passes the
 //! filters on its old node returns there. The others try the nodes in turn, the emptiest first. As in
 //! the scheduler, a pod that found no node tries again when a pod that it waits for has moved.
+//! Last, the pods that are left go to the NodePools that may launch a node for them.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::{HashMap, HashSet};
 
 use super::cluster::Cluster;
 use super::inter_pod_affinity::affinity_queries;
+use super::launch::{Launcher, Launches, NodePoolGrowth};
 use super::node_info::NodeInfo;
 use super::node_order::NodeOrder;
+use super::node_pools::NodePools;
 use super::pod_index::QueryIndex;
 use super::replicas::Replicas;
 use super::restart::{Restart, RestartResult};
 use super::spread;
 use super::usage::{self, NodeUsage, ResourceUsage, Tally};
+use crate::placement::Text;
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
 
@@ -24,6 +28,8 @@ use crate::state::snapshot::SnapshotPod;
 pub struct SimulationResult<'s> {
     /// One for each restart, in their order.
     pub workloads: Vec<RestartResult<'s>>,
+    /// What each NodePool that pods need would have to add, by its name.
+    pub growth: BTreeMap<Text, NodePoolGrowth>,
     usage: HashMap<&'s str, NodeUsage>,
 }
 
@@ -51,6 +57,7 @@ pub fn simulate<'s>(
     restarts: &[Restart],
     refused: &[&SnapshotPod],
     pools: &[usize],
+    node_pools: &NodePools,
 ) -> SimulationResult<'s> {
     let nodes: Vec<&'s Node> = cluster.nodes().iter().map(|info| info.node).collect();
     let before = |node: &NodeInfo| NodeUsage {
@@ -75,15 +82,21 @@ pub fn simulate<'s>(
     let mut order = NodeOrder::new(&cluster);
     runs.iter_mut().for_each(|run| run.check_alone(&cluster));
     until_settled(&mut runs, |_, run| run.find_nodes(&mut cluster, &mut order));
+    let mut launcher = Launcher::new(node_pools);
+    launcher.launch_all(&cluster, &mut runs);
 
     let mut tally = Tally::new(usage, pools);
     let mut workloads = Vec::new();
     for run in &mut runs {
-        let stuck = run.stuck_rollout(&mut cluster);
-        workloads.push(RestartResult { stuck, ..run.result(&cluster, &nodes, &mut tally) });
+        let stuck = run.stuck_rollout(&mut cluster, node_pools);
+        let result = run.result(&cluster, &nodes, &mut tally);
+        let closest =
+            result.unschedulable.as_ref().and_then(|why| launcher.closest(&cluster, run, why));
+        let launches = Launches { closest, ..std::mem::take(&mut run.launches) };
+        workloads.push(RestartResult { stuck, launches, ..result });
     }
     let usage = nodes.iter().map(|node| node.name.as_str()).zip(tally.nodes).collect();
-    SimulationResult { workloads, usage }
+    SimulationResult { workloads, growth: launcher.growth, usage }
 }
 
 /// Takes `step` for every workload, and again for those whose pod affinity or topology spread is

@@ -2,6 +2,7 @@
 
 use super::cause::Cause;
 use super::cluster::Cluster;
+use super::node_pools::NodePools;
 use super::replicas::Replicas;
 
 /// A rolling update that waits for a new pod, which no node takes while the old pods run.
@@ -29,14 +30,18 @@ pub enum StuckWhen {
 
 impl<'a> Replicas<'a> {
     /// Checks a workload whose pods have all found nodes, and leaves the cluster as it was.
-    pub fn stuck_rollout(&mut self, cluster: &mut Cluster<'a>) -> Option<StuckRollout> {
+    pub fn stuck_rollout(
+        &mut self,
+        cluster: &mut Cluster<'a>,
+        pools: &NodePools,
+    ) -> Option<StuckRollout> {
         let restart = self.restart;
         let running = self.replicas.iter().filter(|replica| replica.from.is_some()).count();
         let needs_surge = restart.max_unavailable.filter(|&may_stop| may_stop < running)? == 0;
         if self.waiting().next().is_some() {
             return None;
         }
-        let afterwards = needs_surge.then(|| self.obstacles(cluster)).flatten();
+        let afterwards = needs_surge.then(|| self.obstacles(cluster, pools)).flatten();
         let placement = &restart.pod.spec.placement;
         if afterwards.is_none() && placement.pod_affinity().is_none() {
             return None;
@@ -45,8 +50,10 @@ impl<'a> Replicas<'a> {
         let nodes = Vec::from_iter(self.replicas.iter().map(|one| one.to.map(|(node, _)| node)));
         self.go_back(cluster);
         let at_once = match needs_surge {
-            true => self.obstacles(cluster),
-            false => self.is_tied_to_old_pods(cluster).then(|| self.obstacles(cluster)).flatten(),
+            true => self.obstacles(cluster, pools),
+            false => {
+                self.is_tied_to_old_pods(cluster).then(|| self.obstacles(cluster, pools)).flatten()
+            }
         };
         self.leave(cluster);
         for (replica, node) in self.replicas.iter_mut().zip(nodes) {
@@ -85,9 +92,10 @@ impl<'a> Replicas<'a> {
     }
 
     /// What keeps one more pod from starting, or `None` if it can start.
-    fn obstacles(&self, cluster: &Cluster<'a>) -> Option<Vec<Cause>> {
-        let (restart, mut filters) = (self.restart, self.filters(cluster));
-        self.adapt(&mut filters, cluster, restart.typical_pod()?);
+    fn obstacles(&self, cluster: &Cluster<'a>, pools: &NodePools) -> Option<Vec<Cause>> {
+        let (restart, candidate) =
+            (self.restart, self.candidate(cluster, self.restart.typical_pod()?));
+        let filters = &candidate.filters;
         let fits = |&at: &usize| {
             restart.planned.contains(at)
                 && cluster.nodes().get(at).is_some_and(|node| filters.pass(cluster, node))
@@ -97,11 +105,11 @@ impl<'a> Replicas<'a> {
             // Each of its new pods starts beside the one that it replaces.
             let kept = self.replicas.iter().filter_map(|replica| replica.from.and(replica.home));
             let full = kept.filter(|at| restart.planned.contains(*at) && !fits(at));
-            return Some(self.causes(cluster, &filters, full)).filter(|causes| !causes.is_empty());
+            return Some(self.causes(cluster, filters, full)).filter(|causes| !causes.is_empty());
         }
         // A node that has one of the pods is the likeliest to take another.
         let can_start = held.chain(restart.planned.iter()).any(|at| fits(&at));
-        (!can_start && restart.planned.len() > 0)
-            .then(|| self.causes(cluster, &filters, restart.planned.iter()))
+        (!can_start && restart.planned.len() > 0 && pools.launching(&candidate).is_empty())
+            .then(|| self.causes(cluster, filters, restart.planned.iter()))
     }
 }

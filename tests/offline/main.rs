@@ -18,6 +18,8 @@ mod mutate;
 mod node_pools;
 mod operators;
 mod plan;
+mod plan_findings;
+mod plan_node_pools;
 mod program;
 mod secrets;
 mod snapshots;

@@ -145,6 +145,75 @@ fn an_audited_policy_is_planned_as_enforced_in_place_of_its_namesake() {
 }
 
 #[test]
+fn with_no_files_the_installed_audit_and_warn_policies_are_planned() {
+    let about = |app: &str, more| {
+        let spec = json!({"match": {"workloadNames": [app]}, "inject": pinned("b")});
+        policy(app, merged(spec, more))
+    };
+    let world = ["audited", "staged", "warned"]
+        .into_iter()
+        .fold(World::new(), |world, app| world.workload("Deployment", app, json!({}), &["a1"]));
+    let world = world.with(about("enforced", json!({})));
+    world.plan_installed(&[]).stopped(2, &["no installed policy is in Audit or Warn mode"]);
+
+    let world = (world.with(about("audited", json!({"mode": "Audit"}))))
+        .with(about("warned", json!({"mode": "Warn"})))
+        .with(about("staged", json!({"rollout": [{"namespaces": ["shop"], "mode": "Audit"}]})));
+    let plan = parsed(&world.plan_installed(&["-o", "json"]));
+    assert_has(&plan["summary"], json!({"changed": 3, "podsMoving": 3}));
+    let table = world.plan_installed(&[]).stdout;
+    assert!(table.contains("the installed policies audited, staged and warned."), "{table}");
+    // A deletion is planned alone.
+    let plan = parsed(&world.plan_installed(&["-o", "json", "--delete", "enforced"]));
+    assert_eq!(plan["summary"]["unchanged"], 3);
+}
+
+fn tenant_policy(name: &str, inject: Value) -> Value {
+    let policy = policy(name, json!({"match": {"allPods": true}, "inject": inject}));
+    merged(policy, json!({"kind": "UsherPolicy", "metadata": {"namespace": "shop"}}))
+}
+
+#[test]
+fn a_deleted_policy_takes_its_rules_with_it() {
+    let world = (World::new().with(pin("b")))
+        .with(tenant_policy("extra", json!({"tolerations": [{"key": "x"}]})))
+        .workload("Deployment", "web", json!({}), &["b1"])
+        .placed("web", "b");
+    let plan =
+        parsed(&world.plan_installed(&["-o", "json", "--delete", "pin", "--delete", "shop/extra"]));
+    let deleted = |name| json!({"name": name, "replaces": false, "deleted": true, "matches": 1});
+    assert_eq!(plan["policies"], json!([deleted("pin"), deleted("shop/extra")]));
+    assert_eq!(plan["workloads"][0]["removed"].as_array().unwrap().len(), 3);
+    assert_eq!(
+        plan["workloads"][0]["moves"],
+        json!([{"from": "pool=b (tainted)", "to": "pool=a", "pods": 1}])
+    );
+
+    for (name, said) in [
+        ("pinn", "no installed policy is named `pinn`; did you mean `pin`?"),
+        ("extra", "did you mean `shop/extra`?"),
+        ("other", "the cluster has policies pin and shop/extra"),
+        ("arm64", "is built in"),
+    ] {
+        world.plan_installed(&["--delete", name]).stopped(2, &[said]);
+    }
+}
+
+#[test]
+fn a_namespaces_quota_counts_the_installed_policies_too() {
+    let large = |name: String| {
+        let tolerations = Vec::from_iter((0..500).map(|n| json!({"key": format!("{n:050}")})));
+        tenant_policy(&name, json!({"tolerations": tolerations}))
+    };
+    let world = (0..17).fold(World::new(), |world, n| world.with(large(format!("p{n}"))));
+    let world = world
+        .workload("Pod", "x", json!({}), &["a1"])
+        .patch("x-0", json!({"metadata": {"namespace": "other"}}));
+    world.plan(&[large("more".into())], "json").stopped(2, &["UsherPolicy shop/more", "512 KiB"]);
+    assert_eq!(world.plan(&[large("p3".into())], "json").code, 0);
+}
+
+#[test]
 fn what_todays_policy_added_is_not_taken_for_the_authors() {
     let world = (World::new().with(pin("b")))
         .workload("Operated", "cas", json!({}), &["b1"])

@@ -144,6 +144,12 @@ impl World {
         run(plan.write_stdin(self.list().to_string()))
     }
 
+    /// `usher plan` with these arguments, and no `-p`.
+    pub fn plan_installed(&self, args: &[&str]) -> Run {
+        let mut plan = usher();
+        run(plan.args(["plan", "--snapshot", "-"]).args(args).write_stdin(self.list().to_string()))
+    }
+
     pub fn drift(&self, args: &[&str]) -> Run {
         run(usher()
             .args(["drift", "--snapshot", "-"])

@@ -6,12 +6,13 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::diagram::{diagram, hues};
 use super::findings::PlanFinding;
-use super::pools::NamedPool;
+use super::pools::{NamedPool, limit};
 use super::rows::{badge, choice, workloads};
 use super::{PlanView, change_name};
 use crate::placement::Quantity;
 use crate::render::style::safe;
 use crate::render::wording::{Amount, count, resource};
+use crate::report::plan::ResourceGrowth;
 use crate::scheduler::ResourceUsage;
 
 const STYLE: &str = include_str!("page.css");
@@ -156,7 +157,7 @@ fn finding(number: usize, one: &PlanFinding) -> Markup {
 
 fn pool(view: &PlanView, named: &NamedPool, hue: Option<&String>) -> Markup {
     let NamedPool { index, name, pool } = *named;
-    let shortages = Vec::from_iter(view.shortages(index));
+    let shortages = Vec::from_iter(view.shortages(index, false).chain(view.shortages(index, true)));
     html! {
         article.(String::from_iter(hue.cloned())).short[!shortages.is_empty()] {
             h3 { (safe(name)) }
@@ -165,28 +166,51 @@ fn pool(view: &PlanView, named: &NamedPool, hue: Option<&String>) -> Markup {
                 @for taint in &pool.taints { code { (safe(taint)) } " " }
                 @if pool.taints.is_empty() { "no taints" }
             }
-            @for load in &pool.resources { (meter(load)) }
+            @if !pool.nodes.is_empty() { @for load in &pool.resources { (free_room(load)) } }
+            @if let Some(growth) = &pool.growth {
+                h4 { "New nodes for " (count(growth.pods, "pod")) }
+                @for one in &growth.resources { (room_in_limit(one)) }
+            }
             @for shortage in shortages { p.bad { (safe(shortage)) } }
         }
     }
 }
 
-fn meter(load: &ResourceUsage) -> Markup {
+fn free_room(load: &ResourceUsage) -> Markup {
     let amount = |quantity: Quantity| Amount(&load.name, quantity);
-    let used = load.staying.plus(load.arriving);
-    let whole = load.allocatable.max(used).millis().max(1) as f64;
-    let width = |part: Quantity| format!("width:{:.1}%", 100.0 * part.millis() as f64 / whole);
+    let text = html! {
+        @if load.arriving.millis() > 0 { b { "+" (amount(load.arriving)) } " of " }
+        (amount(load.room)) " free"
+    };
+    let parts = [load.staying, load.arriving, load.leaving];
+    meter(&load.name, text, load.arriving > load.room, Some((parts, load.allocatable)))
+}
+
+fn room_in_limit(growth: &ResourceGrowth) -> Markup {
+    let text = html! { b { "+" (Amount(growth.name, growth.adds)) } ", " (limit(growth)) };
+    let is_over = growth.limit.is_some_and(|(used, limit)| used.plus(growth.adds) > limit);
+    let bar = growth.limit.map(|(used, limit)| ([used, growth.adds, Quantity(0)], limit));
+    meter(growth.name, text, is_over, bar)
+}
+
+/// `bar` has what stays, arrives and leaves, and then all that there is room for.
+fn meter(
+    name: &str,
+    text: Markup,
+    is_over: bool,
+    bar: Option<([Quantity; 3], Quantity)>,
+) -> Markup {
     html! {
-        .meter.over[load.arriving > load.room] {
-            span { (safe(resource(&load.name))) }
-            span {
-                @if load.arriving.millis() > 0 { b { "+" (amount(load.arriving)) } " of " }
-                (amount(load.room)) " free"
-            }
-            div {
-                i.staying style=(width(load.staying)) {}
-                i.arriving style=(width(load.arriving)) {}
-                i.leaving style=(width(load.leaving)) {}
+        .meter.over[is_over] {
+            span { (safe(resource(name))) }
+            span { (text) }
+            @if let Some((parts @ [staying, arriving, _], capacity)) = bar {
+                @let whole = capacity.max(staying.plus(arriving)).millis().max(1) as f64;
+                div {
+                    @for (class, part) in ["staying", "arriving", "leaving"].into_iter().zip(parts) {
+                        i class=(class) style=(format!("width:{:.1}%", 100.0 * part.millis() as f64 / whole)) {}
+                    }
+                }
             }
         }
     }

@@ -9,7 +9,7 @@ use super::pools::NamedPool;
 use super::{PlanView, workload};
 use crate::placement::{Labels, Taint, Text};
 use crate::policy::PolicyId;
-use crate::report::plan::{PlanOutcome, PlanSummary, PolicyChange, WorkloadPlan};
+use crate::report::plan::{PlanOutcome, PlanSummary, PolicyChange, PoolGrowth, WorkloadPlan};
 use crate::scheduler::{NodeCounts, ResourceUsage, Units};
 
 #[derive(Serialize)]
@@ -53,7 +53,9 @@ struct WorkloadNameJson<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct ShortfallJson<'a> {
+    over_limits: bool,
     pools: Vec<&'a str>,
     pods: usize,
     resources: BTreeMap<&'a str, Units>,
@@ -79,6 +81,7 @@ struct WorkloadPlanJson<'a> {
     moves: Vec<PodMoveJson<'a>>,
     pending: usize,
     stuck_rollout: Option<String>,
+    node_pools: &'a [Text],
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -96,6 +99,21 @@ struct PoolPlanJson<'a> {
     nodes: usize,
     pending: usize,
     resources: &'a [ResourceUsage],
+    growth: Option<GrowthJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct GrowthJson<'a> {
+    pods: usize,
+    resources: Vec<ResourceGrowthJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ResourceGrowthJson<'a> {
+    name: &'a str,
+    adds: Units,
+    used: Option<Units>,
+    limit: Option<Units>,
 }
 
 impl PlanView<'_> {
@@ -108,6 +126,7 @@ impl PlanView<'_> {
             nodes: pool.nodes.len(),
             pending: pool.pending,
             resources: &pool.resources,
+            growth: pool.growth.as_ref().map(growth_json),
         });
         let policies = self.plan.policies.iter().map(|policy| PolicyJson {
             name: policy.id.to_string(),
@@ -123,6 +142,7 @@ impl PlanView<'_> {
         });
         let shortfalls = self.plan.shortfalls.iter().map(|shortfall| ShortfallJson {
             pools: self.short_pools(shortfall),
+            over_limits: shortfall.is_over_limits,
             pods: shortfall.pods,
             resources: shortfall
                 .resources
@@ -170,10 +190,21 @@ impl PlanView<'_> {
             moves,
             pending: one.pending,
             stuck_rollout: workload::stuck(one),
+            node_pools: &one.launches.node_pools,
         }
     }
 }
 
 fn name_json<'v>(WorkloadPlan { workload, .. }: &WorkloadPlan<'v>) -> WorkloadNameJson<'v> {
     WorkloadNameJson { namespace: workload.namespace, kind: workload.kind, name: workload.name }
+}
+
+fn growth_json<'v>(growth: &PoolGrowth<'v>) -> GrowthJson<'v> {
+    let resources = growth.resources.iter().map(|one| ResourceGrowthJson {
+        name: one.name,
+        adds: Units(one.adds),
+        used: one.limit.map(|(used, _)| Units(used)),
+        limit: one.limit.map(|(_, limit)| Units(limit)),
+    });
+    GrowthJson { pods: growth.pods, resources: resources.collect() }
 }

@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Display};
 
-use super::pools::POOL_LEGEND;
+use super::pools::{GROWTH_LEGEND, POOL_LEGEND};
 use super::{PlanView, change_name, workload};
 use crate::render::style::safe;
 use crate::report::plan::WorkloadPlan;
 
-/// GitHub takes 65,536 characters in a comment, and there are up to six long lists.
-const LIST_LENGTH: usize = 10_000;
+/// GitHub takes 65,536 characters in a comment, and there are up to seven long lists.
+const LIST_LENGTH: usize = 9_000;
 /// How many findings of one kind are listed before those of the next kind.
 const FINDINGS_TOGETHER: usize = 3;
 
@@ -44,10 +44,18 @@ impl PlanView<'_> {
             });
             list(f, "### Needs attention\n", findings)?;
 
-            let pools =
-                self.target_pools().into_iter().map(|cells| row(cells.into_iter().map(cell)));
+            let rows = |all: Vec<Vec<String>>| {
+                all.into_iter().map(|cells| row(cells.into_iter().map(cell)))
+            };
             let head = "| Pool | Nodes | Pods | CPU | Memory | |\n|---|--:|---|---|---|---|";
-            list(f, &format!("### Target pools\n\n{POOL_LEGEND}\n\n{head}"), pools)?;
+            list(
+                f,
+                &format!("### Target pools\n\n{POOL_LEGEND}\n\n{head}"),
+                rows(self.target_pools()),
+            )?;
+            let head = "| NodePool | Pods | CPU | Memory | |\n|---|--:|---|---|---|";
+            let head = format!("### Growing NodePools\n\n{GROWTH_LEGEND}\n\n{head}");
+            list(f, &head, rows(self.growing_pools()))?;
 
             let head = "### Workloads\n\n| Namespace | Workload | Outcome | Pods | Nodes | Moving | Change |\n\
                 |---|---|---|--:|---|---|---|";

@@ -7,12 +7,15 @@ use super::{NAMES_SHOWN, PlanView};
 use crate::placement::{Effect, Taint, Text};
 use crate::render::reasons::amount;
 use crate::render::wording::{Amount, count, listed, named, plural, resource};
-use crate::report::plan::{PoolPlan, Shortfall};
+use crate::report::plan::{PoolPlan, ResourceGrowth, Shortfall};
 use crate::scheduler::ResourceUsage;
 
 /// Explains the figures of [`PlanView::target_pools`].
 pub const POOL_LEGEND: &str =
     "Each pair is what the arriving pods request / what is free in the pool.";
+/// Explains the figures of [`PlanView::growing_pools`].
+pub const GROWTH_LEGEND: &str = "Each NodePool would have to add at least what these pods request. \
+    A limit counts today's nodes too.";
 
 /// A pool with its name.
 pub struct NamedPool<'a> {
@@ -30,8 +33,12 @@ impl PlanView<'_> {
         let all = self.pool_names.iter().zip(&self.plan.pools).enumerate();
         let mut all =
             Vec::from_iter(all.map(|(index, (name, pool))| NamedPool { index, name, pool }));
-        all.sort_by_key(|NamedPool { pool, .. }| {
-            Reverse((pool.pending > 0, pool.traffic(), pool.nodes.len()))
+        all.sort_by_cached_key(|NamedPool { index, pool, .. }| {
+            Reverse((
+                self.plan.shortfalls.iter().any(|one| one.pools.contains(index)),
+                pool.traffic(),
+                pool.nodes.len(),
+            ))
         });
         all
     }
@@ -50,26 +57,50 @@ impl PlanView<'_> {
         let figure = |load: &ResourceUsage| {
             format!("{} / {}", Amount(&load.name, load.arriving), Amount(&load.name, load.room))
         };
-        let targets = self.pools().into_iter().filter(|named| named.pool.traffic().0 > 0);
+        let targets = self
+            .pools()
+            .into_iter()
+            .filter(|named| named.pool.resources.iter().any(|load| load.arriving.millis() > 0));
         Vec::from_iter(targets.map(|NamedPool { index, name, pool }| {
             let others = pool.resources.iter().skip(3);
             let others = others.map(|load| format!("{} {}", figure(load), load.name));
-            let rest = Vec::from_iter(others.chain(self.shortages(index))).join("; ");
+            let rest = Vec::from_iter(others.chain(self.shortages(index, false))).join("; ");
             let figures = pool.resources.iter().take(3).map(figure).chain([rest]);
             [name.to_owned(), pool.nodes.len().to_string()].into_iter().chain(figures).collect()
         }))
     }
 
-    /// A few words for each shortfall that the pool is part of.
-    pub(super) fn shortages(&self, pool: usize) -> impl Iterator<Item = String> {
-        let own = self.plan.shortfalls.iter().filter(move |one| one.pools.contains(&pool));
-        own.map(|Shortfall { pools, pods, resources }| {
+    /// The cells of each NodePool that would grow: name, pods, CPU, memory and the rest.
+    pub(super) fn growing_pools(&self) -> Vec<Vec<String>> {
+        let figure =
+            |one: &ResourceGrowth| format!("+{} ({})", Amount(one.name, one.adds), limit(one));
+        Vec::from_iter(self.pools().into_iter().filter_map(|NamedPool { index, pool, .. }| {
+            let (name, growth) = (pool.provider_name?, pool.growth.as_ref()?);
+            let others =
+                growth.resources.iter().skip(2).map(|one| format!("{} {}", one.name, figure(one)));
+            let rest = Vec::from_iter(others.chain(self.shortages(index, true))).join("; ");
+            let figures = growth.resources.iter().take(2).map(figure).chain([rest]);
+            Some([name.to_owned(), growth.pods.to_string()].into_iter().chain(figures).collect())
+        }))
+    }
+
+    /// A few words for each shortfall that the pool is part of, in its limits or else on its nodes.
+    pub(super) fn shortages(&self, pool: usize, in_limits: bool) -> impl Iterator<Item = String> {
+        let own = self
+            .plan
+            .shortfalls
+            .iter()
+            .filter(move |one| one.is_over_limits == in_limits && one.pools.contains(&pool));
+        own.map(move |Shortfall { pools, pods, resources, .. }| {
             let place = match pools.len() {
                 ..2 => String::new(),
                 all => format!(" here or in {}", count(all - 1, "other pool")),
             };
             let lack = match resources.is_empty() {
                 true => String::new(),
+                false if in_limits => {
+                    format!(", because of the limit on {}", lacking(resources.keys()))
+                }
                 false => format!(", for lack of {}", lacking(resources.keys())),
             };
             format!("no node for {}{place}{lack}", count(*pods, "pod"))
@@ -78,22 +109,34 @@ impl PlanView<'_> {
 
     /// Says which pools run out of what, unless room is not what the pods lack.
     pub(super) fn lack_of_room(&self, shortfall: &Shortfall) -> Option<String> {
-        let Shortfall { pools, pods, resources } = shortfall;
+        let Shortfall { pools, pods, resources, is_over_limits } = shortfall;
         resources.first_key_value()?;
-        let amounts = resources.iter().filter(|(name, _)| *name != "pods");
+        let amounts = resources.iter().filter(|(name, sum)| *name != "pods" && sum.millis() > 0);
         let requests = match listed(amounts.map(|(name, sum)| amount(name, *sum)), usize::MAX) {
             none if none.is_empty() => none,
             amounts => format!(" that {} {amounts}", plural(*pods, "requests", "request")),
         };
+        let (noun, verb) = match is_over_limits {
+            true => {
+                ("NodePool", plural(pools.len(), "reach its limit on", "all reach their limits on"))
+            }
+            false => ("pool", plural(pools.len(), "run out of", "together run out of")),
+        };
         Some(format!(
-            "{} would {}run out of {}, which leaves no node for {}{requests}{}",
-            named("pool", "pools", self.short_pools(shortfall), NAMES_SHOWN),
-            plural(pools.len(), "", "together "),
+            "{} would {verb} {}, which leaves no node for {}{requests}{}",
+            named(noun, &format!("{noun}s"), self.short_pools(shortfall), NAMES_SHOWN),
             lacking(resources.keys()),
             count(*pods, "pod"),
             if self.limitations.namespace.is_some() { ", counting every namespace" } else { "" },
         ))
     }
+}
+
+/// How much of its limit a NodePool has used today, as in "90 of 100 used".
+pub fn limit(growth: &ResourceGrowth) -> String {
+    let amount = |quantity| Amount(growth.name, quantity);
+    let used = |(used, limit)| format!("{} of {} used", amount(used), amount(limit));
+    growth.limit.map_or_else(|| "no limit".to_owned(), used)
 }
 
 fn lacking<'r>(resources: impl Iterator<Item = &'r Text>) -> String {
@@ -108,7 +151,11 @@ pub fn pool_names(pools: &[PoolPlan]) -> Vec<String> {
     let mut namesakes = BTreeMap::<Option<&str>, usize>::new();
     pools.iter().for_each(|pool| *namesakes.entry(pool.provider_name).or_default() += 1);
     let name = |pool: &PoolPlan| match (pool.provider_name, labels_and_taints(pool)) {
-        (Some(name), marks) if marks.is_empty() || namesakes.get(&Some(name)) == Some(&1) => {
+        (Some(name), marks)
+            if marks.is_empty()
+                || pool.growth.is_some()
+                || namesakes.get(&Some(name)) == Some(&1) =>
+        {
             name.to_owned()
         }
         (Some(name), marks) => format!("{name} ({marks})"),

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::pools::POOL_LEGEND;
+use super::pools::{GROWTH_LEGEND, POOL_LEGEND};
 use super::{PlanView, workload};
 use crate::render::columns::columns;
 use crate::render::style::{BAD, CAUTION, FAINT, STRONG, paint, safe};
@@ -34,10 +34,16 @@ impl PlanView<'_> {
             let header = ["NAMESPACE", "WORKLOAD", "OUTCOME", "PODS", "NODES", "MOVING", "CHANGE"];
             columns(f, &header, self.affected().flat_map(|one| self.table_rows(one)).collect())?;
 
-            let pools = self.target_pools();
-            if !pools.is_empty() {
-                columns(f, &["TARGET POOL", "NODES", "PODS", "CPU", "MEMORY", ""], pools)?;
-                writeln!(f, "{}", paint(FAINT, POOL_LEGEND))?;
+            let targets = ["TARGET POOL", "NODES", "PODS", "CPU", "MEMORY", ""];
+            let growing = ["GROWING NODEPOOL", "PODS", "CPU", "MEMORY", ""];
+            for (header, rows, legend) in [
+                (&targets[..], self.target_pools(), POOL_LEGEND),
+                (&growing[..], self.growing_pools(), GROWTH_LEGEND),
+            ] {
+                if !rows.is_empty() {
+                    columns(f, header, rows)?;
+                    writeln!(f, "{}", paint(FAINT, legend))?;
+                }
             }
             Ok(())
         })

@@ -18,7 +18,15 @@ pub fn outcome(plan: &WorkloadPlan) -> &'static str {
 /// Why it would be refused, or would fit nowhere.
 pub fn reason(plan: &WorkloadPlan) -> Option<String> {
     let refusal = plan.refusal.as_ref().map(ToString::to_string);
-    refusal.or_else(|| plan.unschedulable.as_ref().map(ToString::to_string))
+    refusal.or_else(|| {
+        let closest = plan.launches.closest.iter().map(|(pool, reasons)| {
+            format!(
+                ". No NodePool would launch a node for it, and the closest is {pool}: {}",
+                listed(reasons, 3)
+            )
+        });
+        Some(format!("{}{}", plan.unschedulable.as_ref()?, String::from_iter(closest)))
+    })
 }
 
 /// Why its rolling update would stick, and what would let it finish.
@@ -45,13 +53,19 @@ pub fn stuck(plan: &WorkloadPlan) -> Option<String> {
     ))
 }
 
-/// How many nodes it could use, with those gained and lost, as in `12 (+4 -8)`.
+/// How many nodes it could use, with those gained and lost, as in `12 (+4 -8)`, and the
+/// NodePools that would add some.
 pub fn nodes(plan: &WorkloadPlan) -> String {
     let Some(nodes) = plan.nodes else { return String::new() };
     let signed = [('+', nodes.gained), ('-', nodes.lost)].into_iter().filter(|&(_, n)| n > 0);
-    match signed.map(|(sign, n)| format!("{sign}{n}")).collect::<Vec<_>>().as_slice() {
+    let existing = match signed.map(|(sign, n)| format!("{sign}{n}")).collect::<Vec<_>>().as_slice()
+    {
         [] => nodes.planned.to_string(),
         changes => format!("{} ({})", nodes.planned, changes.join(" ")),
+    };
+    match plan.launches.node_pools.as_slice() {
+        [] => existing,
+        pools => format!("{existing} and new ones of {}", listed(pools, 2)),
     }
 }
 

@@ -1,14 +1,15 @@
 //! What would happen to today's workloads under other policies.
 
 mod model;
+mod node_pools;
 mod pools;
 mod shortfalls;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use model::{
-    Plan, PlanOutcome, PlanSummary, PodMove, PolicyChange, PoolPlan, ProposedPolicy, Shortfall,
-    WorkloadPlan,
+    Plan, PlanOutcome, PlanSummary, PodMove, PolicyChange, PoolGrowth, PoolPlan, ProposedPolicy,
+    ResourceGrowth, Shortfall, WorkloadPlan,
 };
 use shortfalls::Shortfalls;
 
@@ -17,7 +18,7 @@ use super::{ClusterWorkload, ReportPod};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Placement, Text, only_in};
 use crate::policy::{PolicyId, PolicySet};
-use crate::scheduler::{Cluster, Restart, RestartResult, simulate};
+use crate::scheduler::{Cluster, Launches, NodePools, Restart, RestartResult, simulate};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot, State};
 
@@ -41,11 +42,16 @@ pub fn plan<'a>(
     proposal: &'a Proposal<'a>,
     workloads: &'a [ClusterWorkload<'a>],
 ) -> Plan<'a> {
-    let cluster = Cluster::new(snapshot);
+    let (cluster, node_pools) = (Cluster::new(snapshot), NodePools::new(&snapshot.state));
     let deleted = proposal.changes.iter().filter(|(_, change)| *change == PolicyChange::Deleted);
     let deleted = deleted.map(|(id, _)| id).collect();
-    let mut comparison =
-        Comparison { cluster, proposal, deleted, matches: foldhash::HashMap::default() };
+    let mut comparison = Comparison {
+        cluster,
+        node_pools,
+        proposal,
+        deleted,
+        matches: foldhash::HashMap::default(),
+    };
     let (mut compared, mut restarts, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
     for workload in workloads {
         match comparison.of(workload) {
@@ -66,11 +72,15 @@ pub fn plan<'a>(
     let numbers = Vec::from_iter(snapshot.nodes.iter().filter_map(|node| pool_of(node)));
     let refused: Vec<_> =
         compared.iter().flat_map(|(one, _)| one.refused_pods()).copied().collect();
-    let simulation = simulate(comparison.cluster, &restarts, &refused, &numbers);
+    let Comparison { cluster, node_pools, matches, .. } = comparison;
+    let simulation = simulate(cluster, &restarts, &refused, &numbers, &node_pools);
     for pool in &mut pools {
         pool.pending = simulation.pending(&pool.nodes);
         pool.resources = simulation.resources(&pool.nodes);
     }
+    let full = simulation.workloads.iter().flat_map(|result| &result.launches.full);
+    let needed = simulation.growth.keys().chain(full).map(Text::as_str).collect();
+    let growing = node_pools::add_growth(&mut pools, &node_pools, &simulation, &needed);
 
     let (mut results, mut shortfalls) = (simulation.workloads.into_iter(), Shortfalls::default());
     let finish = |(mut one, is_simulated): (WorkloadPlan<'a>, bool)| {
@@ -79,10 +89,10 @@ pub fn plan<'a>(
             return one;
         };
         if let Some(pending) = result.pending.take() {
-            one.shortfall = shortfalls.add(&pending, pool_of);
+            one.shortfall = shortfalls.add(&pending, &result.launches, pool_of, &growing);
             (one.pending, one.pending_causes) = (pending.requests.len(), pending.causes);
         }
-        one.record(result, pool_of);
+        one.record(result, pool_of, &growing);
         one
     };
     let (mut covered, others): (Vec<_>, Vec<_>) =
@@ -92,7 +102,7 @@ pub fn plan<'a>(
     let policies = proposal.changes.iter().map(|(id, change)| ProposedPolicy {
         id,
         change: *change,
-        matches: comparison.matches.get(id).copied().unwrap_or(0),
+        matches: matches.get(id).copied().unwrap_or(0),
     });
     Plan {
         policies: policies.collect(),
@@ -137,6 +147,7 @@ fn grounds<'d>(decision: &'d Decision) -> Vec<(&'d PolicyId, Option<&'d Placemen
 /// What the comparison of each workload adds to.
 struct Comparison<'a> {
     cluster: Cluster<'a>,
+    node_pools: NodePools<'a>,
     proposal: &'a Proposal<'a>,
     deleted: BTreeSet<&'a PolicyId>,
     /// How many workloads each policy would match. A deleted one has those that it matches today.
@@ -177,6 +188,7 @@ impl<'a> Comparison<'a> {
             shortfall: None,
             pending_causes: Vec::new(),
             stuck: None,
+            launches: Launches::default(),
         };
         let before = next.admitted(&today);
         plan.refused_today = before.as_ref().err().map(|refusal| Box::new(refusal.clone()));
@@ -210,7 +222,7 @@ impl<'a> Comparison<'a> {
         let nodes = restart.nodes();
         plan.misplaced_today = before.is_ok_and(|before| {
             let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
-            nodes.today == 0
+            nodes.today == 0 && self.node_pools.launching_for_spec(&before.spec).is_empty()
                 || used.any(|node| !before.spec.placement.selects(&node.name, &node.labels))
         });
         plan.nodes = Some(nodes);
@@ -235,13 +247,19 @@ impl<'a> WorkloadPlan<'a> {
         self.moves = summed(self.refused_pods().iter().filter_map(from).map(|from| (from, None)));
     }
 
-    /// Takes in what the simulation did to the workload's pods.
-    fn record(&mut self, result: RestartResult, pool_of: impl Fn(&Node) -> Option<usize>) {
-        let moves = result.moves.into_iter();
-        self.moves =
-            summed(moves.map(|(from, to)| (from.and_then(&pool_of), to.and_then(&pool_of))));
+    /// Takes in what the simulation did to the workload's pods. `growing` has the NodePools' pools.
+    fn record(
+        &mut self,
+        result: RestartResult,
+        pool_of: impl Fn(&Node) -> Option<usize>,
+        growing: &BTreeMap<&str, usize>,
+    ) {
+        let moves = result.moves.into_iter().map(|(from, to)| (from, to.and_then(&pool_of)));
+        let launched =
+            result.launched.into_iter().map(|(from, to)| (from, growing.get(&*to).copied()));
+        self.moves = summed(moves.chain(launched).map(|(from, to)| (from.and_then(&pool_of), to)));
         (self.leaves, self.unschedulable) = (result.leaves, result.unschedulable);
-        self.stuck = result.stuck;
+        (self.stuck, self.launches) = (result.stuck, result.launches);
         if self.unschedulable.is_some() {
             self.outcome = PlanOutcome::FitsNowhere;
         } else if !self.moves.is_empty() {

@@ -6,7 +6,9 @@ use crate::engine::Undecidable;
 use crate::placement::{Labels, Quantity, Taint, Text};
 use crate::policy::PolicyId;
 use crate::report::{ClusterWorkload, PodRefusal};
-use crate::scheduler::{Cause, NodeCounts, ResourceUsage, StuckRollout, StuckWhen, Unschedulable};
+use crate::scheduler::{
+    Cause, Launches, NodeCounts, ResourceUsage, StuckRollout, StuckWhen, Unschedulable,
+};
 use crate::state::Node;
 
 /// What would happen to a cluster's workloads under the proposed policies.
@@ -111,6 +113,8 @@ pub struct WorkloadPlan<'a> {
     pub pending_causes: Vec<Cause>,
     /// Why its rolling update would not finish, although its pods would have nodes if it did.
     pub stuck: Option<StuckRollout>,
+    /// What NodePools would do for the pods that find no node among today's.
+    pub launches: Launches,
 }
 
 /// Pods that may use the same pools, and would find no node in any of them.
@@ -119,6 +123,8 @@ pub struct Shortfall {
     pub pools: Vec<usize>,
     /// How many pods.
     pub pods: usize,
+    /// Whether the pools are NodePools, and it is their limits that run out.
+    pub is_over_limits: bool,
     /// The resources that run out, with what the pods request of each. It is empty if the nodes
     /// have room, and a rule such as an anti-affinity keeps the pods off them.
     pub resources: BTreeMap<Text, Quantity>,
@@ -147,9 +153,34 @@ pub struct PoolPlan<'a> {
     pub pending: usize,
     /// `pods`, `cpu`, `memory`, and then any other resource that arriving pods request.
     pub resources: Vec<ResourceUsage>,
+    /// Set if it is a NodePool that pods need new nodes of. Those pods are not in `resources`.
+    pub growth: Option<PoolGrowth<'a>>,
+}
+
+/// What a NodePool would have to add.
+pub struct PoolGrowth<'a> {
+    /// The pods that need its new nodes, including those that its limits leave no room for.
+    pub pods: usize,
+    /// `cpu`, `memory`, and then any other resource that it limits.
+    pub resources: Vec<ResourceGrowth<'a>>,
+}
+
+/// How much of one resource a NodePool would have to add.
+pub struct ResourceGrowth<'a> {
+    /// The resource.
+    pub name: &'a str,
+    /// What the pods request. Whole nodes come to more.
+    pub adds: Quantity,
+    /// What the pool's nodes have today, and its limit, if it has one.
+    pub limit: Option<(Quantity, Quantity)>,
 }
 
 impl Plan<'_> {
+    /// Whether any of its workloads fails for want of a node.
+    pub fn needs_nodes(&self) -> bool {
+        self.workloads.iter().any(|one| one.fails() && one.outcome != PlanOutcome::Refused)
+    }
+
     /// Whether any of its workloads fails.
     pub fn fails(&self) -> bool {
         self.workloads.iter().any(WorkloadPlan::fails)
@@ -177,7 +208,10 @@ impl WorkloadPlan<'_> {
 impl PoolPlan<'_> {
     /// How many pods would arrive, and how many would leave.
     pub fn traffic(&self) -> (i64, i64) {
-        self.resources.first().map_or((0, 0), |pods| (pods.arriving.units(), pods.leaving.units()))
+        let launched = self.growth.as_ref().map_or(0, |growth| growth.pods as i64);
+        let traffic =
+            |pods: &ResourceUsage| (pods.arriving.units() + launched, pods.leaving.units());
+        self.resources.first().map_or((0, 0), traffic)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Shortfall;
 use crate::placement::{Quantity, Text};
-use crate::scheduler::{Cause, PendingPods};
+use crate::scheduler::{Cause, Launches, PendingPods};
 use crate::state::Node;
 
 /// The shortfalls of a plan, while its workloads are gone through.
@@ -12,8 +12,8 @@ use crate::state::Node;
 pub struct Shortfalls {
     /// Each has all that its pods request, and beside it the resources that run out.
     found: Vec<(Shortfall, BTreeSet<Text>)>,
-    /// By their pools, and by whether room is what they lack.
-    indices: BTreeMap<(Vec<usize>, bool), usize>,
+    /// By their pools, by whether they lack no room, and by whether they lack it in limits.
+    indices: BTreeMap<(Vec<usize>, bool, bool), usize>,
 }
 
 impl Shortfalls {
@@ -21,18 +21,28 @@ impl Shortfalls {
     pub fn add(
         &mut self,
         pending: &PendingPods,
+        launches: &Launches,
         pool_of: impl Fn(&Node) -> Option<usize>,
+        node_pools: &BTreeMap<&str, usize>,
     ) -> Option<usize> {
-        let mut pools = Vec::from_iter(pending.pools.iter().filter_map(|node| pool_of(node)));
+        let is_over_limits = !launches.full.is_empty();
+        let (mut pools, lacking): (Vec<usize>, Vec<Text>) = if is_over_limits {
+            let pools = launches.full.iter().filter_map(|name| node_pools.get(name.as_str()));
+            (pools.copied().collect(), launches.exhausted.iter().cloned().collect())
+        } else {
+            let lacking = pending.causes.iter().filter_map(|cause| match cause {
+                Cause::Resource { name, .. } => Some(name.clone()),
+                Cause::PodCount => Some("pods".into()),
+                _ => None,
+            });
+            (pending.pools.iter().filter_map(|node| pool_of(node)).collect(), lacking.collect())
+        };
         pools.sort_unstable();
         pools.first()?;
-        let lacking = Vec::from_iter(pending.causes.iter().filter_map(|cause| match cause {
-            Cause::Resource { name, .. } => Some(name.clone()),
-            Cause::PodCount => Some("pods".into()),
-            _ => None,
-        }));
-        let index = *self.indices.entry((pools.clone(), lacking.is_empty())).or_insert_with(|| {
-            let shortfall = Shortfall { pools, pods: 0, resources: BTreeMap::new() };
+        let key = (pools.clone(), lacking.is_empty(), is_over_limits);
+        let index = *self.indices.entry(key).or_insert_with(|| {
+            let shortfall =
+                Shortfall { pools, pods: 0, is_over_limits, resources: BTreeMap::new() };
             self.found.push((shortfall, BTreeSet::new()));
             self.found.len() - 1
         });
@@ -51,7 +61,9 @@ impl Shortfalls {
     /// The shortfalls, in the order of their indices.
     pub fn finish(self) -> Vec<Shortfall> {
         Vec::from_iter(self.found.into_iter().map(|(mut shortfall, run_out)| {
-            shortfall.resources.retain(|name, _| run_out.contains(name));
+            let requested = |name| shortfall.resources.get(name).copied().unwrap_or(Quantity(0));
+            shortfall.resources =
+                run_out.iter().map(|name| (name.clone(), requested(name))).collect();
             shortfall
         }))
     }

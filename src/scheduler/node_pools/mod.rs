@@ -91,6 +91,11 @@ impl<'s> NodePools<'s> {
     /// The pools that may launch a node that the pod can use, the likeliest first. This is much
     /// cheaper than [`Self::verdicts`], and agrees with [`NodePoolVerdict::may_run`].
     pub fn launching(&self, candidate: &Candidate) -> Vec<&'s NodePool> {
+        self.within_limits(self.launching_without_limits(candidate), &candidate.pod.spec)
+    }
+
+    /// The same, with the pools that only their limits stop.
+    pub(super) fn launching_without_limits(&self, candidate: &Candidate) -> Vec<&'s NodePool> {
         if candidate_reasons(candidate).next().is_some() {
             return Vec::new();
         }
@@ -101,7 +106,13 @@ impl<'s> NodePools<'s> {
 
     /// The same as [`Self::launching`] by the pod's spec alone: without its volumes, its owner and other pods.
     pub fn launching_for_spec(&self, spec: &PodSpec) -> Vec<&'s NodePool> {
-        self.launching_where(spec, |_, _| true)
+        self.within_limits(self.launching_where(spec, |_, _| true), spec)
+    }
+
+    fn within_limits(&self, mut pools: Vec<&'s NodePool>, spec: &PodSpec) -> Vec<&'s NodePool> {
+        let requests = spec.effective_requests();
+        pools.retain(|pool| self.limit_reasons(pool, &requests).next().is_none());
+        pools
     }
 
     fn launching_where(
@@ -112,11 +123,10 @@ impl<'s> NodePools<'s> {
         if self.is_empty() {
             return Vec::new();
         }
-        let (suitable, requests) = (self.suitable(&spec.placement), spec.effective_requests());
+        let suitable = self.suitable(&spec.placement);
         let templates = suitable.pools.iter().filter_map(|&at| self.templates.get(at));
         let launching = templates.filter(|template| {
-            let limits = self.limit_reasons(template.pool, &requests);
-            spec_reasons(template.pool, spec).chain(limits).next().is_none()
+            spec_reasons(template.pool, spec).next().is_none()
                 && passes(template, &suitable.attempts)
         });
         launching.map(|template| template.pool).collect()
@@ -145,7 +155,7 @@ impl<'s> NodePools<'s> {
     }
 
     /// A new node has at least what the pod requests, and always some CPU and memory.
-    fn limit_reasons(
+    pub(super) fn limit_reasons(
         &self,
         pool: &NodePool,
         requests: &ResourceList,
