@@ -118,9 +118,9 @@ impl<'p, 's> Launcher<'p, 's> {
             if replica.to.is_some() || replica.node_pool.is_some() || replica.is_over_limits {
                 continue;
             }
-            let old = replica.old;
-            if !last.replace(old).is_some_and(|last| are_alike(last, old)) {
-                let mut candidate = run.candidate(cluster, old);
+            let new = replica.new;
+            if !last.replace(new).is_some_and(|last| are_alike(last, new)) {
+                let mut candidate = run.candidate(cluster, new);
                 if beside.is_some() {
                     candidate.filters.affinity.forget_affinity();
                 }
@@ -128,7 +128,7 @@ impl<'p, 's> Launcher<'p, 's> {
                 suiting
                     .retain(|pool| !shares_node || beside.is_none_or(|it| it.contains(&pool.name)));
                 let has_room = |pool: &&&NodePool| {
-                    self.pools.limit_reasons(pool, &old.requests).next().is_none()
+                    self.pools.limit_reasons(pool, &new.requests).next().is_none()
                 };
                 may_launch = suiting.iter().any(|pool| has_room(&pool));
                 let open = suiting.iter().filter(has_room).map(|pool| &pool.name);
@@ -153,7 +153,7 @@ impl<'p, 's> Launcher<'p, 's> {
                 true => counts.get(&pool.name).map_or(1, |earlier| earlier + 1),
                 false => 1,
             };
-            match self.grant(&suiting, &old.requests, nodes, &mut run.launches) {
+            match self.grant(&suiting, &new.requests, nodes, &mut run.launches) {
                 Some(pool) => {
                     *counts.entry(&pool.name).or_default() += 1;
                     run.replicas.get_mut(at)?.node_pool = Some(pool.name.clone());
@@ -209,7 +209,7 @@ impl<'p, 's> Launcher<'p, 's> {
         run: &Replicas<'a>,
         unschedulable: &Unschedulable,
     ) -> Option<(Text, Vec<NodePoolReason>)> {
-        let old = run.waiting().next().map(|replica| replica.old).or(run.restart.typical_pod())?;
+        let new = run.waiting().next().map(|replica| replica.new).or(run.restart.typical_pod())?;
         if self.pools.is_empty() || run.restart.is_daemon_set {
             return None;
         }
@@ -217,7 +217,7 @@ impl<'p, 's> Launcher<'p, 's> {
         let find = || {
             let is_label =
                 |reason: &&NodePoolReason| matches!(reason, NodePoolReason::Label { .. });
-            let verdicts = self.pools.verdicts(&run.candidate(cluster, old)).into_iter();
+            let verdicts = self.pools.verdicts(&run.candidate(cluster, new)).into_iter();
             let closest = verdicts
                 .min_by_key(|it| (it.reasons.iter().filter(is_label).count(), it.reasons.len()))?;
             (!closest.may_run()).then(|| (closest.pool.name.clone(), closest.reasons))
@@ -227,10 +227,10 @@ impl<'p, 's> Launcher<'p, 's> {
 }
 
 impl<'a> Replicas<'a> {
-    /// The replacement of `old`, to ask the NodePools about.
-    pub fn candidate<'c>(&self, cluster: &'c Cluster<'a>, old: &'a SnapshotPod) -> Candidate<'c> {
+    /// A pod with the requests and claims of `new`, to ask the NodePools about.
+    pub fn candidate<'c>(&self, cluster: &'c Cluster<'a>, new: &'a SnapshotPod) -> Candidate<'c> {
         let mut filters = self.filters(cluster);
-        self.adapt(&mut filters, cluster, old);
+        self.adapt(&mut filters, cluster, new);
         Candidate { cluster, pod: &self.restart.pod, filters }
     }
 

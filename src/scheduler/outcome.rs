@@ -37,12 +37,12 @@ impl<'a> Replicas<'a> {
         let mut left = BTreeSet::new();
         for replica in &self.replicas {
             let (from, to, requests) =
-                (replica.from, replica.to.map(|(to, _)| to), &replica.old.requests);
+                (replica.from, replica.to.map(|(to, _)| to), &replica.new.requests);
             if from.is_some() && from == to {
                 continue;
             }
             if let Some(from) = from.and_then(|from| tally.nodes.get_mut(from)) {
-                from.leaving.add_pods(requests, 1);
+                from.leaving.add_pods(&replica.old.requests, 1);
             }
             if restart.is_daemon_set && replica.home.is_none() {
                 left.extend(from);
@@ -74,10 +74,10 @@ impl<'a> Replicas<'a> {
                 false => restart.planned.iter().collect(),
             };
             let mut filters = self.filters(cluster);
-            self.adapt(&mut filters, cluster, first.old);
+            self.adapt(&mut filters, cluster, first.new);
             let pools = tally.one_of_each_pool(usable.iter().copied());
             PendingPods {
-                requests: self.waiting().map(|replica| replica.old.requests.clone()).collect(),
+                requests: self.waiting().map(|replica| replica.new.requests.clone()).collect(),
                 pools: pools.into_iter().filter_map(|at| node(Some(at))).collect(),
                 causes: match &self.launches.cause {
                     Some(cause) => vec![cause.clone()],

@@ -21,6 +21,8 @@ use crate::state::snapshot::SnapshotPod;
 pub(super) struct Replica<'a> {
     /// The pod that it replaces.
     pub old: &'a SnapshotPod,
+    /// That pod with the requests of its replacement.
+    pub new: &'a SnapshotPod,
     /// That pod's node.
     pub from: Option<usize>,
     /// The one node that it should try first, which for a DaemonSet's pod is the only one.
@@ -39,6 +41,7 @@ impl<'a> Replica<'a> {
     fn new(old: &'a SnapshotPod, home: Option<usize>) -> Self {
         Self {
             old,
+            new: old,
             from: None,
             home,
             to: None,
@@ -50,7 +53,7 @@ impl<'a> Replica<'a> {
 
     /// Binds it, as a pod like `pod`, to the node if one is given.
     pub fn put_on(&mut self, node: Option<usize>, pod: &'a Pod, cluster: &mut Cluster<'a>) {
-        let (pod, labels, spec) = (self.old, &pod.metadata.labels, &pod.spec);
+        let (pod, labels, spec) = (self.new, &pod.metadata.labels, &pod.spec);
         self.to = node.map(|node| (node, cluster.add_pod(BoundPod { pod, labels, spec, node })));
     }
 }
@@ -76,7 +79,7 @@ impl<'a> Replicas<'a> {
             launches: Launches::default(),
         };
         let today = (!restart.is_changed).then(|| run.filters(cluster));
-        for &old in restart.pods {
+        for (at, &old) in restart.pods.iter().enumerate() {
             let node = cluster.node(&old.node_name);
             let takes_part = match (node, &today) {
                 // An affinity that is not met today is not the restart's doing.
@@ -94,8 +97,12 @@ impl<'a> Replicas<'a> {
                     || restart.keeps_its_nodes() && node_rules::selects(&restart.pod.spec, node)
             });
             let (from, home) = (node.map(|node| node.index), home.map(|node| node.index));
-            let replica =
-                Replica { from, to: from.zip(cluster.id_of(old)), ..Replica::new(old, home) };
+            let replica = Replica {
+                new: restart.grown.get(at).unwrap_or(old),
+                from,
+                to: from.zip(cluster.id_of(old)),
+                ..Replica::new(old, home)
+            };
             run.replicas.extend(takes_part.then_some(replica));
         }
         if let Some(old) = restart.typical_pod().filter(|_| restart.is_daemon_set) {
@@ -189,6 +196,10 @@ impl<'a> Replicas<'a> {
     pub fn stay(&mut self, cluster: &mut Cluster<'a>) -> bool {
         self.bind(cluster, |run, cluster, filters, replica| {
             let node = cluster.nodes().get(replica.from.and(replica.home)?)?;
+            if replica.new.requests != replica.old.requests {
+                // It needs more room than it leaves, and so competes with the pods that move.
+                return None;
+            }
             let can_wait =
                 |rejection| run.needs_others && matches!(rejection, Rejection::PodAffinity { .. });
             (run.restart.is_daemon_set || filters.rejections(cluster, node).all(can_wait))
@@ -223,9 +234,9 @@ impl<'a> Replicas<'a> {
         }
         let mut filters = self.filters(cluster);
         let mut replicas = std::mem::take(&mut self.replicas);
-        for alike in replicas.chunk_by_mut(|a, b| are_alike(a.old, b.old)) {
+        for alike in replicas.chunk_by_mut(|a, b| are_alike(a.new, b.new)) {
             let Some(first) = alike.iter().find(|replica| replica.to.is_none()) else { continue };
-            self.adapt(&mut filters, cluster, first.old);
+            self.adapt(&mut filters, cluster, first.new);
             let fits = self.fits_somewhere(cluster, &filters);
             alike.iter_mut().for_each(|replica| replica.fits_alone = fits);
         }
@@ -243,11 +254,11 @@ impl<'a> Replicas<'a> {
         let mut failed: Option<&SnapshotPod> = None;
         self.bind(cluster, |run, cluster, filters, replica| {
             if filters.affinity.is_unmeetable()
-                || failed.is_some_and(|failed| are_alike(failed, replica.old))
+                || failed.is_some_and(|failed| are_alike(failed, replica.new))
             {
                 return None;
             }
-            run.adapt(filters, cluster, replica.old);
+            run.adapt(filters, cluster, replica.new);
             let suits =
                 |at: usize| cluster.nodes().get(at).is_some_and(|node| filters.pass(cluster, node));
             let home = replica.home.filter(|&home| suits(home));
@@ -255,7 +266,7 @@ impl<'a> Replicas<'a> {
                 return home;
             }
             let node = home.or_else(|| order.find(&run.restart.planned, suits));
-            failed = node.is_none().then_some(replica.old);
+            failed = node.is_none().then_some(replica.new);
             node
         })
     }
@@ -306,7 +317,7 @@ impl<'a> Replicas<'a> {
             let is_stuck = |replica: &&Replica| {
                 !replica.fits_alone && (none_is_bound || !replica.old.spec.volumes.is_empty())
             };
-            self.waiting().find(is_stuck)?.old
+            self.waiting().find(is_stuck)?.new
         };
         let mut filters = self.filters(cluster);
         self.adapt(&mut filters, cluster, old);

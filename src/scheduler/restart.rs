@@ -20,6 +20,8 @@ use crate::state::snapshot::{Controller, SnapshotPod, UpdateStrategy};
 pub struct Restart<'s> {
     /// Its pods today. Each replacement keeps the requests and the claims of the pod that it replaces.
     pub(super) pods: &'s [&'s SnapshotPod],
+    /// The same pods with the requests of their replacements. Empty if those are no larger.
+    pub(super) grown: Vec<SnapshotPod>,
     /// Its next pod.
     pub(super) pod: Pod,
     pub(super) is_daemon_set: bool,
@@ -103,22 +105,36 @@ impl<'s> Restart<'s> {
             stand_in: pods.is_empty().then(|| Box::new(SnapshotPod::new(pod.clone(), None))),
             is_changed: true,
             max_unavailable: None,
+            grown: Vec::new(),
             pods,
             pod,
             is_daemon_set,
         }
     }
 
-    /// Replaces the pods as this controller would, which may start new ones before it stops old ones.
-    pub fn rolled_out_by(self, controller: Option<&Controller>) -> Self {
-        let max_unavailable = controller.and_then(|controller| match controller.update_strategy {
+    /// Replaces the pods as this controller would. It may start new ones before it stops old ones, and
+    /// they may request more, as they do with a new sidecar or a new LimitRange default.
+    pub fn made_by(self, controller: Option<&Controller>) -> Self {
+        let Some(controller) = controller else { return self };
+        // Where the pods differ in size, something has sized each of them, and will do so again.
+        let mut raised = self.pod.spec.effective_requests();
+        raised.retain(|name, next| self.pods.iter().all(|old| old.requests.get(name) < Some(next)));
+        let grow = |&old: &&SnapshotPod| {
+            let mut requests = ResourceList::clone(&old.requests);
+            raised.iter().for_each(|(name, amount)| requests.insert(name.clone(), *amount));
+            let mut new = old.clone();
+            new.requests = requests.into();
+            new
+        };
+        let grown = self.pods.iter().filter(|_| !raised.is_empty()).map(grow).collect();
+        let max_unavailable = match controller.update_strategy {
             UpdateStrategy::RollingUpdate(rolling) => {
                 let wanted = controller.replicas.and_then(|replicas| replicas.try_into().ok());
                 Some(rolling.max_unavailable(wanted.unwrap_or(self.pods.len())))
             }
             _ => None,
-        });
-        Self { max_unavailable, ..self }
+        };
+        Self { max_unavailable, grown, ..self }
     }
 
     /// For a workload, other than a DaemonSet, whose next pod is the same as today. Its pods have to
@@ -143,6 +159,6 @@ impl<'s> Restart<'s> {
 
     /// The pod whose requests and claims a new one gets, if it replaces none.
     pub(super) fn typical_pod(&self) -> Option<&SnapshotPod> {
-        self.pods.first().copied().or(self.stand_in.as_deref())
+        self.grown.first().or(self.pods.first().copied()).or(self.stand_in.as_deref())
     }
 }

@@ -135,3 +135,42 @@ fn a_rollout_sticks_if_its_new_pod_cannot_start_beside_the_old_ones() {
         );
     }
 }
+
+#[test]
+fn a_plan_judges_the_pod_that_would_really_be_made() {
+    let web = || World::new().workload("Deployment", "web", json!({}), &["a1"]);
+    let planned = |world: World, policy| {
+        let run = world.plan(&[policy], "json");
+        (parsed(&run)["workloads"][0].take(), run.code)
+    };
+
+    let containers = json!([{"name": "main", "image": "ours/web"}]);
+    let meshed =
+        World::new().workload("Deployment", "web", json!({"containers": containers}), &["a1"]);
+    let sidecar =
+        json!({"spec": {"containers": [containers[0], {"name": "proxy", "image": "mesh/proxy"}]}});
+    let ours = policy("ours", json!({"match": {"allImages": ["ours/*"]}, "inject": pinned("b")}));
+    assert_eq!(planned(meshed.patch("web-0", sidecar), ours).0["outcome"], "Unchanged");
+
+    let annotations = json!({"scheduler.alpha.kubernetes.io/node-selector": "pool=a"});
+    let (entry, code) =
+        planned(web().patch("shop", json!({"metadata": {"annotations": annotations}})), pin("b"));
+    assert_eq!((&entry["outcome"], code), (&json!("Refused"), 1));
+
+    // The running pod is older than the default, and its replacement fits nowhere.
+    let range = json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "large", "namespace": "shop"},
+        "spec": {"limits": [{"type": "Container", "defaultRequest": {"memory": "1Ti"}}]}});
+    for pool in ["a", "b"] {
+        let (entry, code) = planned(web().with(range.clone()), pin(pool));
+        assert_eq!((&entry["outcome"], code), (&json!("FitsNowhere"), 1));
+    }
+
+    let mut full = web();
+    let condition = json!({"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "exceeded quota"});
+    full.0.iter_mut().find(|it| it["kind"] == "Deployment").unwrap()["status"] =
+        json!({"conditions": [condition]});
+    assert_has(
+        &planned(full, pin("b")).0,
+        json!({"outcome": "Refused", "reason": "its controller reports: exceeded quota"}),
+    );
+}

@@ -9,6 +9,7 @@ use crate::engine::Refusal;
 use crate::policy::PolicyId;
 use crate::render::reasons::for_summary;
 use crate::render::wording::{count, listed};
+use crate::report::PodRefusal;
 use crate::report::plan::{PlanOutcome, WorkloadPlan};
 use crate::scheduler::{Cause, Unschedulable};
 
@@ -107,6 +108,7 @@ impl PlanFinding<'_> {
 struct Family<'a> {
     kind: FindingKind,
     policies: &'a [&'a PolicyId],
+    refuser: Option<Discriminant<PodRefusal<'a>>>,
     refusal: Option<Discriminant<Refusal<'a>>>,
     unschedulable: Option<Discriminant<Unschedulable>>,
     rejection: Option<Discriminant<Cause>>,
@@ -125,7 +127,11 @@ impl<'a> Family<'a> {
         Self {
             kind,
             policies: if is_by_policy { &one.policies } else { &[] },
-            refusal: one.refusal.as_deref().map(discriminant),
+            refuser: one.refusal.as_deref().map(discriminant),
+            refusal: match one.refusal.as_deref() {
+                Some(PodRefusal::Policy(refusal)) => Some(discriminant(refusal)),
+                _ => None,
+            },
             unschedulable: one.unschedulable.as_ref().map(discriminant),
             rejection: causes.first().filter(|_| shortfall.is_none()).map(discriminant),
             shortfall,

@@ -56,7 +56,7 @@ impl<'a> PlanView<'a> {
             ),
             counted(
                 |one| one.refused_today.is_some() && one.outcome == PlanOutcome::Unchanged,
-                "refused by today's policies, and would still be refused",
+                "refused today, and would still be refused",
             ),
             counted(
                 |one| one.misplaced_today,

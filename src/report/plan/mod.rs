@@ -14,7 +14,7 @@ pub use model::{
 use shortfalls::Shortfalls;
 
 use super::pod::deciders;
-use super::{ClusterWorkload, ReportPod};
+use super::{ClusterWorkload, PodRefusal, ReportPod};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Placement, Text, only_in};
 use crate::policy::{PolicyId, PolicySet};
@@ -213,12 +213,20 @@ impl<'a> Comparison<'a> {
             plan.nodes = follower.as_ref().map(Restart::nodes);
             return Ok((plan, follower));
         }
+        // A failure that usher cannot reproduce, such as a full quota, would outlast the change.
+        if let Some(error) =
+            workload.creation_failure(self.cluster.snapshot).filter(|_| before.is_ok())
+        {
+            (plan.outcome, plan.refusal) =
+                (PlanOutcome::Refused, Some(PodRefusal::Reported(error).into()));
+            return Ok((plan, None));
+        }
         plan.outcome = PlanOutcome::Changed;
         if self.cluster.snapshot.nodes.is_empty() {
             return Ok((plan, None));
         }
         let restart = Restart::new(&self.cluster, pods, is_daemon_set, after, before.as_ref().ok())
-            .rolled_out_by(workload.controller);
+            .made_by(workload.controller);
         let nodes = restart.nodes();
         plan.misplaced_today = before.is_ok_and(|before| {
             let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
