@@ -1,5 +1,6 @@
 //! The page of `usher plan -o html`, used in Chromium.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -230,11 +231,14 @@ fn the_page_of_a_large_cluster_is_readable_on_a_desktop_and_a_phone() {
         return {...seen, afterBack: state()};
     "##.replace("SOURCE", &json!(source).to_string());
 
+    let pending =
+        items(&facts["workloads"]).filter(|one| one["outcome"] == "Changed" && one["pending"] != 0);
+    let pending = Vec::from_iter(pending.map(|one| text(&one["namespace"])));
     let picked = json!(["ci", 20, "Showing 20 of 2000. Choose All to see 5 more.", false]);
     let expected = json!({
         "findings": [
             "Refused: 14 workloads in 14 namespaces", "Fits nowhere: 13 workloads in 13 namespaces",
-            format!("Pods pending: {} workloads in 12 namespaces", count(&|one| one["outcome"] == "Changed" && one["pending"] != 0)),
+            format!("Pods pending: {} workloads in {} namespaces", pending.len(), BTreeSet::from_iter(&pending).len()),
         ],
         "sources": 13, "largest": true, "middle": ["batch-on-spot", "caches", "gateways-on-arm"], "targets": 11,
         "clashes": 0, "outside": 0, "legible": true, "moving": true, "overflows": false,
