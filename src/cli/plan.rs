@@ -1,5 +1,6 @@
 //! `usher plan`: what some policies would do to today's workloads.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use super::{CommandStatus, terminal};
 use crate::files::{self, Loaded};
 use crate::policy::quota::Quotas;
 use crate::policy::shape::nearest;
+use crate::policy::stored::judge_all;
 use crate::policy::{Policy, PolicyId, PolicySet};
 use crate::render::node_pools::CLUSTER_AUTOSCALER_HINT;
 use crate::render::plan::PlanView;
@@ -21,6 +23,8 @@ use crate::render::survey::Limitations;
 use crate::render::wording::policies;
 use crate::report::ClusterWorkload;
 use crate::report::plan::{PolicyChange, Proposal, plan};
+use crate::scheduler::karpenter_warnings;
+use crate::state::Snapshot;
 
 /// Show what would happen to today's workloads if some policies were enforced or deleted
 #[derive(clap::Args)]
@@ -86,7 +90,7 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let (today, settings, invalid) = installed(&snapshot, &args.general)?;
     let Edit { changes, policies } = match args.policies.is_empty() && args.delete.is_empty() {
         true => Edit::enforcing_all(&today),
-        false => Edit::new(&today, &loaded, &args.delete),
+        false => Edit::new(&snapshot, &today, &loaded, &args.delete),
     }
     .or_else(|error| {
         // A policy that seems to be missing may be one that the user may not list.
@@ -105,6 +109,14 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
         .extend(invalid.messages(namespace, |id| changes.iter().any(|(it, _)| it == id)));
     if plan.needs_nodes() && snapshot.has_undescribed_autoscaler() {
         limitations.warnings.push(CLUSTER_AUTOSCALER_HINT.to_owned());
+    }
+    // Such a policy shows no harm while today's nodes have room.
+    if snapshot.state.node_pools().any(|pool| pool.is_karpenters) {
+        let proposed = BTreeSet::from_iter(changes.iter().map(|(id, _)| id));
+        for policy in stored(planned).filter(|policy| proposed.contains(&policy.id)) {
+            let warnings = karpenter_warnings(policy, &snapshot.state).into_iter();
+            limitations.warnings.extend(warnings.map(|it| format!("policy {}: {it}", policy.id)));
+        }
     }
     let view = PlanView::new(&plan, &limitations);
     view.warnings().iter().for_each(|warning| terminal::warn(safe(warning)));
@@ -141,10 +153,18 @@ impl Edit {
     }
 
     /// Deletes the named policies, and then applies the given ones as the webhook would accept them.
-    fn new(today: &PolicySet, given: &Loaded, delete: &[String]) -> anyhow::Result<Self> {
+    fn new(
+        snapshot: &Snapshot,
+        today: &PolicySet,
+        given: &Loaded,
+        delete: &[String],
+    ) -> anyhow::Result<Self> {
         let mut deleted = BTreeSet::new();
+        // An invalid policy is not in force, and can still be deleted.
+        let known =
+            LazyCell::new(|| Vec::from_iter(judge_all(&snapshot.policies).map(|(id, ..)| id)));
         for name in delete {
-            let id = find(today, name)?;
+            let id = find(&known, today, name)?;
             ensure!(!given.sources.contains_key(id), "policy {id} is both in -p and in --delete");
             deleted.insert(id);
         }
@@ -180,8 +200,8 @@ fn stored(set: &PolicySet) -> impl Iterator<Item = &Arc<Policy>> {
 }
 
 /// The installed policy that `--delete` names.
-fn find<'p>(today: &'p PolicySet, name: &str) -> anyhow::Result<&'p PolicyId> {
-    let names = Vec::from_iter(stored(today).map(|policy| (policy.id.to_string(), &policy.id)));
+fn find<'p>(known: &'p [PolicyId], today: &PolicySet, name: &str) -> anyhow::Result<&'p PolicyId> {
+    let names = Vec::from_iter(known.iter().map(|id| (id.to_string(), id)));
     if let Some((_, id)) = names.iter().find(|(known, _)| known == name) {
         return Ok(id);
     }

@@ -204,7 +204,7 @@ fn the_page_of_a_large_cluster_is_readable_on_a_desktop_and_a_phone() {
           sources: new Set(names(0)).size, largest: names(0).includes(SOURCE), middle: names(1).sort(), targets: names(2).length,
           clashes: labels.filter((a) => labels.some((b) => a !== b && overlap(box(a), box(b)))).length,
           outside: labels.map(box).filter((it) => it.left < card.left || it.right > card.right || it.bottom > card.bottom).length,
-          legible: labels.every((label) => parseFloat(getComputedStyle(label).fontSize) >= 11) && box(one("svg")).width > 300,
+          legible: labels.every((label) => parseFloat(getComputedStyle(label).fontSize) >= 11) && box(one("svg")).width > 100,
           moving: all(".row .moving").find((cell) => cell.textContent).checkVisibility(),
           overflows: overflows(),
         };

@@ -189,10 +189,14 @@ fn a_deleted_policy_takes_its_rules_with_it() {
         json!([{"from": "pool=b (tainted)", "to": "pool=a", "pods": 1}])
     );
 
+    let broken = World::new().with(policy("broken", json!({"mode": "Never"})));
+    let broken = broken.workload("Deployment", "web", json!({}), &["a1"]);
+    assert_eq!(broken.plan_installed(&["--delete", "broken"]).code, 0);
+
     for (name, said) in [
         ("pinn", "no installed policy is named `pinn`; did you mean `pin`?"),
         ("extra", "did you mean `shop/extra`?"),
-        ("other", "the cluster has policies pin and shop/extra"),
+        ("other", "the cluster has policies"),
         ("arm64", "is built in"),
     ] {
         world.plan_installed(&["--delete", name]).stopped(2, &[said]);

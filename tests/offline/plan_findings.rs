@@ -42,7 +42,7 @@ fn pools_that_are_short_together_share_the_shortfall() {
     assert_eq!(pools.map(|name| named(&plan["pools"], name)["pending"].clone()), [2; 5]);
     assert_eq!(
         plan["findings"][0]["cause"],
-        "pools g0, g1, g2, g3 and g4 would together run out of memory, which leaves no node for 10 pods that request 10Gi memory"
+        "5 pools would together run out of memory, which leaves no node for 10 pods that request 10Gi memory. They are g0, g1, g2, g3 and g4"
     );
 }
 

@@ -159,3 +159,12 @@ fn cluster_autoscaler_is_mentioned_only_where_a_node_is_lacking() {
     );
     assert_eq!(world.plan(&[pin("b")], "json").stderr, "");
 }
+
+#[test]
+fn a_policy_that_karpenter_cannot_follow_is_named_while_there_is_still_room() {
+    let by_host = json!({"spec": {"inject": {"nodeSelector": {"kubernetes.io/hostname": "b1"}}}});
+    let run = web(1, json!({}))
+        .with(node_pool("new", "b", json!({})))
+        .plan(&[merged(pin("b"), by_host)], "json");
+    assert!(run.code == 0 && run.stderr.contains("Karpenter ignores such pods"), "{run:?}");
+}

@@ -29,8 +29,14 @@ const HUES: usize = 8;
 
 /// The class that colours each of the pools that the most pods arrive in.
 pub fn hues(view: &PlanView) -> BTreeMap<usize, String> {
-    let targets = view.pools().into_iter().filter(|named| named.pool.traffic().0 > 0);
-    targets.zip(0..HUES).map(|(named, hue)| (named.index, format!("hue{hue}"))).collect()
+    let mut targets =
+        Vec::from_iter(view.pools().into_iter().filter(|named| named.pool.traffic().0 > 0));
+    targets.sort_by_key(|named| Reverse(named.pool.traffic()));
+    targets
+        .into_iter()
+        .zip(0..HUES)
+        .map(|(named, hue)| (named.index, format!("hue{hue}")))
+        .collect()
 }
 
 /// What a bar stands for. Bars are drawn in this order, so failures are at the top.
@@ -112,7 +118,6 @@ pub fn diagram(view: &PlanView, hues: &BTreeMap<usize, String>) -> Markup {
     }
     let class = |column: &Column, bar: &Bar| match (column.at, &bar.station) {
         (0, Station::NoNode) => "",
-        (1, _) => "middle",
         (_, station) => tone(station),
     };
     html! {
@@ -219,14 +224,19 @@ struct Column {
 impl Column {
     fn new(view: &PlanView, flows: &Flows, at: usize, scale: f64) -> Self {
         let mut stations = totals(flows, at);
-        // A bar goes as high as the bars that it is joined to, so that few ribbons cross.
+        // A bar goes as high as the bars that it leads to, so that few ribbons cross. Today's pools
+        // lead to many, and go by size.
         let mut targets = totals(flows, 2);
         targets.sort_by_key(|(station, pods)| (*station > Station::NoNode, Reverse(*pods)));
         stations.sort_by_cached_key(|(station, pods)| {
             let own = flows.iter().filter(|(stations, _)| stations.get(at) == Some(station));
             let pull = own
                 .filter_map(|([.., to], n)| Some(n * targets.iter().position(|(it, _)| it == to)?));
-            (matches!(station, Station::Others(_)), 100 * pull.sum::<usize>() / pods.max(&1))
+            (
+                matches!(station, Station::Others(_)),
+                if at == 0 { 0 } else { 100 * pull.sum::<usize>() / pods.max(&1) },
+                Reverse(*pods),
+            )
         });
         let x = COLUMNS.get(at).copied().unwrap_or(0.0);
         let mut column = Self { at, x, bars: Vec::new(), height: 0.0 };

@@ -20,7 +20,7 @@ const SCRIPT: &str = include_str!("filter.js");
 
 /// How many of a list's entries are shown before it is expanded. Each kind of finding is a list.
 const FINDINGS_SHOWN: usize = 3;
-const POOLS_SHOWN: usize = 8;
+const POOLS_SHOWN: usize = 12;
 const POLICIES_SHOWN: usize = 6;
 
 impl PlanView<'_> {

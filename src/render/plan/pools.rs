@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{NAMES_SHOWN, PlanView};
 use crate::placement::{Effect, Taint, Text};
 use crate::render::reasons::amount;
-use crate::render::wording::{Amount, count, listed, named, plural, resource};
+use crate::render::wording::{Amount, count, listed, plural, resource};
 use crate::report::plan::{PoolPlan, ResourceGrowth, Shortfall};
 use crate::scheduler::ResourceUsage;
 
@@ -122,9 +122,13 @@ impl PlanView<'_> {
             }
             false => ("pool", plural(pools.len(), "run out of", "together run out of")),
         };
+        // Several long names would bury the point, so they come last.
+        let (subject, names) = match self.short_pools(shortfall).as_slice() {
+            [only] => (format!("{noun} {only}"), String::new()),
+            all => (count(all.len(), noun), format!(". They are {}", listed(all, NAMES_SHOWN))),
+        };
         Some(format!(
-            "{} would {verb} {}, which leaves no node for {}{requests}{}",
-            named(noun, &format!("{noun}s"), self.short_pools(shortfall), NAMES_SHOWN),
+            "{subject} would {verb} {}, which leaves no node for {}{requests}{}{names}",
             lacking(resources.keys()),
             count(*pods, "pod"),
             if self.limitations.namespace.is_some() { ", counting every namespace" } else { "" },

@@ -102,7 +102,7 @@ fn row(view: &PlanView, one: &WorkloadPlan, findings: &[usize]) -> Markup {
             .moving role="cell" {
                 (safe(view.destinations(one)))
                 @if !sources.is_empty() {
-                    " " small { "from " (safe(listed(sources.iter().map(|(pool, _)| pool), 2))) }
+                    " " small { "from " (safe(listed(sources.iter().map(|(pool, _)| pool), 1))) }
                 }
             }
             div role="cell" {
