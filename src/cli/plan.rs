@@ -88,15 +88,16 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
         }
     }
     let (today, settings, invalid) = installed(&snapshot, &args.general)?;
-    let Edit { changes, policies } = match args.policies.is_empty() && args.delete.is_empty() {
-        true => Edit::enforcing_all(&today),
-        false => Edit::new(&snapshot, &today, &loaded, &args.delete),
-    }
-    .or_else(|error| {
-        // A policy that seems to be missing may be one that the user may not list.
-        fail_if_incomplete(&Limitations::new(&snapshot, &today, namespace, &[]).errors)?;
-        Err(error)
-    })?;
+    let PolicyEdits { changes, policies } =
+        match args.policies.is_empty() && args.delete.is_empty() {
+            true => PolicyEdits::enforcing_all(&today),
+            false => PolicyEdits::new(&snapshot, &today, &loaded, &args.delete),
+        }
+        .or_else(|error| {
+            // A policy that seems to be missing may be one that the user may not list.
+            fail_if_incomplete(&Limitations::new(&snapshot, &today, namespace, &[]).errors)?;
+            Err(error)
+        })?;
     let (today, planned) = (&today, &PolicySet::new(policies, &settings)?);
     let proposal =
         Proposal { today, state_today: &state_today, changes: &changes, planned, namespace };
@@ -131,13 +132,13 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
 }
 
 /// The changes to the installed policies that a plan is for.
-struct Edit {
+struct PolicyEdits {
     changes: Vec<(PolicyId, PolicyChange)>,
     /// Every policy that would be installed afterwards.
     policies: Vec<Arc<Policy>>,
 }
 
-impl Edit {
+impl PolicyEdits {
     /// Enforces the installed policies that are in `Audit` or `Warn` mode for any pod.
     fn enforcing_all(today: &PolicySet) -> anyhow::Result<Self> {
         let trials = stored(today).filter(|policy| !policy.is_enforced_everywhere());

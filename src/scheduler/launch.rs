@@ -13,25 +13,11 @@ use super::node_info::HOSTNAME;
 use super::node_pools::{NODES, NodePoolReason, NodePools};
 use super::ports::HostPort;
 use super::replicas::{Replicas, are_alike};
+use super::restart::Launches;
 use super::unschedulable::Unschedulable;
 use crate::placement::{Operator, Pod, Quantity, ResourceList, Text, Toleration};
 use crate::state::NodePool;
 use crate::state::snapshot::SnapshotPod;
-
-/// What NodePools would do for one workload.
-#[derive(Debug, Default)]
-pub struct Launches {
-    /// The pools that may launch nodes for its pods, the likeliest first.
-    pub node_pools: Vec<Text>,
-    /// The pools that suit some of its pods, but whose limits leave no room for them.
-    pub full: BTreeSet<Text>,
-    /// The resources whose limits those are.
-    pub exhausted: BTreeSet<Text>,
-    /// What keeps some of its pods off the new nodes, apart from limits.
-    pub cause: Option<Cause>,
-    /// For a workload that fits nowhere: the pool that comes closest, and why it launches no node.
-    pub closest: Option<(Text, Vec<NodePoolReason>)>,
-}
 
 /// What one NodePool would have to add.
 #[derive(Debug, Default)]

@@ -37,16 +37,17 @@ mod volumes;
 pub use candidate::{Candidate, Without};
 pub use cause::{Cause, Shortage};
 pub use cluster::Cluster;
-pub use launch::Launches;
 pub use node_info::{HOSTNAME, NodeInfo};
 pub use node_pools::{
     NODES, NodePoolChange, NodePoolReason, NodePoolVerdict, NodePools, karpenter_warnings,
 };
 pub use node_rules::{may_use, unmet_requirements};
 pub use rejection::{Blocker, Caveat, ClaimError, Floor, Rejection, Unprovided};
-pub use restart::{NodeCounts, PendingPods, Restart, RestartResult, StuckRestart};
+pub use restart::{
+    Launches, NodeCounts, PendingPods, Restart, RestartResult, StuckRestart, StuckRollout,
+    StuckWhen,
+};
 pub use simulation::{SimulationResult, simulate};
-pub use surge::{StuckRollout, StuckWhen};
 pub use turns::restart_in_turn;
 pub use unschedulable::Unschedulable;
 pub use usage::{ResourceUsage, Units};

@@ -8,7 +8,7 @@ use super::filters::Filters;
 use super::replicas::Replicas;
 use super::restart::{PendingPods, RestartResult};
 use super::unschedulable::sample_causes;
-use super::usage::Tally;
+use super::usage::UsageTally;
 use crate::state::Node;
 
 impl<'a> Replicas<'a> {
@@ -28,7 +28,7 @@ impl<'a> Replicas<'a> {
         &self,
         cluster: &Cluster<'a>,
         nodes: &[&'s Node],
-        tally: &mut Tally,
+        tally: &mut UsageTally,
     ) -> RestartResult<'s> {
         let restart = self.restart;
         let node = |at: Option<usize>| nodes.get(at?).copied();

@@ -1,5 +1,6 @@
 //! One workload to restart in a simulation, and what becomes of its pods.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,9 +9,8 @@ use serde::Serialize;
 use super::cause::Cause;
 use super::cluster::Cluster;
 use super::inter_pod_affinity::needs_other_pods;
-use super::launch::Launches;
 use super::node_index::NodeSet;
-use super::surge::StuckRollout;
+use super::node_pools::NodePoolReason;
 use super::unschedulable::Unschedulable;
 use crate::placement::{Pod, ResourceList, Text};
 use crate::state::Node;
@@ -77,6 +77,44 @@ pub struct PendingPods<'s> {
     pub pools: Vec<&'s Node>,
     /// Why those pools' nodes reject them.
     pub causes: Vec<Cause>,
+}
+
+/// What NodePools would do for one workload.
+#[derive(Debug, Default)]
+pub struct Launches {
+    /// The pools that may launch nodes for its pods, the likeliest first.
+    pub node_pools: Vec<Text>,
+    /// The pools that suit some of its pods, but whose limits leave no room for them.
+    pub full: BTreeSet<Text>,
+    /// The resources whose limits those are.
+    pub exhausted: BTreeSet<Text>,
+    /// What keeps some of its pods off the new nodes, apart from limits.
+    pub cause: Option<Cause>,
+    /// For a workload that fits nowhere: the pool that comes closest, and why it launches no node.
+    pub closest: Option<(Text, Vec<NodePoolReason>)>,
+}
+
+/// A rolling update that waits for a new pod, which no node takes while the old pods run.
+#[derive(Clone, Debug)]
+pub struct StuckRollout {
+    /// Which rollout it is.
+    pub when: StuckWhen,
+    /// Whether it may stop no old pod before a new one is ready. If it may, the new pod's affinity
+    /// ties it to the old pods that are left.
+    pub needs_surge: bool,
+    /// Why the nodes that the new pod may use reject it.
+    pub causes: Vec<Cause>,
+}
+
+/// When a rolling update sticks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StuckWhen {
+    /// At its first new pod.
+    AtOnce,
+    /// Part of the way, if the controller stops the old pods in an unlucky order.
+    Perhaps,
+    /// This one finishes, and leaves no node for the first new pod of the next.
+    NextTime,
 }
 
 /// Why a workload's restart would never finish.

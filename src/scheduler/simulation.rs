@@ -11,15 +11,15 @@ use foldhash::{HashMap, HashSet};
 
 use super::cluster::Cluster;
 use super::inter_pod_affinity::affinity_queries;
-use super::launch::{Launcher, Launches, NodePoolGrowth};
+use super::launch::{Launcher, NodePoolGrowth};
 use super::node_info::NodeInfo;
 use super::node_order::NodeOrder;
 use super::node_pools::NodePools;
 use super::pod_index::QueryIndex;
 use super::replicas::Replicas;
-use super::restart::{Restart, RestartResult};
+use super::restart::{Launches, Restart, RestartResult};
 use super::spread;
-use super::usage::{self, NodeUsage, ResourceUsage, Tally};
+use super::usage::{self, NodeUsage, ResourceUsage, UsageTally};
 use crate::placement::Text;
 use crate::state::Node;
 use crate::state::snapshot::SnapshotPod;
@@ -85,7 +85,7 @@ pub fn simulate<'s>(
     let mut launcher = Launcher::new(node_pools);
     launcher.launch_all(&cluster, &mut runs);
 
-    let mut tally = Tally::new(usage, pools);
+    let mut tally = UsageTally::new(usage, pools);
     let mut workloads = Vec::new();
     for run in &mut runs {
         let stuck = run.stuck_rollout(&mut cluster, node_pools);

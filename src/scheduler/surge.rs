@@ -4,29 +4,7 @@ use super::cause::Cause;
 use super::cluster::Cluster;
 use super::node_pools::NodePools;
 use super::replicas::Replicas;
-
-/// A rolling update that waits for a new pod, which no node takes while the old pods run.
-#[derive(Clone, Debug)]
-pub struct StuckRollout {
-    /// Which rollout it is.
-    pub when: StuckWhen,
-    /// Whether it may stop no old pod before a new one is ready. If it may, the new pod's affinity
-    /// ties it to the old pods that are left.
-    pub needs_surge: bool,
-    /// Why the nodes that the new pod may use reject it.
-    pub causes: Vec<Cause>,
-}
-
-/// When a rolling update sticks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StuckWhen {
-    /// At its first new pod.
-    AtOnce,
-    /// Part of the way, if the controller stops the old pods in an unlucky order.
-    Perhaps,
-    /// This one finishes, and leaves no node for the first new pod of the next.
-    NextTime,
-}
+use super::restart::{StuckRollout, StuckWhen};
 
 impl<'a> Replicas<'a> {
     /// Checks a workload whose pods have all found nodes, and leaves the cluster as it was.

@@ -56,7 +56,7 @@ pub(super) struct NodeUsage {
 }
 
 /// What a simulation does to every node.
-pub(super) struct Tally<'p> {
+pub(super) struct UsageTally<'p> {
     /// In the order of the cluster's nodes.
     pub nodes: Vec<NodeUsage>,
     /// The number of each node's pool.
@@ -65,7 +65,7 @@ pub(super) struct Tally<'p> {
     turns: HashMap<*const NodeSet, Vec<usize>>,
 }
 
-impl<'p> Tally<'p> {
+impl<'p> UsageTally<'p> {
     pub fn new(nodes: Vec<NodeUsage>, pools: &'p [usize]) -> Self {
         Self { nodes, pools, turns: HashMap::default() }
     }

@@ -133,6 +133,35 @@ fn what_the_plan_says_is_what_happens() {
 }
 
 #[test]
+fn a_rollout_sticks_only_where_the_plan_says_so() {
+    let plane = ControlPlane::start();
+    let api = &plane.api;
+    two_pools(api);
+    for (app, keys) in [("sticks", json!(null)), ("rolls", json!(["pod-template-hash"]))] {
+        let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}, "matchLabelKeys": keys});
+        let spec = json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+        api.create(&replicas(workload("Deployment", "shop", app, spec), 2));
+        api.nodes_of("shop", app, 2);
+    }
+    let policy = pin("pin", json!({"namespaces": ["shop"]}), "a");
+    let file = plane.scratch.write("policy.json", policy.to_string());
+    let (plan, code, _) = usher_json(&plane, &["plan", "-p", &file]);
+    let said = |w: &Value| json!([w["name"], w["pending"], w["stuckRollout"].is_string()]);
+    let said: Value = items(&plan["workloads"]).map(said).collect();
+    assert_eq!((said, code), (json!([["sticks", 0, true], ["rolls", 0, false]]), 1));
+
+    let usher = Usher::install(&plane, &[]);
+    usher.apply(&[policy]);
+    plane.kubectl(&["-n", "shop", "rollout", "restart", "deployment"]).ok();
+    plane.kubectl(&["-n", "shop", "rollout", "status", "deployment/rolls", "--timeout=60s"]).ok();
+    eventually("the new pod finds no node beside the old ones", || {
+        let mut seats = seats(api, "sticks").unwrap_or_default();
+        seats.sort();
+        if seats == ["", "a1", "a2"] { Ok(()) } else { Err(seats) }
+    });
+}
+
+#[test]
 fn every_way_of_reading_a_cluster_agrees() {
     let plane = ControlPlane::builder().scheduler(false).kubelet(false).start();
     let api = &plane.api;

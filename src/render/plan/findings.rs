@@ -59,6 +59,15 @@ impl FindingKind {
     }
 }
 
+/// What needs attention in a workload, or else its outcome.
+pub fn outcome(plan: &WorkloadPlan) -> &'static str {
+    match FindingKind::all_of(plan).next() {
+        Some(kind) => kind.title(),
+        None if plan.outcome == PlanOutcome::Unchanged => "Unchanged",
+        None => "Changed",
+    }
+}
+
 /// One cause, and the workloads that share it.
 pub struct PlanFinding<'a> {
     /// What would go wrong.

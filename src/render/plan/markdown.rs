@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use super::findings::outcome;
 use super::pools::{GROWTH_LEGEND, POOL_LEGEND};
 use super::{PlanView, change_name, workload};
 use crate::render::style::safe;
@@ -69,7 +70,7 @@ impl PlanView<'_> {
         row([
             cell(one.workload.namespace),
             cell(one.workload),
-            workload::outcome(one).to_owned(),
+            outcome(one).to_owned(),
             one.workload.pods.len().to_string(),
             workload::nodes(one),
             cell(self.destinations(one)),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, html};
 
-use super::findings::FindingKind;
+use super::findings::{FindingKind, outcome};
 use super::{PlanView, busiest, workload};
 use crate::render::style::safe;
 use crate::render::wording::listed;
@@ -93,7 +93,7 @@ fn row(view: &PlanView, one: &WorkloadPlan, findings: &[usize]) -> Markup {
             div role="cell" {
                 @match FindingKind::all_of(one).next() {
                     Some(kind) => (badge(kind)),
-                    None => span.badge.(if is_unchanged { "none" } else { "changed" }) { (workload::outcome(one)) },
+                    None => span.badge.(if is_unchanged { "none" } else { "changed" }) { (outcome(one)) },
                 }
             }
             .name role="cell" { b { (safe(workload.name)) } " " small { (safe(workload.kind)) " in " (safe(workload.namespace)) } }

@@ -1,19 +1,9 @@
 //! The words for one workload in a plan.
 
-use super::findings::FindingKind;
 use crate::render::reasons::for_group;
 use crate::render::wording::listed;
 use crate::report::plan::{PlanOutcome, WorkloadPlan};
 use crate::scheduler::{Cause, StuckRollout, StuckWhen};
-
-/// What needs attention, or else its outcome.
-pub fn outcome(plan: &WorkloadPlan) -> &'static str {
-    match FindingKind::all_of(plan).next() {
-        Some(kind) => kind.title(),
-        None if plan.outcome == PlanOutcome::Unchanged => "Unchanged",
-        None => "Changed",
-    }
-}
 
 /// Why it would be refused, or would fit nowhere.
 pub fn reason(plan: &WorkloadPlan) -> Option<String> {
