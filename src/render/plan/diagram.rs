@@ -227,7 +227,9 @@ impl Column {
         // A bar goes as high as the bars that it leads to, so that few ribbons cross. Today's pools
         // lead to many, and go by size.
         let mut targets = totals(flows, 2);
-        targets.sort_by_key(|(station, pods)| (*station > Station::NoNode, Reverse(*pods)));
+        targets.sort_by_key(|(station, pods)| {
+            Reverse(if *station > Station::NoNode { *pods } else { usize::MAX })
+        });
         stations.sort_by_cached_key(|(station, pods)| {
             let own = flows.iter().filter(|(stations, _)| stations.get(at) == Some(station));
             let pull = own
@@ -269,14 +271,14 @@ impl Column {
         self.bars.iter().position(|bar| stations.get(self.at) == Some(&bar.station))
     }
 
-    /// The first words of a name that several of its other bars begin with too, and the rest. The
-    /// former are dimmed, so that the eye finds what tells the names apart.
+    /// A long start of a name that several of its other bars begin with too, and the rest. The
+    /// former is dimmed, so that the eye finds what tells the names apart.
     fn split_name<'b>(&self, bar: &'b Bar) -> (&'b str, &'b str) {
         let ends = bar.name.rmatch_indices(['-', '/', '.', '_']).map(|(at, _)| at + 1);
         let mut splits = ends.filter_map(|at| bar.name.split_at_checked(at));
         let is_shared = |(start, _): &(&str, &str)| {
             let sharing = self.bars.iter().filter(|other| other.name.starts_with(start)).count();
-            sharing > 2 && sharing * 2 >= self.bars.len()
+            start.len() > LINE.0 && sharing > 2 && sharing * 2 >= self.bars.len()
         };
         splits.find(is_shared).unwrap_or(("", &bar.name))
     }

@@ -187,7 +187,7 @@ fn free_room(load: &ResourceUsage) -> Markup {
 }
 
 fn room_in_limit(growth: &ResourceGrowth) -> Markup {
-    let text = html! { b { "+" (Amount(growth.name, growth.adds)) } ", " (limit(growth)) };
+    let text = html! { b { "+" (Amount(growth.name, growth.adds)) } " (" (limit(growth)) ")" };
     let is_over = growth.limit.is_some_and(|(used, limit)| used.plus(growth.adds) > limit);
     let bar = growth.limit.map(|(used, limit)| ([used, growth.adds, Quantity(0)], limit));
     meter(growth.name, text, is_over, bar)
