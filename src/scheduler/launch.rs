@@ -13,7 +13,7 @@ use super::node_info::HOSTNAME;
 use super::node_pools::{NODES, NodePoolReason, NodePools};
 use super::ports::HostPort;
 use super::replicas::{Replicas, are_alike};
-use super::restart::Launches;
+use super::restart::{ClosestPool, Launches};
 use super::unschedulable::Unschedulable;
 use crate::placement::{Operator, Pod, Quantity, ResourceList, Text, Toleration};
 use crate::state::NodePool;
@@ -35,13 +35,15 @@ pub(super) struct Launcher<'p, 's> {
     pub pools: &'p NodePools<'s>,
     /// By the pool's name.
     pub growth: BTreeMap<Text, NodePoolGrowth>,
+    /// How many pods no pool's limits had room for.
+    refusals: usize,
     /// Asking every pool for its reasons is slow, and many workloads fail alike.
-    closest: HashMap<(Unschedulable, Vec<Toleration>), Option<(Text, Vec<NodePoolReason>)>>,
+    closest: HashMap<(Unschedulable, Vec<Toleration>), Option<ClosestPool>>,
 }
 
 impl<'p, 's> Launcher<'p, 's> {
     pub fn new(pools: &'p NodePools<'s>) -> Self {
-        Self { pools, growth: BTreeMap::new(), closest: HashMap::default() }
+        Self { pools, growth: BTreeMap::new(), refusals: 0, closest: HashMap::default() }
     }
 
     /// Finds new nodes for all that wait. A workload that needs another's pods goes after it.
@@ -98,7 +100,8 @@ impl<'p, 's> Launcher<'p, 's> {
 
         let (mut suiting, mut last) = (Vec::<&NodePool>::new(), None::<&SnapshotPod>);
         let (mut counts, mut spare) = (BTreeMap::<&Text, i64>::new(), None);
-        let (mut named, mut may_launch) = (HashSet::default(), false);
+        let mut named = HashSet::from_iter(run.launches.node_pools.iter().cloned());
+        let (mut may_launch, mut are_full) = (false, false);
         for at in 0..run.replicas.len() {
             let replica = run.replicas.get(at)?;
             if replica.to.is_some() || replica.node_pool.is_some() || replica.is_over_limits {
@@ -113,12 +116,14 @@ impl<'p, 's> Launcher<'p, 's> {
                 suiting = self.pools.launching_without_limits(&candidate);
                 suiting
                     .retain(|pool| !shares_node || beside.is_none_or(|it| it.contains(&pool.name)));
-                let has_room = |pool: &&&NodePool| {
-                    self.pools.limit_reasons(pool, &new.requests).next().is_none()
-                };
-                may_launch = suiting.iter().any(|pool| has_room(&pool));
-                let open = suiting.iter().filter(has_room).map(|pool| &pool.name);
-                run.launches.node_pools.extend(open.filter(|name| named.insert(*name)).cloned());
+                let open = suiting
+                    .iter()
+                    .filter(|pool| self.pools.limit_reasons(pool, &new.requests).next().is_none());
+                let open = Vec::from_iter(open.map(|pool| pool.name.clone()));
+                (may_launch, are_full) = (!open.is_empty(), false);
+                run.launches
+                    .node_pools
+                    .extend(open.into_iter().filter(|name| named.insert(name.clone())));
                 spare = apart
                     .iter()
                     .filter_map(|term| {
@@ -139,19 +144,23 @@ impl<'p, 's> Launcher<'p, 's> {
                 true => counts.get(&pool.name).map_or(1, |earlier| earlier + 1),
                 false => 1,
             };
-            match self.grant(&suiting, &new.requests, nodes, &mut run.launches) {
-                Some(pool) => {
-                    *counts.entry(&pool.name).or_default() += 1;
-                    run.replicas.get_mut(at)?.node_pool = Some(pool.name.clone());
-                }
-                None => run.replicas.get_mut(at)?.is_over_limits = !suiting.is_empty(),
+            // Pools that have no room for one pod have none for the next that is like it.
+            if !are_full
+                && let Some(pool) = self.grant(&suiting, &new.requests, nodes, &mut run.launches)
+            {
+                *counts.entry(&pool.name).or_default() += 1;
+                run.replicas.get_mut(at)?.node_pool = Some(pool.name.clone());
+            } else if let Some(pool) = suiting.get(self.refusals % suiting.len().max(1)) {
+                // They are short together, so they take turns to be charged.
+                self.ask(pool, &new.requests, nodes(pool));
+                (self.refusals, are_full) = (self.refusals + 1, true);
+                run.replicas.get_mut(at)?.is_over_limits = true;
             }
         }
         (!counts.is_empty()).then(|| (pod, counts.into_keys().cloned().collect()))
     }
 
-    /// The first of the pools whose limits leave room for a pod. If none does, the pod is added to
-    /// what the least burdened of them would need.
+    /// The first of the pools whose limits leave room for a pod. If none does, `launches` says so.
     fn grant(
         &mut self,
         pools: &[&'s NodePool],
@@ -174,8 +183,6 @@ impl<'p, 's> Launcher<'p, 's> {
                 _ => None,
             }));
         }
-        let pool = pools.iter().min_by_key(|pool| self.growth.get(&pool.name).map(|it| it.pods))?;
-        self.ask(pool, requests, nodes(pool));
         launches.full.extend(pools.iter().map(|pool| pool.name.clone()));
         launches.exhausted.extend(exhausted);
         None
@@ -194,7 +201,7 @@ impl<'p, 's> Launcher<'p, 's> {
         cluster: &Cluster<'a>,
         run: &Replicas<'a>,
         unschedulable: &Unschedulable,
-    ) -> Option<(Text, Vec<NodePoolReason>)> {
+    ) -> Option<ClosestPool> {
         let new = run.waiting().next().map(|replica| replica.new).or(run.restart.typical_pod())?;
         if self.pools.is_empty() || run.restart.is_daemon_set {
             return None;

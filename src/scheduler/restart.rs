@@ -79,6 +79,9 @@ pub struct PendingPods<'s> {
     pub causes: Vec<Cause>,
 }
 
+/// A NodePool's name, and why it launches no node.
+pub(super) type ClosestPool = (Text, Vec<NodePoolReason>);
+
 /// What NodePools would do for one workload.
 #[derive(Debug, Default)]
 pub struct Launches {
@@ -91,7 +94,7 @@ pub struct Launches {
     /// What keeps some of its pods off the new nodes, apart from limits.
     pub cause: Option<Cause>,
     /// For a workload that fits nowhere: the pool that comes closest, and why it launches no node.
-    pub closest: Option<(Text, Vec<NodePoolReason>)>,
+    pub closest: Option<ClosestPool>,
 }
 
 /// A rolling update that waits for a new pod, which no node takes while the old pods run.

@@ -99,8 +99,9 @@ impl<'s> NodePools<'s> {
         if candidate_reasons(candidate).next().is_some() {
             return Vec::new();
         }
+        let reads_no_label = candidate.filters.label_keys().is_empty();
         self.launching_where(&candidate.pod.spec, |template, attempts| {
-            filter_reasons(template, attempts, candidate).is_empty()
+            reads_no_label || filter_reasons(template, attempts, candidate).is_empty()
         })
     }
 
