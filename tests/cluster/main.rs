@@ -27,6 +27,7 @@ mod hardware;
 mod install;
 mod jobs;
 mod monitoring;
+mod node_pools;
 mod offline;
 mod operators;
 mod outage;
