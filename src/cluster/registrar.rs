@@ -140,6 +140,12 @@ impl Registrar {
         };
         let registration = self.derive(&set, (facts, settings, late.is_some())).await?;
 
+        let is_static = registration.entries.is_empty();
+        // The chart's entries, which send everything, are about to be switched off.
+        if !is_static && matches!(*self.registered.borrow(), Registered::Everything) {
+            self.registered.send_replace(Registered::Starting);
+        }
+
         // A pod must be placed before it is checked, so the validating entries come last.
         let order = [
             (Configuration::Late, late.as_ref(), &mutating),
@@ -176,7 +182,6 @@ impl Registrar {
         if has_earlier {
             return Ok(());
         }
-        let is_static = registration.entries.is_empty();
         self.registered.send_replace(if is_static {
             Registered::Everything
         } else {

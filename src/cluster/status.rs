@@ -20,7 +20,7 @@ use super::policies::{Policies, PolicyEntry};
 use super::registrar::Registered;
 use super::status_figures::{due_match, extent};
 use super::stored_policy::StoredPolicy;
-use super::view::CurrentView;
+use super::view::{CurrentView, View};
 use crate::engine::Extent;
 use crate::policy::stored::{self, Findings};
 use crate::policy::{API_VERSION, PolicyId, Scope, crd};
@@ -99,12 +99,10 @@ impl StatusWriter {
                     continue;
                 }
             };
+            let view = self.whole_view().await;
             let Some(entry) = self.policies.entry(&id) else { continue };
             let started = Instant::now();
-            let extent = match (self.current)() {
-                Some(view) => extent(&entry, view).await,
-                None => entry.reported_extent,
-            };
+            let extent = extent(&entry, view).await;
             let counting = started.elapsed();
             // Another replica may have written it meanwhile.
             if !(entry.needs_sync()
@@ -138,6 +136,16 @@ impl StatusWriter {
             };
             // A tenant can make counting slow, and it must not take a core.
             sleep(pause.max(counting * 3)).await;
+        }
+    }
+
+    /// Waits until every watch has listed, so that one write can say everything.
+    async fn whole_view(&self) -> View {
+        loop {
+            match (self.current)() {
+                Some(view) => return view,
+                None => sleep(PAUSE).await,
+            }
         }
     }
 

@@ -76,10 +76,7 @@ fn replicas_that_start_together_agree_on_one_ca_and_repair_it() {
     let foreign =
         json!({"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]});
     let selector = "/webhooks/0/namespaceSelector/matchExpressions";
-    api.patch(
-        CONFIGURATIONS[0],
-        &json!([{"op": "add", "path": format!("{selector}/-"), "value": foreign}]),
-    );
+    api.patch(CONFIGURATIONS[0], &json!([{"op": "add", "path": selector, "value": [foreign]}]));
     let mut usher = Usher::attach(&plane, "usher-system");
     usher.scale(3);
     let mut seen = vec![agreed(&usher, &[])];
@@ -109,7 +106,7 @@ fn replicas_that_start_together_agree_on_one_ca_and_repair_it() {
     seen.push(authority.certificate().clone());
     usher.scale(1);
     agreed(&usher, &seen);
-    assert_eq!(api.get(CONFIGURATIONS[0]).pointer(selector).unwrap()[1], foreign);
+    assert_eq!(api.get(CONFIGURATIONS[0]).pointer(selector).unwrap()[0], foreign);
 }
 
 #[test]

@@ -50,7 +50,8 @@ impl Replica {
             items(&container["env"])
                 .map(|it| format!("{}={}", text(&it["name"]), text(&it["value"]))),
         );
-        usher.arg(USHER);
+        // The benchmarks can measure the image's binary.
+        usher.arg(std::env::var_os("USHER_BINARY").unwrap_or(USHER.into()));
 
         // A flag is recognised by the port that the Service or the probes really use, so a chart
         // whose ports disagree fails here as it would in a cluster.
