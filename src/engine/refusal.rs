@@ -43,7 +43,7 @@ pub enum Route {
 }
 
 /// What sets part of a pod's node selector inside the API server, where no webhook can undo it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SelectorSource {
     /// The RuntimeClass with this name.
     RuntimeClass(Text),

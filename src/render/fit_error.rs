@@ -43,6 +43,7 @@ fn blocked(Metadata { namespace, name: pod, .. }: &Metadata, blocker: Blocker) -
             "waiting for ephemeral volume controller to create the persistentvolumeclaim \"{pod}-{volume}\""
         ),
         Blocker::Claim { name, error } => match error {
+            ClaimError::NotScheduled => return None,
             ClaimError::Missing => format!("persistentvolumeclaim {name:?} not found"),
             ClaimError::Lost { volume } => format!(
                 "persistentvolumeclaim {name:?} bound to non-existent persistentvolume {volume:?}"

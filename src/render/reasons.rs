@@ -207,6 +207,10 @@ impl Display for Blocker<'_> {
         match error {
             ClaimError::Missing => f.write_str("does not exist"),
             ClaimError::Terminating => f.write_str("is being deleted"),
+            ClaimError::NotScheduled => f.write_str(
+                "is never bound, because its storage class waits for the scheduler (WaitForFirstConsumer) \
+                 and the pod's nodeName bypasses the scheduler",
+            ),
             ClaimError::NotOwned => f.write_str("was not created for this pod"),
             ClaimError::Lost { volume } | ClaimError::VolumeMissing { volume } => {
                 write!(f, "is bound to volume {volume}, which does not exist")
@@ -230,6 +234,10 @@ impl Display for Caveat<'_> {
                 "scheduler {name} places this pod, and may have other rules than the default one"
             ),
             Self::ResourceClaim(name) => write!(f, "resource claim {name} may rule out more nodes"),
+            Self::DeviceClass(name) => write!(
+                f,
+                "DeviceClass {name} supplies a resource that the pod requests, and a node may have no such device free"
+            ),
             Self::Preemption { class } => {
                 write!(f, "priority class {class} may let the pod evict others to make room")
             }

@@ -48,11 +48,19 @@ impl PodRefusal<'_> {
 }
 
 impl<'s> ReportPod<'s> {
-    /// A pod that exists, as it is now, but without its node so that it can be scheduled again.
+    /// A pod that exists, as it is now, but without the node that the scheduler gave it.
     pub fn live(snapshot: &'s Snapshot, live: &'s SnapshotPod) -> Self {
         let mut predicted = without_template(Pod::default());
         predicted.pod = live.to_pod();
-        predicted.pod.spec.node_name.clear();
+        let spec = &mut predicted.pod.spec;
+        // The scheduler has claims bound before it binds their pod, so such a pod named its node itself.
+        let claims =
+            spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+        let mut claims =
+            claims.filter_map(|source| snapshot.claim(&live.namespace, &source.claim_name));
+        if !(live.is_pending() && claims.any(|claim| claim.volume_name.is_empty())) {
+            spec.node_name.clear();
+        }
         Self { predicted, live: Some(live), model: None, early_refusal: None, snapshot }
     }
 

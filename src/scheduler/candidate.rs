@@ -7,6 +7,7 @@ use super::cluster::{Cluster, PodView};
 use super::filters::Filters;
 use super::node_info::NodeInfo;
 use super::node_rules;
+use super::pod_index::PodId;
 use super::rejection::{Blocker, Caveat, Rejection};
 use super::resources::NodeResources;
 use super::volumes::Volumes;
@@ -27,6 +28,8 @@ pub struct Candidate<'a> {
     pub cluster: &'a Cluster<'a>,
     pub pod: &'a Pod,
     pub(super) filters: Filters<'a>,
+    /// The pods that count as gone, in order.
+    pub(super) replaced: Vec<PodId>,
 }
 
 impl Cluster<'_> {
@@ -39,11 +42,19 @@ impl Cluster<'_> {
             }
             Without::Workload(workload) => self.pods.of_workload(namespace, workload),
         };
+        self.candidate_replacing(pod, replaced)
+    }
+
+    pub(super) fn candidate_replacing<'a>(
+        &'a self,
+        pod: &'a Pod,
+        replaced: Vec<PodId>,
+    ) -> Candidate<'a> {
         let view = PodView { cluster: self, pod, replaced: &replaced };
         let mut filters = Filters::new(view);
         filters.requests = NodeResources::of_pod(&pod.spec.effective_requests());
         filters.volumes = Volumes::new(view, pod.spec.volumes.iter());
-        Candidate { cluster: self, pod, filters }
+        Candidate { cluster: self, pod, filters, replaced }
     }
 }
 
@@ -94,15 +105,21 @@ impl<'a> Candidate<'a> {
     pub fn caveats(&self) -> impl Iterator<Item = Caveat<'a>> {
         let spec = &self.pod.spec;
         let other = !spec.placement.uses_default_scheduler();
+        let classes = self.cluster.snapshot.device_classes.iter();
+        let devices = classes.filter(|class| {
+            class.resources().any(|name| spec.requested_resources().any(|own| *own == name))
+        });
         (other.then_some(Caveat::OtherScheduler(&spec.placement.scheduler_name)).into_iter())
             .chain(spec.resource_claims.iter().map(|claim| Caveat::ResourceClaim(&claim.name)))
+            .chain(devices.map(|class| Caveat::DeviceClass(class.name())))
             .chain(self.filters.volumes.caveats.iter().copied())
     }
 
-    /// Set if preemption, which is not modelled, may get the pod onto a node that seems full.
+    /// Set if the pod's priority is not known, so that preemption may get it a node that seems full.
     pub fn preemption(&self) -> Option<Caveat<'a>> {
         let class = &self.pod.spec.priority_class_name;
-        (!class.is_empty()).then_some(Caveat::Preemption { class })
+        (!class.is_empty() && self.pod.spec.priority.is_none())
+            .then_some(Caveat::Preemption { class })
     }
 
     /// The node's `PreferNoSchedule` taints that the pod does not tolerate.

@@ -1,6 +1,6 @@
 //! The nodes of a cluster and the pods on them, which can join and leave.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -25,6 +25,19 @@ pub struct Cluster<'s> {
     pub(super) pods: PodIndex<'s>,
     pub(super) anti_affinity: ExistingPodAntiAffinity<'s>,
     counts: RefCell<CountCache>,
+    residents: OnceCell<Residents>,
+}
+
+/// The pods of the snapshot, by the node that they have there.
+pub(super) struct Residents {
+    by_node: Vec<Vec<PodId>>,
+    pub lowest_priority: i64,
+}
+
+impl Residents {
+    pub fn on(&self, node: usize) -> &[PodId] {
+        self.by_node.get(node).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl<'s> Cluster<'s> {
@@ -39,8 +52,13 @@ impl<'s> Cluster<'s> {
         snapshot: &'s Snapshot,
         nodes: impl Iterator<Item = (&'s Node, &'s [Requirement])>,
     ) -> Self {
-        let nodes: Vec<NodeInfo> =
+        let mut nodes: Vec<NodeInfo> =
             nodes.enumerate().map(|(at, (node, open))| NodeInfo::new(node, open, at)).collect();
+        for resource in snapshot.device_classes.iter().flat_map(|class| class.resources()) {
+            // A node that has a device plugin for the resource is judged by that alone.
+            let lacking = nodes.iter_mut().filter(|node| node.allocatable.get(&resource) == 0);
+            lacking.for_each(|node| node.allocatable.unmetered.push(resource.clone()));
+        }
         let mut cluster = Self {
             snapshot,
             by_name: nodes.iter().map(|info| (info.node.name.as_str(), info.index)).collect(),
@@ -49,6 +67,7 @@ impl<'s> Cluster<'s> {
             pods: PodIndex::default(),
             anti_affinity: ExistingPodAntiAffinity::default(),
             counts: RefCell::default(),
+            residents: OnceCell::new(),
         };
         for pod in &snapshot.pods {
             match cluster.node(&pod.node_name).map(|node| node.index).filter(|_| !pod.is_finished())
@@ -96,6 +115,19 @@ impl<'s> Cluster<'s> {
         }
         self.anti_affinity.update(id, &bound, node, present);
         self.counts.get_mut().update(&self.snapshot.state, id, &bound, node, present);
+    }
+
+    /// Built on first use, because only a pod that fits nowhere needs it.
+    pub(super) fn residents(&self) -> &Residents {
+        self.residents.get_or_init(|| {
+            let (mut by_node, mut lowest_priority) = (vec![Vec::new(); self.nodes.len()], i64::MAX);
+            for id in (0..self.snapshot.pods.len()).map(PodId) {
+                let Some(bound) = self.pods.get(id) else { continue };
+                by_node.get_mut(bound.node).into_iter().for_each(|pods| pods.push(id));
+                lowest_priority = lowest_priority.min(bound.pod.priority());
+            }
+            Residents { by_node, lowest_priority }
+        })
     }
 
     pub(super) fn node_index(&self) -> RefMut<'_, NodeIndex> {

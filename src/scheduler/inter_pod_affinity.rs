@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::cluster::{Cluster, PodView};
 use super::node_info::NodeInfo;
+use super::pod_index::PodId;
 use super::pod_query::PodQuery;
 use super::rejection::Rejection;
 use super::topology::{CountRule, DomainCounts};
@@ -110,6 +111,12 @@ impl<'a> InterPodAffinity<'a> {
                 (!is_met).then_some(Rejection::PodAffinity { term, anywhere })
             })
         })
+    }
+
+    /// The pods whose anti-affinity keeps this one off the node.
+    pub fn repelling(&self, node: &NodeInfo) -> impl Iterator<Item = PodId> {
+        let near = |(term, pods): &Counted| Some(pods.pods(node.labels.get(&term.topology_key)?));
+        self.existing.iter().filter_map(near).flatten()
     }
 
     /// The anti-affinity terms, the pod's own and then other pods', that keep it off the node.

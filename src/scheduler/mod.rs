@@ -33,6 +33,7 @@ mod unbound;
 mod unschedulable;
 mod usage;
 mod volumes;
+mod what_if;
 
 pub use candidate::{Candidate, Without};
 pub use cause::{Cause, Shortage};

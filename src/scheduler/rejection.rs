@@ -89,6 +89,8 @@ pub enum ClaimError<'a> {
     NotOwned,
     /// It should have been bound without waiting for a pod.
     Unbound { class: &'a str, class_exists: bool },
+    /// It waits for the scheduler to choose a node, and the pod bypasses that with `nodeName`.
+    NotScheduled,
     /// It is bound to a volume that does not exist.
     VolumeMissing { volume: &'a str },
 }
@@ -100,7 +102,9 @@ pub enum Caveat<'a> {
     OtherScheduler(&'a str),
     /// The pod claims devices through dynamic resource allocation.
     ResourceClaim(&'a str),
-    /// The pod's priority class may let it preempt others.
+    /// The pod requests an extended resource that this DeviceClass may supply on any node.
+    DeviceClass(&'a str),
+    /// The pod's priority class, which was not read, may let it preempt others.
     Preemption { class: &'a str },
     /// A node can attach only so many volumes.
     AttachLimits,

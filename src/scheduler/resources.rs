@@ -13,6 +13,8 @@ pub(super) struct NodeResources {
     /// In the order of [`COMMON`]. They have fixed places because the filters compare them so often.
     common: [i64; 3],
     others: Vec<(Text, i64)>,
+    /// For what a node offers: the resources that may come from a DeviceClass, in unknown amounts.
+    pub unmetered: Vec<Text>,
 }
 
 impl NodeResources {
@@ -70,7 +72,8 @@ impl NodeResources {
     ) -> impl Iterator<Item = (&str, Quantity, Quantity)> {
         let common = (COMMON.into_iter().zip(self.common))
             .zip(allocatable.common.into_iter().zip(requested.common));
-        let others = self.others.iter().map(|(name, needs)| {
+        let others = self.others.iter().filter(|(name, _)| !allocatable.unmetered.contains(name));
+        let others = others.map(|(name, needs)| {
             ((name.as_str(), *needs), (allocatable.get(name), requested.get(name)))
         });
         common.chain(others).filter_map(|((name, needs), (allocatable, requested))| {

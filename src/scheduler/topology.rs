@@ -57,6 +57,11 @@ impl DomainCounts {
         self.domains.borrow().len()
     }
 
+    /// The pods in a domain.
+    pub fn pods(&self, domain: &str) -> Vec<PodId> {
+        self.domains.borrow().get(domain).into_iter().flatten().copied().collect()
+    }
+
     /// The domain's first pod. A snapshot's pods are in order of namespace and name.
     pub fn first(&self, domain: &str) -> Option<PodId> {
         self.domains.borrow().get(domain)?.first().copied()

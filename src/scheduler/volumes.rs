@@ -156,7 +156,12 @@ impl<'a> ClaimLookup<'_, 'a> {
         } else if !volume.is_empty() || claim.storage_class.is_empty() {
             self.found.blockers.push(unbound);
         } else {
+            let is_named =
+                !self.view.pod.spec.node_name.is_empty() && claim.selected_node.is_none();
             match class {
+                Some(class) if class.waits_for_consumer && is_named => {
+                    self.found.blockers.push(blocker(ClaimError::NotScheduled))
+                }
                 Some(class) if class.waits_for_consumer => {
                     self.wait(WaitingClaim::new(snapshot, claim, class))
                 }

@@ -34,6 +34,7 @@ mod outage;
 mod pipelines;
 mod plan;
 mod plan_page;
+mod previews;
 mod random;
 mod registration;
 mod rollout;

@@ -12,10 +12,10 @@ use super::options::{NamespaceLabels, PolicyOptions};
 use super::source::{ClusterSource, Focus, Reading};
 use super::{CommandStatus, terminal};
 use crate::files;
+use crate::render::explain as render;
 use crate::render::style::safe;
-use crate::render::{explain as render, gaps};
 use crate::report::explain::{AdmittedTarget, ExplainOutcome};
-use crate::scheduler::Cluster;
+use crate::scheduler::{Cluster, NodePools};
 use crate::state::Snapshot;
 
 /// Show which nodes a pod fits, why it does not fit the others, and which policies changed it
@@ -26,8 +26,8 @@ Examples:
   usher explain deployment/web -n shop --node pool-a-3
   usher explain -f job.yaml --snapshot cluster.json
 
-Exit status: 0 if the pod fits a node or already has one; 1 if it fits no node, has a scheduling gate
-or is refused by a policy; 2 if the input is invalid or the nodes cannot be read.")]
+Exit status: 0 if the pod has a node, fits one, or may get one by preemption or from a NodePool; 1 if it
+fits no node, has a scheduling gate or cannot be created; 2 if the input is invalid or the nodes cannot be read.")]
 pub struct ExplainArgs {
     /// A pod's name, or a workload as KIND/NAME
     #[arg(value_name = "POD|KIND/NAME", num_args = 1..=2, required_unless_present = "filename", conflicts_with = "filename")]
@@ -80,7 +80,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         args.namespace_labels.apply(name, &mut snapshot.state);
     }
     let only = namespaces.first().filter(|_| namespaces.len() == 1);
-    let warnings = gaps::warnings(&snapshot, only.map(String::as_str));
+    let warnings = render::warnings(&snapshot, only.map(String::as_str));
     warnings.into_iter().map(safe).for_each(terminal::warn);
     for name in &args.node {
         ensure!(snapshot.state.node(name).is_some(), "there is no node {name} in the cluster");
@@ -112,8 +112,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
         !outcomes.contains(&ExplainOutcome::Unknown),
         "the nodes could not be read, so usher cannot tell where the pod fits"
     );
-    let is_fine = |outcome| matches!(outcome, ExplainOutcome::Bound | ExplainOutcome::Fits);
-    Ok(CommandStatus::finding_if(!outcomes.into_iter().all(is_fine)))
+    Ok(CommandStatus::finding_if(!outcomes.into_iter().all(ExplainOutcome::is_schedulable)))
 }
 
 /// Writes each explanation as soon as it is made, so that only one is in memory. It goes on after
@@ -126,8 +125,9 @@ fn explain_each(
     outcomes: &mut Vec<ExplainOutcome>,
 ) -> io::Result<()> {
     let (cluster, mut written) = (Cluster::new(snapshot), Ok(()));
+    let node_pools = NodePools::new(&snapshot.state);
     for (at, target) in targets.iter().enumerate() {
-        written = target.explain(&cluster, |explanation| {
+        written = target.explain(&cluster, &node_pools, |explanation| {
             outcomes.push(explanation.outcome);
             written?;
             let part = match args.output {

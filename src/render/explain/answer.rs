@@ -2,12 +2,12 @@
 
 use super::sentences::{node_reasons, not_modelled, policy_names, suffix};
 use crate::render::reasons::for_summary;
-use crate::render::wording::{count, listed, plural};
+use crate::render::wording::{count, listed, named, plural};
 use crate::report::explain::{ExplainOutcome, Explanation, NodeGroup, NodeStage};
 use crate::state::snapshot::SnapshotPod;
 
 pub(super) fn answer(of: &Explanation) -> String {
-    use ExplainOutcome::{Fits, FitsNowhere, Gated, Unknown};
+    use ExplainOutcome::{Fits, FitsNowhere, Gated, NeedsNode, Preempts, Unknown};
     let (admitted, target) = (of.admitted, of.admitted.target);
     let total = admitted.snapshot.nodes.len();
     let share = format!("{} of {}", of.fitting(), count(total, "node"));
@@ -17,6 +17,8 @@ pub(super) fn answer(of: &Explanation) -> String {
     let blockers = listed(&of.blockers, 3);
     let rest = if let Some(refusal) = &admitted.own_refusal {
         format!("is refused: {}", refusal.to_string().trim_end_matches('.'))
+    } else if let Some(node) = target.node().filter(|_| of.outcome == FitsNowhere) {
+        format!("is on node {node}, but cannot start: {blockers}")
     } else if let Some(node) = target.node() {
         let verb =
             if target.subject.live.is_some_and(SnapshotPod::is_finished) { "ran" } else { "is" };
@@ -45,6 +47,19 @@ pub(super) fn answer(of: &Explanation) -> String {
         match of.outcome {
             Unknown => "cannot be tried on any node, because the nodes could not be read".into(),
             Gated => format!("is not being scheduled: {blockers}"),
+            Preempts => format!(
+                "fits {share} now, but may get {} by preemption, which evicts pods of lower priority",
+                named("node", "one of the nodes", of.preemptible.iter().map(|node| &node.name), 3)
+            ),
+            NeedsNode => format!(
+                "needs a new node, which {} may launch",
+                named(
+                    "NodePool",
+                    "one of the NodePools",
+                    of.launching.iter().map(|pool| &pool.name),
+                    3
+                )
+            ),
             Fits if target.subject.live.is_some() => {
                 format!("has no node yet, though it fits {share}{proviso}")
             }
@@ -54,8 +69,14 @@ pub(super) fn answer(of: &Explanation) -> String {
             _ => format!("fits {share}{proviso}"),
         }
     };
+    let no_pool = match of.outcome == FitsNowhere && blockers.is_empty() {
+        true if admitted.snapshot.state.node_pools().len() > 0 => {
+            ", and no NodePool would launch a node for it"
+        }
+        _ => "",
+    };
     let site = String::from_iter(target.site.iter().map(|site| format!(" ({site})")));
-    format!("{} {}/{}{site} {rest}.", target.kind, target.namespace(), target.name)
+    format!("{} {}/{}{site} {rest}{no_pool}.", target.kind, target.namespace(), target.name)
 }
 
 /// What is wrong with the nodes that the pod selects or, if it selects none, with its selection.

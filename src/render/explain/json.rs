@@ -7,9 +7,8 @@ use super::answer::answer;
 use super::remedies::changes;
 use super::sentences::{group_reasons, node_reasons, not_modelled, notes, policy_reason, rules};
 use crate::render::fit_error::scheduler_message;
-use crate::report::explain::{
-    Bearing, ExplainOutcome, Explanation, NodeGroup, NodeVerdict, PolicyVerdict,
-};
+use crate::report::explain::ExplainOutcome::{FitsNowhere, NeedsNode, Preempts};
+use crate::report::explain::{Bearing, Explanation, NodeGroup, NodeVerdict, PolicyVerdict};
 
 /// The nodes are most of the output, so they are not built as JSON values first.
 #[derive(Serialize)]
@@ -43,13 +42,21 @@ pub(super) fn json<'a>(of: &Explanation<'a>, asked: &[String]) -> impl Serialize
         let (added, reserved) = (strings(origin.added_by), strings(origin.reserved_by));
         json!({"stage": group.stage, "reasons": reasons, "nodes": group.nodes, "addedBy": added, "reservedBy": reserved})
     };
-    let remedies =
-        of.remedies.iter().map(|one| json!({"changes": changes(of, one), "nodes": one.nodes}));
+    let remedies = of.remedies.iter().map(|one| {
+        without_nulls(
+            json!({"changes": changes(of, one), "nodes": one.nodes, "nodePool": one.node_pool}),
+        )
+    });
+    let node_pools = of.node_pools().into_iter().map(|one| {
+        json!({"name": one.pool.name, "mayLaunch": one.may_launch(), "reasons": strings(&one.reasons)})
+    });
+    let preemptible =
+        (!of.preemptible.is_empty()).then(|| strings(of.preemptible.iter().map(|node| &node.name)));
     let events = of.events.iter().map(|event| {
         json!({"time": event.time, "source": event.source, "reason": event.reason, "message": event.message})
     });
-    let is_unschedulable = of.outcome == ExplainOutcome::FitsNowhere;
-    let mut rest = json!({
+    let is_unschedulable = matches!(of.outcome, FitsNowhere | NeedsNode | Preempts);
+    let rest = without_nulls(json!({
         "kind": target.kind, "namespace": target.namespace(), "name": target.name, "site": target.site,
         "outcome": of.outcome, "answer": answer(of), "node": target.node(),
         "refusal": admitted.own_refusal.as_ref().map(ToString::to_string),
@@ -58,10 +65,10 @@ pub(super) fn json<'a>(of: &Explanation<'a>, asked: &[String]) -> impl Serialize
         "rules": rules(of),
         "blockers": strings(&of.blockers),
         "groups": Value::from_iter(of.groups.iter().map(group)),
+        "nodePools": Value::from_iter(node_pools), "preemptionNodes": preemptible,
         "remedies": Value::from_iter(remedies),
         "notModelled": not_modelled(of), "notes": notes(of), "events": Value::from_iter(events),
-    });
-    rest.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    }));
     let node = |verdict: NodeVerdict<'a>| {
         let reasons = node_reasons(of, &verdict);
         let weighted = verdict.preferences.terms.iter();
@@ -77,6 +84,11 @@ pub(super) fn json<'a>(of: &Explanation<'a>, asked: &[String]) -> impl Serialize
     };
     let wanted = |name: &str| asked.is_empty() || asked.iter().any(|one| one == name);
     ExplanationJson { rest, nodes: of.trial.verdicts(wanted).map(node).collect() }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    object
 }
 
 fn strings(items: impl IntoIterator<Item: ToString>) -> Vec<String> {

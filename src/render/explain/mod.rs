@@ -6,8 +6,32 @@ mod remedies;
 mod sentences;
 mod text;
 
+use std::collections::BTreeMap;
+
+use super::gaps;
 use super::style::safe_json;
+use super::wording::listed;
 use crate::report::explain::Explanation;
+use crate::report::gaps::relevant;
+use crate::state::Snapshot;
+use crate::state::snapshot::Gap;
+
+/// The warnings about what was not read. A tenant lacks many rights, and gets one line for them all.
+pub fn warnings(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<String> {
+    let mut unread = BTreeMap::<_, Vec<_>>::new();
+    for ((gap, _), resources) in relevant(snapshot, namespace) {
+        unread.entry(gap).or_default().extend(resources);
+    }
+    if unread.keys().all(|gap| **gap == Gap::NotInFile) {
+        return gaps::warnings(snapshot, namespace);
+    }
+    let parts =
+        unread.iter().map(|(gap, resources)| gaps::unread(gap, listed(resources, usize::MAX)));
+    let parts = Vec::from_iter(parts).join(", and ");
+    vec![format!(
+        "{parts}, so the answer leaves those out (the ClusterRole usher-reader has these rights)"
+    )]
+}
 
 /// The text of explanation number `at`, counting from 0. Nodes that are `asked` for are shown in
 /// place of the groups.

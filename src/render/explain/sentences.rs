@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::{Step, Verdict, Would};
+use crate::engine::{SelectorSource, Step, Verdict, Would};
 use crate::placement::{Placement, in_both, only_in};
 use crate::policy::PolicyId;
+use crate::render::node_pools::CLUSTER_AUTOSCALER_HINT;
 use crate::render::reasons::{amount, for_group, for_node};
 use crate::render::refusal::plugin_note;
 use crate::render::wording::{Amount, count, listed, named, policies};
 use crate::report::explain::{
-    Explanation, GroupReason, NodeGroup, NodeStage, NodeVerdict, PolicyEffect, Preferences,
-    RuleOrigin, TargetNote,
+    ExplainOutcome, Explanation, GroupReason, NodeGroup, NodeStage, NodeVerdict, PolicyEffect,
+    Preferences, RuleOrigin, TargetNote,
 };
 use crate::scheduler::Rejection;
 
@@ -23,7 +24,15 @@ pub(super) fn policy_names(ids: &BTreeSet<PolicyId>) -> String {
 pub(super) fn suffix(origin: &RuleOrigin) -> String {
     let parts = [("from", &origin.added_by), ("reserved by", &origin.reserved_by)].into_iter();
     let parts = parts.filter(|(_, ids)| !ids.is_empty());
-    parts.map(|(how, ids)| format!(" ({how} {})", policy_names(ids))).collect()
+    let source = origin.source.iter().map(|source| format!(" (from {})", selector_source(source)));
+    parts.map(|(how, ids)| format!(" ({how} {})", policy_names(ids))).chain(source).collect()
+}
+
+pub(super) fn selector_source(source: &SelectorSource) -> String {
+    match source {
+        SelectorSource::RuntimeClass(name) => format!("RuntimeClass {name}"),
+        SelectorSource::NamespaceAnnotation(key) => format!("the namespace's annotation {key}"),
+    }
 }
 
 /// Everything that keeps the pod off one node.
@@ -155,6 +164,22 @@ pub(super) fn notes(of: &Explanation) -> Vec<String> {
             "the pod is taken to get the {added}, as pod {} did from a webhook",
             model.name
         ));
+    }
+    if of.is_kept_out_by_old_revision {
+        notes.push(
+            "the pods in the way are the Deployment's old revision, which a rollout stops only once a new pod runs; \
+             anti-affinity and topology spread ignore other revisions if they have matchLabelKeys: [pod-template-hash]"
+                .into(),
+        );
+    }
+    let could_use_new_node = of.blockers.is_empty()
+        && admitted.pod.spec.pins().next().is_none()
+        && !target.is_daemon_template();
+    if of.outcome == ExplainOutcome::FitsNowhere
+        && could_use_new_node
+        && admitted.snapshot.has_undescribed_autoscaler()
+    {
+        notes.push(CLUSTER_AUTOSCALER_HINT.into());
     }
     if admitted.is_exempt {
         let usher = admitted.snapshot.installation.as_ref();

@@ -8,6 +8,7 @@ use super::sentences::{self, group_reasons, node_reasons, policy_reason, prefere
 use crate::render::style::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, paint, safe};
 use crate::render::wording::{listed, plural};
 use crate::report::explain::{Bearing, ExplainOutcome, Explanation, NodeStage};
+use crate::scheduler::NodePoolVerdict;
 
 const POLICIES_SHOWN: usize = 12;
 const MISSES_SHOWN: usize = 3;
@@ -20,8 +21,8 @@ const RULES_SHOWN: usize = 6;
 pub(super) fn text(of: &Explanation, asked: &[String]) -> String {
     let style = match of.outcome {
         ExplainOutcome::Bound | ExplainOutcome::Fits => GOOD,
-        ExplainOutcome::Gated | ExplainOutcome::Unknown => CAUTION,
         ExplainOutcome::FitsNowhere | ExplainOutcome::Refused => BAD,
+        _ => CAUTION,
     };
     let mut out = format!("{}\n", paint(style.bold(), answer(of)));
     for note in sentences::notes(of) {
@@ -38,6 +39,7 @@ pub(super) fn text(of: &Explanation, asked: &[String]) -> String {
         ("Policies", policies(of)),
         ("Scheduling rules", rules(of)),
         nodes,
+        ("NodePools", node_pools(of)),
         ("Smallest change", remedies(of)),
         ("Not modelled", not_modelled),
         ("Events", events(of)),
@@ -147,11 +149,39 @@ fn nodes(of: &Explanation, asked: &[String]) -> Vec<String> {
     lines
 }
 
+/// The NodePools with the same reasons share a line. They matter only while the pod has no node to go to.
+fn node_pools(of: &Explanation) -> Vec<String> {
+    if of.outcome == ExplainOutcome::Bound || of.count(NodeStage::Open) > 0 {
+        return Vec::new();
+    }
+    let mut groups: Vec<(Vec<_>, Vec<_>)> = Vec::new();
+    for NodePoolVerdict { pool, reasons } in of.node_pools() {
+        match groups.iter_mut().find(|(shared, _)| *shared == reasons) {
+            Some((_, names)) => names.push(&pool.name),
+            None => groups.push((reasons, vec![&pool.name])),
+        }
+    }
+    groups.sort_by_key(|(reasons, _)| reasons.len());
+    let (shown, hidden) = groups.split_at(groups.len().min(GROUPS_SHOWN + 1));
+    let mut lines = Vec::new();
+    for (reasons, names) in shown {
+        let verdict =
+            if reasons.is_empty() { paint(GOOD, "may launch") } else { paint(BAD, "ruled out ") };
+        lines.push(format!("{verdict}  {}", paint(FAINT, listed(names, NAMES_SHOWN))));
+        lines.extend(reasons.iter().map(|reason| format!("    {}", safe(reason))));
+    }
+    if let more @ 1.. = hidden.iter().map(|(_, names)| names.len()).sum::<usize>() {
+        lines.push(paint(FAINT, format!("ruled out   {more} more (-o json says why)")).to_string());
+    }
+    lines
+}
+
 fn remedies(of: &Explanation) -> Vec<String> {
     let lines = of.remedies.iter().enumerate().map(|(at, remedy)| {
-        let then = match listed(&remedy.nodes, NAMES_SHOWN) {
-            nodes if nodes.is_empty() => nodes,
-            nodes => format!(" (the pod then fits {nodes})"),
+        let then = match (listed(&remedy.nodes, NAMES_SHOWN), &remedy.node_pool) {
+            (_, Some(pool)) => format!(" (NodePool {pool} may then launch a node)"),
+            (nodes, _) if nodes.is_empty() => nodes,
+            (nodes, _) => format!(" (the pod then fits {nodes})"),
         };
         let changes = Vec::from_iter(changes(of, remedy).iter().map(|one| safe(one).to_string()));
         let start = if at == 0 { "" } else { "or " };

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use crate::placement::{
     InclusionPolicy, NodeSelectorTerm, Placement, Pod, PodAffinityTerm, Quantity, Requirement,
-    Taint, Text, Toleration,
+    Taint, Text, Toleration, TolerationOperator,
 };
 use crate::policy::PolicyId;
 use crate::report::authored::drop_requirements;
-use crate::scheduler::{Rejection, Unprovided, unmet_requirements};
-use crate::state::Node;
-use crate::workload::Workload;
+use crate::scheduler::{
+    Candidate, NodeInfo, NodePoolChange, Rejection, Unprovided, unmet_requirements,
+};
+use crate::state::snapshot::SnapshotPod;
+use crate::workload::{DEPLOYMENT_HASH, Workload};
 
 /// One change to the pod, to the node that is to take it, or to something else in the cluster.
 /// Claims are in the pod's namespace.
@@ -53,6 +55,12 @@ pub enum Fix {
     PreferPodAntiAffinity {
         topology_key: Text,
     },
+    /// Adds `matchLabelKeys: [pod-template-hash]` to every spread constraint.
+    SpreadEachRevision,
+    /// Adds `matchLabelKeys: [pod-template-hash]` to a required pod anti-affinity term.
+    AvoidOwnRevisionOnly {
+        topology_key: Text,
+    },
 
     // Changes to the node.
     Uncordon,
@@ -62,8 +70,8 @@ pub enum Fix {
         key: Text,
         value: Text,
     },
-    /// Moves any one pod off the node.
-    EvictPod,
+    /// Moves this many pods off the node.
+    MovePods(usize),
     /// Moves pods off the node, until this much more of a resource is free.
     FreeResource {
         resource: Text,
@@ -77,6 +85,10 @@ pub enum Fix {
     StartPod(Box<PodAffinityTerm>),
 
     // Changes to anything else.
+    /// A change to the pod or to a NodePool, after which that pool may launch a node.
+    OpenNodePool(NodePoolChange),
+    /// Lets a Deployment's rollout stop an old pod before the new one runs.
+    StopOldPodFirst,
     AddNodeLike(Text),
     /// Adds a node that meets this placement's `nodeSelector` and required node affinity.
     AddNode(Box<Placement>),
@@ -123,8 +135,12 @@ pub(super) enum FixEffort {
 
 impl Fix {
     /// The fix for one rejection, with its effort, and a size from 0 to 1000 that ranks the fixes
-    /// of one effort.
-    pub(super) fn ending(rejection: Rejection, node: &Node) -> (Self, FixEffort, u64) {
+    /// of one effort. `None` if no fix would work.
+    pub(super) fn ending(
+        rejection: Rejection,
+        node: &NodeInfo,
+        candidate: &Candidate,
+    ) -> Option<(Self, FixEffort, u64)> {
         use FixEffort::{Considerable, Drastic, Modest, Routine};
         let mut size = 500;
         let (effort, fix) = match rejection {
@@ -159,15 +175,35 @@ impl Fix {
                 }
             }
             Rejection::Port { port, .. } => (Considerable, Self::ChangeHostPort(port.number)),
-            Rejection::PodCount { .. } => (Modest, Self::EvictPod),
+            Rejection::PodCount { limit } => {
+                let excess =
+                    (candidate.pods_on(node).count() + 1).checked_sub(limit.try_into().ok()?)?;
+                candidate.movable_pods(node).nth(excess.checked_sub(1)?)?;
+                (Modest, Self::MovePods(excess))
+            }
             Rejection::Resource { name, needs, left, allocatable } => {
-                let amount = Quantity(needs.millis().saturating_sub(left.millis()));
-                size = (amount.millis() as f64 / needs.millis() as f64 * 1000.0) as u64;
+                let short = needs.millis().saturating_sub(left.millis());
+                size = (short as f64 / needs.millis() as f64 * 1000.0) as u64;
                 let lower = Self::LowerRequest { resource: name.into(), from: needs, to: left };
-                match size {
-                    // A pod is unlikely to work with less than a quarter of its request.
-                    751.. if needs <= allocatable => {
+                // No request in the pod changes what its RuntimeClass adds.
+                let can_lower =
+                    candidate.pod.spec.overhead.get(name).is_none_or(|&fixed| fixed <= left);
+                let free = || {
+                    let used = total(candidate.pods_on(node), name);
+                    let amount =
+                        Quantity(used.plus(needs).millis().saturating_sub(allocatable.millis()));
+                    (amount <= total(candidate.movable_pods(node), name)).then(|| {
                         (Considerable, Self::FreeResource { resource: name.into(), amount })
+                    })
+                };
+                match size {
+                    _ if !can_lower => free()?,
+                    // A pod is unlikely to work with less than a quarter of its request.
+                    751..
+                        if needs <= allocatable
+                            && let Some(free) = free() =>
+                    {
+                        free
                     }
                     _ if left == Quantity(0) => (Drastic, lower),
                     ..=500 => (Routine, lower),
@@ -194,7 +230,9 @@ impl Fix {
                 size = to.unsigned_abs().min(1000);
                 (Modest, Self::RaiseMaxSkew { topology_key: constraint.topology_key.clone(), to })
             }
-            Rejection::PodAffinity { term, anywhere: false } if term.label_selector.is_some() => {
+            Rejection::PodAffinity { term, anywhere: false }
+                if can_start_pod(term, node, candidate) =>
+            {
                 (Modest, Self::StartPod(Box::new(term.clone())))
             }
             Rejection::PodAffinity { term, .. } => {
@@ -203,25 +241,43 @@ impl Fix {
             Rejection::PodAntiAffinity { term, .. } => {
                 (Modest, Self::PreferPodAntiAffinity { topology_key: term.topology_key.clone() })
             }
-            Rejection::ExistingPodAntiAffinity { by, .. } => {
-                let Workload { kind, name } = by.workload();
-                let kind = if by.workload().is_bare() { "Pod" } else { kind };
-                let (kind, name) = (kind.into(), name.into());
-                (Considerable, Self::RelaxWorkload { namespace: by.namespace.clone(), kind, name })
-            }
+            Rejection::ExistingPodAntiAffinity { by, .. } => (Considerable, Self::relaxing(by)),
         };
-        (fix, effort, size)
+        Some((fix, effort, size))
     }
 
-    /// Applies a fix that changes which nodes the pod, or its topology spread, takes into account.
-    /// Any other fix leaves the pod as it is.
-    pub(super) fn widen(self, pod: &mut Pod) {
+    /// The fix for the anti-affinity of a pod that is already there.
+    pub(super) fn relaxing(by: &SnapshotPod) -> Self {
+        let Workload { kind, name } = by.workload();
+        let (kind, name) = if by.workload().is_bare() { ("Pod", &*by.name) } else { (kind, name) };
+        Self::RelaxWorkload {
+            namespace: by.namespace.clone(),
+            kind: kind.into(),
+            name: name.into(),
+        }
+    }
+
+    /// Applies a fix that changes which nodes or pods the filters take into account. Any other fix
+    /// leaves the pod as it is.
+    pub(super) fn apply(self, pod: &mut Pod) {
         let placement = &mut pod.spec.placement;
         match self {
             Self::RemoveNodeName => pod.spec.node_name.clear(),
             Self::Tolerate(Taint { key, value, effect }) => {
                 placement.tolerations.push(Toleration { key, value, effect, ..Default::default() });
             }
+            // To this pod, a repaired node is the same as one whose taint it tolerates.
+            Self::RepairNode(key) => {
+                let operator = TolerationOperator::Exists;
+                placement.tolerations.push(Toleration { key, operator, ..Default::default() });
+            }
+            Self::ScheduleAnyway { topology_key } => {
+                placement.topology_spread_constraints.retain(|one| one.topology_key != topology_key)
+            }
+            Self::SpreadEachRevision => (placement.topology_spread_constraints.iter_mut())
+                .for_each(|constraint| constraint.match_label_keys.push(DEPLOYMENT_HASH.into())),
+            Self::PreferPodAffinity { topology_key: key } => drop_pod_affinity(placement, &key),
+            Self::StartPod(term) => drop_pod_affinity(placement, &term.topology_key),
             Self::SetNodeSelector { key, to: Some(to), .. } => {
                 placement.node_selector.insert(key, to)
             }
@@ -235,4 +291,27 @@ impl Fix {
             _ => {}
         }
     }
+}
+
+fn drop_pod_affinity(placement: &mut Placement, topology_key: &str) {
+    let rules = placement.affinity.iter_mut().flat_map(|affinity| &mut affinity.pod_affinity);
+    rules.for_each(|rules| rules.required.retain(|term| term.topology_key != topology_key));
+}
+
+/// Whether starting a pod that the term selects is all that it takes, and gets in no filter's way.
+fn can_start_pod(term: &PodAffinityTerm, node: &NodeInfo, candidate: &Candidate) -> bool {
+    let placement = &candidate.pod.spec.placement;
+    let slots = node.node.allocatable.get("pods").map_or(0, |slots| slots.units());
+    term.label_selector.is_some()
+        && term.match_label_keys.len() + term.mismatch_label_keys.len() == 0
+        && node.labels.contains_key(&term.topology_key)
+        && placement.pod_affinity().is_some_and(|rules| rules.required.len() == 1)
+        && placement.pod_anti_affinity().is_none_or(|rules| rules.required.is_empty())
+        && placement.topology_spread_constraints.is_empty()
+        && candidate.pods_on(node).count() as i64 + 2 <= slots
+}
+
+/// What these pods request of a resource together.
+fn total<'p>(pods: impl Iterator<Item = &'p SnapshotPod>, resource: &str) -> Quantity {
+    pods.filter_map(|pod| pod.requests.get(resource)).fold(Quantity(0), |sum, &one| sum.plus(one))
 }

@@ -6,10 +6,13 @@
 
 mod admitted;
 mod fix;
+mod node_pools;
 mod nodes;
 mod origins;
 mod policies;
 mod remedy;
+mod rollout;
+mod steps;
 mod target;
 
 pub use admitted::AdmittedTarget;
@@ -17,12 +20,14 @@ pub use fix::Fix;
 pub use nodes::{GroupReason, NodeGroup, NodeStage, NodeTrial, NodeVerdict, Preferences};
 pub use origins::RuleOrigin;
 pub use policies::{Bearing, PolicyEffect, PolicyVerdict};
-pub use remedy::{Remedy, RemedyStep};
+pub use remedy::Remedy;
 use serde::Serialize;
+pub use steps::RemedyStep;
 pub use target::{Target, TargetNote};
 
-use crate::scheduler::{Blocker, Caveat, Cluster};
-use crate::state::snapshot::{Event, Resource};
+use crate::scheduler::{Blocker, Caveat, Cluster, NodeInfo, NodePoolVerdict, NodePools};
+use crate::state::NodePool;
+use crate::state::snapshot::{Event, Gap, Resource};
 
 /// All that `usher explain` finds out about one pod.
 pub struct Explanation<'a> {
@@ -34,6 +39,12 @@ pub struct Explanation<'a> {
     pub blockers: Vec<Blocker<'a>>,
     /// The nodes, those that come closest to fitting first. A refused pod has no groups.
     pub groups: Vec<NodeGroup<'a>>,
+    /// If it fits no node: those that it may get by having pods of lower priority evicted.
+    pub preemptible: Vec<&'a NodeInfo<'a>>,
+    /// If it fits no node: the NodePools that may launch one for it, the likeliest first.
+    pub launching: Vec<&'a NodePool>,
+    /// Whether it fits no node only because of the pods of its Deployment's old revision.
+    pub is_kept_out_by_old_revision: bool,
     /// Alternatives, the smallest first.
     pub remedies: Vec<Remedy>,
     pub not_modelled: Vec<Caveat<'a>>,
@@ -41,6 +52,7 @@ pub struct Explanation<'a> {
     pub events: Vec<&'a Event>,
     /// Gives any one node's verdict.
     pub trial: NodeTrial<'a>,
+    node_pools: &'a NodePools<'a>,
 }
 
 /// The short answer about a pod.
@@ -48,7 +60,13 @@ pub struct Explanation<'a> {
 pub enum ExplainOutcome {
     /// The pod exists, and has a node.
     Bound,
+    /// Some node would take the pod as it is.
     Fits,
+    /// No node has room, but the scheduler may make some by evicting pods of lower priority.
+    Preempts,
+    /// No node would take the pod, but a NodePool may launch one.
+    NeedsNode,
+    /// No node would take the pod, or it cannot start on the node that it names.
     FitsNowhere,
     /// The pod has a scheduling gate.
     Gated,
@@ -58,10 +76,24 @@ pub enum ExplainOutcome {
     Unknown,
 }
 
+impl ExplainOutcome {
+    /// Whether the pod has a node, or can be expected to get one with no change.
+    pub fn is_schedulable(self) -> bool {
+        matches!(self, Self::Bound | Self::Fits | Self::Preempts | Self::NeedsNode)
+    }
+}
+
 impl AdmittedTarget<'_> {
     /// Tries the pod on every node, and lends the findings to `show`.
-    pub fn explain<R>(&self, cluster: &Cluster, show: impl FnOnce(&Explanation) -> R) -> R {
-        use ExplainOutcome::{Bound, Fits, FitsNowhere, Gated, Refused, Unknown};
+    pub fn explain<R>(
+        &self,
+        cluster: &Cluster,
+        node_pools: &NodePools<'_>,
+        show: impl FnOnce(&Explanation) -> R,
+    ) -> R {
+        use ExplainOutcome::{
+            Bound, Fits, FitsNowhere, Gated, NeedsNode, Preempts, Refused, Unknown,
+        };
         let candidate = cluster.candidate(&self.pod, self.target.without());
         let trial = NodeTrial { admitted: self, candidate: &candidate };
         let (mut blockers, mut groups, mut not_modelled) = (Vec::new(), Vec::new(), Vec::new());
@@ -71,20 +103,34 @@ impl AdmittedTarget<'_> {
             groups = trial.groups();
             not_modelled.extend(candidate.caveats());
         }
-        let outcome = match () {
-            () if is_refused => Refused,
-            () if self.target.node().is_some() => Bound,
-            () if !self.pod.spec.scheduling_gates.is_empty() => Gated,
-            () if !blockers.is_empty() => FitsNowhere,
-            () if groups.iter().any(|group| group.stage == NodeStage::Open) => Fits,
-            () if self.snapshot.gap(Resource::Node, None).is_some() => Unknown,
-            () => FitsNowhere,
+        let cannot_start = self.target.subject.live.is_some_and(|pod| pod.is_pending())
+            && blockers.iter().any(|blocker| matches!(blocker, Blocker::Claim { .. }));
+        let (mut preemptible, mut launching) = (Vec::new(), Vec::new());
+        let outcome = match self.snapshot.gap(Resource::Node, None) {
+            _ if is_refused => Refused,
+            _ if self.target.node().is_some() && !cannot_start => Bound,
+            _ if !self.pod.spec.scheduling_gates.is_empty() => Gated,
+            _ if !blockers.is_empty() => FitsNowhere,
+            _ if groups.iter().any(|group| group.stage == NodeStage::Open) => Fits,
+            Some(Gap::Forbidden | Gap::OnlyIn(_)) => Unknown,
+            gap => {
+                (preemptible, launching) =
+                    (candidate.preemptible_nodes(), node_pools.launching(&candidate));
+                match gap {
+                    _ if !preemptible.is_empty() => Preempts,
+                    _ if !launching.is_empty() => NeedsNode,
+                    Some(_) => Unknown,
+                    None => FitsNowhere,
+                }
+            }
         };
-        let mut remedies = Vec::new();
-        if matches!(outcome, FitsNowhere | Gated) {
-            not_modelled.extend(candidate.preemption());
-            remedies = trial.remedies();
-        }
+        let remedies = match outcome {
+            FitsNowhere | Gated => {
+                not_modelled.extend(candidate.preemption());
+                trial.remedies(node_pools)
+            }
+            _ => Vec::new(),
+        };
 
         // Whoever is kept off reserved nodes will want to know why their policy does not match.
         let closed =
@@ -102,10 +148,15 @@ impl AdmittedTarget<'_> {
             policies,
             blockers,
             groups,
+            preemptible,
+            launching,
+            is_kept_out_by_old_revision: outcome == FitsNowhere
+                && trial.is_kept_out_by_old_revision(),
             remedies,
             not_modelled,
             events: self.latest_events(),
             trial,
+            node_pools,
         })
     }
 
@@ -120,7 +171,15 @@ impl AdmittedTarget<'_> {
     }
 }
 
-impl Explanation<'_> {
+impl<'a> Explanation<'a> {
+    /// Each NodePool's answer, in the order in which Karpenter tries them. A refused pod gets none.
+    pub fn node_pools(&self) -> Vec<NodePoolVerdict<'a>> {
+        match self.outcome {
+            ExplainOutcome::Refused => Vec::new(),
+            _ => self.node_pools.verdicts(self.trial.candidate),
+        }
+    }
+
     /// How many nodes the pod fits.
     pub fn fitting(&self) -> usize {
         if self.blockers.is_empty() { self.count(NodeStage::Open) } else { 0 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::AdmittedTarget;
-use crate::engine::{self, KeptOff, Step};
+use crate::engine::{self, KeptOff, SelectorSource, Step};
 use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity};
 use crate::policy::PolicyId;
 use crate::report::authored::{annotated, requires};
@@ -17,12 +17,15 @@ pub struct RuleOrigin {
     pub added_by: BTreeSet<PolicyId>,
     /// Those that reserve the node for other pods.
     pub reserved_by: BTreeSet<PolicyId>,
+    /// Where the API server took the rule from, if it added it.
+    pub source: Option<SelectorSource>,
 }
 
 impl RuleOrigin {
     pub(super) fn merge(&mut self, other: Self) {
         self.added_by.extend(other.added_by);
         self.reserved_by.extend(other.reserved_by);
+        self.source = self.source.take().or(other.source);
     }
 }
 
@@ -68,11 +71,28 @@ impl AdmittedTarget<'_> {
                 .collect(),
             _ => BTreeSet::new(),
         };
-        RuleOrigin { added_by, reserved_by }
+        let source = match rejection {
+            Rejection::Selector { key, .. } => self.source_of(key),
+            _ => None,
+        };
+        RuleOrigin { added_by, reserved_by, source }
+    }
+
+    /// The RuntimeClass or the namespace's annotation that gives the pod this key of its `nodeSelector`.
+    pub(super) fn source_of(&self, key: &str) -> Option<SelectorSource> {
+        let (state, spec) = (&self.snapshot.state, &self.pod.spec);
+        let own = spec.placement.node_selector.get(key)?;
+        let class = state.runtime_class(&spec.runtime_class_name);
+        if let Some(class) = class.filter(|class| class.node_selector().get(key) == Some(own)) {
+            return Some(SelectorSource::RuntimeClass(class.name.clone()));
+        }
+        let annotation = state.namespace(self.target.namespace())?.node_selector.as_ref()?;
+        (annotation.selector.get(key) == Some(own))
+            .then_some(SelectorSource::NamespaceAnnotation(annotation.key))
     }
 
     /// The policies that gave the pod a rule, unless its author wrote it.
-    fn adding(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
+    pub(super) fn adding(&self, has_rule: impl Fn(&Placement) -> bool) -> BTreeSet<PolicyId> {
         let injecting = self.injecting(&has_rule);
         if !injecting.is_empty() || self.authored.as_ref().is_none_or(has_rule) {
             return injecting;

@@ -1,95 +1,107 @@
-//! The smallest sets of changes that would let a pod onto some node.
+//! The smallest sets of changes that would let a pod onto some node. Each is tried before it is offered.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::mem::{Discriminant, discriminant};
 
 use foldhash::HashMap;
 
-use super::fix::FixEffort;
-use super::{Fix, NodeStage, NodeTrial, RuleOrigin};
+use super::steps::Steps;
+use super::{Fix, NodeStage, NodeTrial, RemedyStep};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Pod, Text};
-use crate::policy::PolicyId;
-use crate::scheduler::{HOSTNAME, NodeInfo, Rejection};
+use crate::scheduler::{Blocker, ClaimError, HOSTNAME, NodeInfo, NodePools, Rejection};
+use crate::state::snapshot::SnapshotPod;
 use crate::workload::Workload;
 
 /// How many remedies for existing nodes are offered at most.
 const OFFERED: usize = 3;
+/// How often a change to the pod may bring up the need for another.
+const ROUNDS: usize = 6;
 
 /// Changes that together would let the pod onto any one of some nodes.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Remedy {
     pub steps: Vec<RemedyStep>,
     /// Empty if the remedy is about no existing node.
     pub nodes: Vec<Text>,
+    /// The NodePool that may then launch a node, if the remedy is about one.
+    pub node_pool: Option<Text>,
 }
-
-/// One fix, and where to make it.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct RemedyStep {
-    pub fix: Fix,
-    /// The policies to edit in place of the pod, because they added the rule.
-    pub policies: BTreeSet<PolicyId>,
-}
-
-/// The sum of some fixes' efforts, and the sum of their sizes.
-type TotalEffort = (u64, u64);
 
 impl Remedy {
     fn of(fix: Fix, nodes: Vec<Text>) -> Self {
-        Self { steps: vec![RemedyStep { fix, policies: BTreeSet::new() }], nodes }
+        Self { steps: vec![fix.into()], nodes, node_pool: None }
     }
 }
 
-impl NodeTrial<'_> {
+impl<'a> NodeTrial<'a> {
     /// The remedies for a pod that fits nowhere, the smallest first.
-    pub(super) fn remedies(&self) -> Vec<Remedy> {
-        let pod = &*self.admitted.pod;
+    pub(super) fn remedies(&self, node_pools: &NodePools) -> Vec<Remedy> {
+        let pod = self.candidate.pod;
         if self.admitted.held_off_node().is_some() {
             let (namespace, name) =
                 (pod.metadata.namespace.clone(), Workload::of(&pod.metadata).name.into());
             return vec![Remedy::of(Fix::RestartDaemonSet { namespace, name }, Vec::new())];
         }
-        if self.candidate.blockers().next().is_some() {
-            return self.for_existing_nodes();
+        let needs_scheduler =
+            |blocker| matches!(blocker, Blocker::Claim { error: ClaimError::NotScheduled, .. });
+        if self.candidate.blockers().any(needs_scheduler) {
+            // Clearing that blocker means removing `nodeName`, and then every filter applies.
+            let mut unnamed = pod.clone();
+            Fix::RemoveNodeName.apply(&mut unnamed);
+            let candidate = &self.candidate.changed(&unnamed, &[]);
+            return NodeTrial { candidate, ..*self }.for_existing_nodes();
         }
-        let is_outdated = |new: &&Pod| new.spec.placement != pod.spec.placement;
-        let is_stored = |_: &&Pod| self.admitted.target.admitted;
-        let recreated = self.admitted.new_pod().filter(is_stored).filter(is_outdated);
-        let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, new));
+        // Giving up a label, such as the architecture, is no smaller for a NodePool than for a node.
+        let (small, large) = self.for_node_pools(node_pools);
+        if self.candidate.blockers().next().is_some() {
+            let mut all: Vec<_> =
+                small.into_iter().chain(self.for_existing_nodes()).chain(large).collect();
+            if all.iter().any(|remedy| remedy.steps.is_empty()) {
+                all.retain(|remedy| remedy.steps.is_empty());
+            }
+            return all;
+        }
+        let is_outdated =
+            |new: &&Pod| self.admitted.target.admitted && new.spec.placement != pod.spec.placement;
+        let recreated = self.admitted.new_pod().filter(is_outdated);
+        let recreated = recreated.and_then(|new| self.if_it_fits(Fix::RecreatePod, new, &[]));
         // By default, topology spread waits for domains that the pod's tolerations never let it fill.
         let honoring = pod.spec.placement.topology_spread_constraints.first().and_then(|_| {
             let mut pod = pod.clone();
-            Fix::HonorTaints.widen(&mut pod);
-            self.if_it_fits(Fix::HonorTaints, &pod)
+            Fix::HonorTaints.apply(&mut pod);
+            self.if_it_fits(Fix::HonorTaints, &pod, &[])
         });
         let new_node = self.new_node().map(|fix| Remedy::of(fix, Vec::new()));
-        let for_the_pod = recreated.into_iter().chain(honoring);
-        for_the_pod.chain(self.for_existing_nodes()).chain(new_node).collect()
+        let for_the_pod = recreated.into_iter().chain(self.for_rollout()).chain(honoring);
+        let others = small.into_iter().chain(self.for_existing_nodes()).chain(large);
+        for_the_pod.chain(others).chain(new_node).collect()
     }
 
-    fn if_it_fits(&self, fix: Fix, fixed: &Pod) -> Option<Remedy> {
-        let candidate = self.candidate.cluster.candidate(fixed, self.admitted.target.without());
+    /// The fix as a remedy, if the `fixed` pod fits some node once the pods in `gone` have stopped.
+    pub(super) fn if_it_fits(
+        &self,
+        fix: Fix,
+        fixed: &Pod,
+        gone: &[&SnapshotPod],
+    ) -> Option<Remedy> {
+        let candidate = self.candidate.changed(fixed, gone);
         let fitting = self.candidate.cluster.nodes().iter().filter(|node| candidate.fits(node));
         let nodes: Vec<_> = fitting.map(|node| node.name.clone()).collect();
         (!nodes.is_empty()).then(|| Remedy::of(fix, nodes))
     }
 
     fn for_existing_nodes(&self) -> Vec<Remedy> {
-        let pod = &self.admitted.pod;
+        let pod = self.candidate.pod;
         // A DaemonSet's pod is for its own node or none.
         let own = pod.spec.pins().next().filter(|_| Workload::of(&pod.metadata).is_daemon_set());
-        let mut options = HashMap::<_, (TotalEffort, Vec<_>)>::default();
-        for node in self
-            .candidate
-            .cluster
-            .nodes()
-            .iter()
-            .filter(|node| own.is_none_or(|own| *own == node.name))
-        {
-            let (effort, steps) = self.steps(self.candidate.rejections(node), node);
-            options.entry(steps).or_insert((effort, Vec::new())).1.push(node);
+        let nodes = self.candidate.cluster.nodes().iter();
+        let mut options = HashMap::<_, (_, Vec<_>)>::default();
+        for node in nodes.filter(|node| own.is_none_or(|own| *own == node.name)) {
+            if let Some(steps) = self.steps(Steps::default(), self.candidate.rejections(node), node)
+            {
+                options.entry(steps.list).or_insert((steps.effort, Vec::new())).1.push(node);
+            }
         }
         let mut options: Vec<_> = options.into_values().collect();
         options.sort_by_key(|(effort, nodes)| {
@@ -111,96 +123,78 @@ impl NodeTrial<'_> {
         remedies.take(OFFERED).collect()
     }
 
-    /// Letting the pod onto more nodes also changes which of them topology spread counts. So the
-    /// changes to the pod are made, and the nodes, which all need the same, are tried again.
+    /// Some changes alter which nodes and pods the other filters count. So those are made first,
+    /// until no more are needed, and then the nodes, which all needed the same, are tried again.
     fn confirmed(&self, nodes: &[&NodeInfo]) -> Option<Remedy> {
-        let first = nodes.first()?;
-        let mut widened = Pod::clone(&self.admitted.pod);
-        for rejection in self.candidate.rejections(first) {
-            Fix::ending(rejection, first).0.widen(&mut widened);
+        let (first, snapshot) = (nodes.first()?, self.admitted.snapshot);
+        let (mut pod, mut gone, mut made) =
+            (self.candidate.pod.clone(), Vec::new(), Steps::default());
+        for _ in 0..ROUNDS {
+            let candidate = &self.candidate.changed(&pod, &gone);
+            let trial = NodeTrial { candidate, ..*self };
+            let far_reaching = |node| candidate.rejections(node).filter(|&one| affects_others(one));
+            let fixes = far_reaching(first).map(|one| Some(Fix::ending(one, first, candidate)?.0));
+            let fixes: Vec<_> = fixes.collect::<Option<_>>()?;
+            if fixes.is_empty() {
+                let ready = nodes.iter().filter(|node| far_reaching(node).next().is_none());
+                let all: Vec<_> = ready
+                    .filter_map(|node| {
+                        Some((trial.steps(made.clone(), candidate.rejections(node), node)?, node))
+                    })
+                    .collect();
+                let (least, _) = all.iter().min_by_key(|(steps, _)| steps.effort)?;
+                let opened = all.iter().filter(|(steps, _)| steps.list == least.list);
+                let nodes = opened.map(|(_, node)| node.name.clone()).collect();
+                return Some(Remedy { steps: least.list.clone(), nodes, node_pool: None });
+            }
+            made = trial.steps(made, far_reaching(first), first)?;
+            let mut changed = pod.clone();
+            for fix in fixes {
+                if let Fix::StopPod { namespace, name } = &fix {
+                    gone.extend(snapshot.pod(namespace, name));
+                }
+                fix.apply(&mut changed);
+            }
+            pod = changed;
         }
-        let again = self.candidate.cluster.candidate(&widened, self.admitted.target.without());
-        let steps_for = |node: &NodeInfo| {
-            let made =
-                self.candidate.rejections(node).filter(|&r| NodeStage::of(r) > NodeStage::Occupied);
-            self.steps(made.chain(again.rejections(node)), node)
-        };
-        let (_, steps) = nodes.iter().map(|node| steps_for(node)).min_by_key(|one| one.0)?;
-        let opened = nodes.iter().filter(|node| steps_for(node).1 == steps);
-        Some(Remedy { nodes: opened.map(|node| node.name.clone()).collect(), steps })
+        None
     }
 
-    /// A new node helps if the pod selects none, or lacks only what an empty one would have.
+    /// A new node like one that is only crowded, or else one with the labels that no node has.
     fn new_node(&self) -> Option<Fix> {
-        let is_crowding = |rejection| match rejection {
-            Rejection::Resource { needs, allocatable, .. } => needs <= allocatable,
-            Rejection::PodCount { limit } => limit > 0,
-            Rejection::Port { .. } => true,
-            Rejection::PodAntiAffinity { term, .. }
-            | Rejection::ExistingPodAntiAffinity { term, .. } => term.topology_key == HOSTNAME,
-            _ => false,
-        };
-        let spec = &self.admitted.pod.spec;
+        let (candidate, spec) = (self.candidate, &self.candidate.pod.spec);
         let placement = &spec.placement;
         if spec.pins().next().is_some() || placement.constrained_keys().any(|key| key == HOSTNAME) {
             return None;
         }
-        let nodes = self.candidate.cluster.nodes();
-        if let Some(node) =
-            nodes.iter().find(|node| self.candidate.rejections(node).all(is_crowding))
-        {
+        let nodes = candidate.cluster.nodes();
+        let is_model = |node: &&NodeInfo| {
+            candidate.rejections(node).all(|one| NodeStage::of(one) == NodeStage::Occupied)
+                && candidate.fits_copy_of(node)
+        };
+        if let Some(node) = nodes.iter().find(is_model) {
             return Some(Fix::AddNodeLike(node.name.clone()));
         }
         let helps = !nodes.iter().any(|node| placement.selects(&node.name, &node.labels))
-            && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true);
+            && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true)
+            && candidate.fits_any_new_node();
         helps.then(|| Fix::AddNode(Box::new(placement.clone())))
     }
+}
 
-    /// What it takes to end these rejections of one node.
-    fn steps<'r>(
-        &self,
-        rejections: impl Iterator<Item = Rejection<'r>>,
-        node: &NodeInfo,
-    ) -> (TotalEffort, Vec<RemedyStep>) {
-        let (mut total, mut steps) = ((0, 0), Vec::new());
-        let mut add = |fix, policies, effort: FixEffort, size| {
-            let step = RemedyStep { fix, policies };
-            if !steps.contains(&step) {
-                total = (total.0 + effort as u64, total.1 + size);
-                steps.push(step);
-            }
-        };
-        let mut rejections = rejections.peekable();
-        // A toleration alone would not get the pod onto a reserved node.
-        let reserving = rejections.peek().map(|_| self.admitted.reserving(node, |_| true));
-        if let Some(policies) = reserving.filter(|policies| !policies.is_empty()) {
-            add(Fix::AllowInReservation(policies), BTreeSet::new(), FixEffort::Drastic, 0);
-        }
-        for rejection in rejections {
-            let (fix, effort, size) = Fix::ending(rejection, node);
-            let RuleOrigin { added_by, reserved_by } = self.admitted.origin(rejection, node);
-            let selects = NodeStage::of(rejection) == NodeStage::Unselected;
-            let effort = match rejection {
-                // A node that has a pool's taint and lacks its label was most likely meant to have both.
-                Rejection::Selector { key, value }
-                    if !node.labels.contains_key(key)
-                        && node.taints.iter().any(|t| t.key == key) =>
-                {
-                    let label = Fix::LabelNode { key: key.into(), value: value.into() };
-                    add(label, BTreeSet::new(), FixEffort::Routine, size);
-                    continue;
-                }
-                _ if !added_by.is_empty() && selects => FixEffort::Drastic,
-                _ if !added_by.is_empty() => FixEffort::Considerable,
-                // usher stops adding this rule once the reservation allows the pod.
-                _ if !reserved_by.is_empty() && selects => continue,
-                _ if !reserved_by.is_empty() => FixEffort::Incidental,
-                _ => effort,
-            };
-            add(fix, added_by, effort, size);
-        }
-        (total, steps)
-    }
+/// Whether ending this rejection can change what the other filters say.
+fn affects_others(rejection: Rejection) -> bool {
+    use Rejection as R;
+    matches!(
+        rejection,
+        R::NodeName(_)
+            | R::Taint(_)
+            | R::Selector { .. }
+            | R::NodeAffinity(_)
+            | R::ClaimInUse { .. }
+            | R::SpreadLabel(_)
+            | R::PodAffinity { .. }
+    )
 }
 
 fn kind(rejection: Rejection<'_>) -> (Discriminant<Rejection<'_>>, &str) {

@@ -137,6 +137,16 @@ impl SnapshotPod {
         Workload { kind, name }
     }
 
+    /// Its priority. A pod that has none counts as zero, as it does for the scheduler.
+    pub fn priority(&self) -> i64 {
+        self.spec.priority.unwrap_or(0)
+    }
+
+    /// Whether none of its containers has started yet.
+    pub fn is_pending(&self) -> bool {
+        matches!(self.phase.as_str(), "" | "Pending")
+    }
+
     /// Whether it has succeeded or failed. A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase.as_str(), "Succeeded" | "Failed")

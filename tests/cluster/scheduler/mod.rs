@@ -2,11 +2,13 @@
 //!
 //! `SCHEDULER_SEEDS=0..60 tests/cluster/run scheduler::random --nocapture` runs other seeds than CI's.
 
+mod carry_out;
 mod each_filter;
 mod live;
 mod orders;
 mod plan;
 mod pods;
+mod remedies;
 mod world;
 
 use std::collections::BTreeMap;
