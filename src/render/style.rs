@@ -32,12 +32,16 @@ pub fn paint(style: Style, text: impl Display) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{style}{}{style:#}", safe(&text)))
 }
 
-/// Indented JSON that is safe to show on a terminal. serde_json escapes only the ASCII control
-/// characters below the space, so the rest are escaped here. A parser reads the same values.
+/// Indented JSON that is safe to show on a terminal.
 pub fn safe_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
-    let json = serde_json::to_string_pretty(value)?;
+    serde_json::to_string_pretty(value).map(escape_json)
+}
+
+/// Makes JSON safe to show on a terminal. serde_json escapes only the ASCII control characters below
+/// the space, so the rest are escaped here. A parser reads the same values.
+pub fn escape_json(json: String) -> String {
     if json.is_ascii() && !json.contains('\x7f') {
-        return Ok(json);
+        return json;
     }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
@@ -46,7 +50,7 @@ pub fn safe_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
             false => escaped.push(c),
         }
     }
-    Ok(escaped)
+    escaped
 }
 
 fn escaped(text: impl Display, kept: &'static [char]) -> impl Display {

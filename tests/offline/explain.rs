@@ -597,6 +597,10 @@ fn json_cannot_steer_the_terminal_and_keeps_its_values() {
     for (run, name) in [
         (explain("-f - -o json", &node, &pods[..1]), "/nodes/6/name"),
         (explain("-f - -o json", &node, &pods), "/items/1/nodes/6/name"),
+        (
+            run(usher().args(["mutate", "-f", "-", "-o", "json"]).write_stdin(node[0].to_string())),
+            "/items/0/metadata/name",
+        ),
         (world.plan(&[pin("b")], "json"), "/workloads/0/name"),
         (world.with(pin("b")).drift(&["-o", "json"]), "/workloads/0/name"),
     ] {

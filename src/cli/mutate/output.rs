@@ -66,14 +66,14 @@ impl Output {
     pub fn object(&mut self, placed: &Value) {
         if self.format == MutateFormat::Json {
             self.text += if self.text.is_empty() { "\n    " } else { ",\n    " };
-            self.text += &format!("{placed:#}").replace('\n', "\n    ");
+            self.text += &terminal::escape_json(format!("{placed:#}")).replace('\n', "\n    ");
         }
     }
 
     /// Adds the change to one object, for the patch format.
     pub fn change(&mut self, typed: &Value, placed: &Value) {
         if self.format == MutateFormat::Patch {
-            let _ = writeln!(self.text, "{}", json_patch::diff(typed, placed));
+            self.text += &terminal::escape_json(format!("{}\n", json_patch::diff(typed, placed)));
         }
     }
 
