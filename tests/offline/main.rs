@@ -15,6 +15,7 @@ mod interactions;
 mod layers;
 mod lists;
 mod mutate;
+mod next_pod;
 mod node_pools;
 mod operators;
 mod plan;
