@@ -20,7 +20,7 @@ use crate::state::NodePool;
 use crate::state::snapshot::SnapshotPod;
 
 /// What one NodePool would have to add.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct NodePoolGrowth {
     /// The pods that need a new node of it, including those that its limits leave no room for.
     pub pods: usize,
@@ -224,7 +224,7 @@ impl<'a> Replicas<'a> {
     pub fn candidate<'c>(&self, cluster: &'c Cluster<'a>, new: &'a SnapshotPod) -> Candidate<'c> {
         let mut filters = self.filters(cluster);
         self.adapt(&mut filters, cluster, new);
-        Candidate { cluster, pod: &self.restart.pod, filters }
+        Candidate { cluster, pod: &self.restart.pod, filters, replaced: Vec::new() }
     }
 
     fn needs_a_node(&self) -> bool {

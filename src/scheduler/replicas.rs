@@ -9,7 +9,7 @@ use super::node_order::NodeOrder;
 use super::pod_index::{BoundPod, PodId};
 use super::rejection::Rejection;
 use super::resources::NodeResources;
-use super::restart::{Launches, Restart, StuckRestart};
+use super::restart::{Launches, Restart};
 use super::unschedulable::Unschedulable;
 use super::volumes::Volumes;
 use super::{node_rules, spread};
@@ -270,30 +270,7 @@ impl<'a> Replicas<'a> {
         })
     }
 
-    /// Replaces this workload's pods while no others move.
-    pub fn roll_out(
-        &mut self,
-        cluster: &mut Cluster<'a>,
-        order: &mut NodeOrder,
-    ) -> Result<(), StuckRestart> {
-        let Restart { pod, planned, is_daemon_set, .. } = self.restart;
-        if self.is_tied_to_old_pods(cluster) {
-            let reason = Unschedulable::new(cluster, &pod.spec, &self.filters(cluster), planned);
-            return Err(StuckRestart::FitsNowhere(reason));
-        }
-        self.leave(cluster);
-        self.stay(cluster);
-        self.follow(cluster);
-        self.find_nodes(cluster, order);
-        let stranded = self.waiting().filter(|replica| replica.from.is_some() || !is_daemon_set);
-        match (self.unschedulable(cluster), stranded.count()) {
-            (Some(reason), _) => Err(StuckRestart::FitsNowhere(reason)),
-            (None, 0) => Ok(()),
-            (None, pods) => Err(StuckRestart::NoRoom(pods)),
-        }
-    }
-
-    /// Undoes [`Self::roll_out`], and puts the old pods back on their nodes.
+    /// Takes the new pods away, and puts the old pods back on their nodes.
     pub fn go_back(&mut self, cluster: &mut Cluster<'a>) {
         self.leave(cluster);
         for Replica { old, from, to, .. } in &mut self.replicas {

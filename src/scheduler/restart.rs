@@ -126,6 +126,8 @@ pub enum StuckRestart {
     FitsNowhere(Unschedulable),
     /// This many of its new pods would find no node with room for them.
     NoRoom(usize),
+    /// Its new pods would fit in the end, but not while the old ones still run.
+    Rollout(StuckRollout),
 }
 
 impl<'s> Restart<'s> {

@@ -599,7 +599,9 @@ fn json_cannot_steer_the_terminal_and_keeps_its_values() {
         (explain("-f - -o json", &node, &pods[..1]), "/nodes/6/name"),
         (explain("-f - -o json", &node, &pods), "/items/1/nodes/6/name"),
         (
-            run(usher().args(["mutate", "-f", "-", "-o", "json"]).write_stdin(node[0].to_string().replace(nasty, escaped))),
+            run(usher()
+                .args(["mutate", "-f", "-", "-o", "json"])
+                .write_stdin(node[0].to_string().replace(nasty, escaped))),
             "/items/0/metadata/name",
         ),
         (world.plan(&[pin("b")], "json"), "/workloads/0/name"),

@@ -36,7 +36,7 @@ fn changes(report: &Value) -> Value {
 }
 
 /// A NodePool whose nodes would be in this pool, and have its taint.
-pub fn node_pool(pool: &str, spec: Value) -> Value {
+fn node_pool(pool: &str, spec: Value) -> Value {
     let taints = json!([{"key": "pool", "value": pool, "effect": "NoSchedule"}]);
     let template = json!({"metadata": {"labels": {"pool": pool}}, "spec": {"taints": taints}});
     object(
@@ -227,4 +227,37 @@ fn a_node_pool_that_is_scaled_to_zero_may_launch_a_node() {
         changes(&explain(&world, "new").1)[0][0],
         "add the pod to match or reserve.alsoAllow in policy keep"
     );
+}
+
+#[test]
+fn drift_moves_workloads_to_a_node_pool_as_far_as_its_limits_go() {
+    let drift = |pool: Value| {
+        let world = (World::new().workload("Deployment", "api", json!({}), &["a1"])).workload(
+            "Deployment",
+            "web",
+            json!({}),
+            &["a1", "a2"],
+        );
+        let found = parsed(&world.with(pin("c")).with(pool).drift(&["-o", "json"]));
+        ["api", "web"].map(|name| {
+            let one = named(&found["workloads"], name);
+            (one["danger"].is_null(), one["nodePools"].clone())
+        })
+    };
+    let (moves, stays) = ((true, json!(["c"])), (false, json!([])));
+    assert_eq!(drift(node_pool("c", json!({}))), [moves.clone(), moves.clone()]);
+    assert_eq!(drift(node_pool("c", json!({"limits": {"cpu": 2}}))), [moves, stays.clone()]);
+    assert_eq!(drift(node_pool("d", json!({}))), [stays.clone(), stays]);
+}
+
+#[test]
+fn drift_holds_back_a_rollout_whose_extra_pod_would_find_no_node() {
+    let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}});
+    let apart = json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+    let danger = |nodes| {
+        let world = World::new().workload("Deployment", "web", apart.clone(), nodes).with(pin("b"));
+        parsed(&world.drift(&["-o", "json"]))["workloads"][0]["danger"].take()
+    };
+    assert!(danger(&["a1", "b1"]).to_string().contains("its rollout could stick"));
+    assert_eq!(danger(&["a1", "a2"]), Value::Null);
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{DriftView, wording};
+use crate::placement::Text;
 use crate::report::drift::Misplacement;
 
 #[derive(Serialize)]
@@ -24,6 +25,7 @@ struct MisplacedPodJson<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct DriftedWorkloadJson<'a> {
     namespace: &'a str,
     kind: &'a str,
@@ -32,6 +34,7 @@ struct DriftedWorkloadJson<'a> {
     danger: Option<String>,
     pods: Vec<&'a str>,
     commands: Vec<String>,
+    node_pools: &'a [Text],
 }
 
 impl DriftView<'_> {
@@ -57,6 +60,7 @@ impl DriftView<'_> {
             stale: drifted.stale.as_ref().map(wording::stale),
             danger: drifted.hazard.as_ref().map(wording::danger),
             pods: drifted.pods.iter().map(|misplaced| misplaced.pod.name.as_str()).collect(),
+            node_pools: &drifted.node_pools,
             commands: if drifted.hazard.is_none() { self.commands(drifted) } else { Vec::new() },
         });
         DriftJson {

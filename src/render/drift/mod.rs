@@ -11,7 +11,7 @@ pub use wording::warnings;
 
 use super::style::{BAD, CAUTION, FAINT, GOOD, STRONG, paint, safe};
 use super::survey::Limitations;
-use super::wording::{count, listed, plural, within};
+use super::wording::{count, listed, named, plural, within};
 use crate::report::drift::{Drift, DriftedWorkload, MisplacedPod};
 
 const INCOMPLETE: &str = "This check is incomplete, so more may have drifted than it shows.";
@@ -88,6 +88,10 @@ fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Res
         });
         let (reason, pods) = (wording::reason(cause), listed(pods, PODS_SHOWN));
         writeln!(f, "  {}\n    {}", safe(reason), paint(FAINT, pods))?;
+    }
+    if !drifted.node_pools.is_empty() {
+        let pools = named("NodePool", "one of the NodePools", &drifted.node_pools, PODS_SHOWN);
+        writeln!(f, "  moving it needs new nodes, which {} may launch", safe(pools))?;
     }
     match &drifted.hazard {
         Some(hazard) => {

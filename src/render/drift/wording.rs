@@ -2,8 +2,10 @@
 
 use crate::engine::PartlyMarkedPool;
 use crate::render::gaps::unread;
-use crate::render::wording::{count, named, plural, policies};
+use crate::render::reasons::for_group;
+use crate::render::wording::{count, listed, named, plural, policies};
 use crate::report::drift::{Drift, Hazard, Misplacement, StaleTemplate};
+use crate::scheduler::StuckRestart;
 use crate::state::snapshot::{Resource, UpdateStrategy};
 
 const NAMES_SHOWN: usize = 6;
@@ -74,7 +76,12 @@ pub fn stale(stale: &StaleTemplate) -> String {
 pub fn danger(hazard: &Hazard) -> String {
     match hazard {
         Hazard::Refused(refusal) => format!("{}: {refusal}", summary(hazard)),
-        Hazard::FitsNowhere(reason) => format!("{}: {reason}", summary(hazard)),
+        Hazard::Stuck(StuckRestart::FitsNowhere(reason)) => {
+            format!("{}: {reason}", summary(hazard))
+        }
+        Hazard::Stuck(StuckRestart::Rollout(stuck)) => {
+            format!("{}: {}", summary(hazard), listed(stuck.causes.iter().map(for_group), 3))
+        }
         _ => summary(hazard),
     }
 }
@@ -128,7 +135,12 @@ pub fn summary(hazard: &Hazard) -> String {
         }
         Hazard::Refused(_) => "its new pods would be refused".into(),
         Hazard::SameNodeAgain(node) => format!("a new pod could start on node {node} again"),
-        Hazard::FitsNowhere(_) => "its new pods would fit nowhere".into(),
-        Hazard::NoRoom { pods } => format!("{} would find no node", count(*pods, "new pod")),
+        Hazard::Stuck(StuckRestart::Rollout(_)) => {
+            "its rollout could stick, because no node takes a new pod while the old ones run".into()
+        }
+        Hazard::Stuck(StuckRestart::FitsNowhere(_)) => "its new pods would fit nowhere".into(),
+        Hazard::Stuck(StuckRestart::NoRoom(pods)) => {
+            format!("{} would find no node", count(*pods, "new pod"))
+        }
     }
 }

@@ -4,7 +4,7 @@
 use super::{DriftedWorkload, MisplacedPod, Misplacement, MoveAction};
 use crate::placement::{OwnerReference, Pod};
 use crate::report::{ClusterWorkload, PodRefusal};
-use crate::scheduler::{Unschedulable, may_use};
+use crate::scheduler::{StuckRestart, may_use};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Gap, SnapshotPod, UpdateStrategy};
 
@@ -36,10 +36,8 @@ pub enum Hazard<'a> {
     Refused(PodRefusal<'a>),
     /// A new pod could start on this node, which it should leave.
     SameNodeAgain(&'a str),
-    /// Its new pods would fit on no node.
-    FitsNowhere(Unschedulable),
-    /// This many of its pods would find no node with room for them.
-    NoRoom { pods: usize },
+    /// Some of its new pods would find no node.
+    Stuck(StuckRestart),
 }
 
 /// What would move the workload's pods, whether or not it is safe.

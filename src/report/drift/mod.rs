@@ -15,7 +15,7 @@ use super::{ClusterWorkload, PodRefusal, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
 use crate::placement::{Pod, Text, only_in};
 use crate::policy::{Policy, PolicyId, PolicySet};
-use crate::scheduler::{Cluster, Restart, StuckRestart, restart_in_turn};
+use crate::scheduler::{Cluster, Restart, restart_in_turn};
 use crate::state::Snapshot;
 
 /// What `usher drift` finds.
@@ -44,6 +44,8 @@ pub struct DriftedWorkload<'a> {
     pub action: MoveAction,
     /// Why that is not safe to do unattended. With none, the action is a rolling restart.
     pub hazard: Option<Hazard<'a>>,
+    /// The NodePools that may launch the nodes that its new pods need, the likeliest first.
+    pub node_pools: Vec<Text>,
 }
 
 /// How a DaemonSet's template differs from what today's policies would make it.
@@ -152,7 +154,10 @@ fn inspect<'a>(
             None => (None, Some(next)),
         },
     };
-    Ok(Some((DriftedWorkload { workload, stale, pods, action, hazard }, next)))
+    Ok(Some((
+        DriftedWorkload { workload, stale, pods, action, hazard, node_pools: Vec::new() },
+        next,
+    )))
 }
 
 fn stale_template<'a>(
@@ -184,7 +189,8 @@ fn in_restart_order<'a>(
     for ((drifted, next), rank) in found.iter_mut().zip(&mut ranks) {
         if let Some(next) = next.take() {
             let (pods, is_daemon_set) = (&drifted.workload.pods, drifted.workload.is_daemon_set());
-            restarts.push(Restart::new(&cluster, pods, is_daemon_set, next, None));
+            let restart = Restart::new(&cluster, pods, is_daemon_set, next, None);
+            restarts.push(restart.made_by(drifted.workload.controller));
             tried.push((drifted, rank));
         }
     }
@@ -202,11 +208,8 @@ fn in_restart_order<'a>(
     });
     for ((drifted, _), stuck) in tried.into_iter().zip(stuck) {
         match stuck {
-            Some(StuckRestart::FitsNowhere(reason)) => {
-                drifted.hazard = Some(Hazard::FitsNowhere(reason))
-            }
-            Some(StuckRestart::NoRoom(pods)) => drifted.hazard = Some(Hazard::NoRoom { pods }),
-            None => {}
+            Ok(node_pools) => drifted.node_pools = node_pools,
+            Err(stuck) => drifted.hazard = Some(Hazard::Stuck(stuck)),
         }
     }
     let mut ranked = Vec::from_iter(ranks.into_iter().zip(found));

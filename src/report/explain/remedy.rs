@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::steps::Steps;
 use super::{Fix, NodeStage, NodeTrial, RemedyStep};
 use crate::placement::logic::{Budget, Rule, satisfiable};
-use crate::placement::{Pod, Text};
+use crate::placement::{Labels, NodeSelectorTerm, Operator, Pod, Requirement, Text};
 use crate::scheduler::{Blocker, ClaimError, HOSTNAME, NodeInfo, NodePools, Rejection};
 use crate::state::snapshot::SnapshotPod;
 use crate::workload::Workload;
@@ -175,8 +175,15 @@ impl<'a> NodeTrial<'a> {
         if let Some(node) = nodes.iter().find(is_model) {
             return Some(Fix::AddNodeLike(node.name.clone()));
         }
+        // The node also needs a label for each topology spread, which the pod's own rules may forbid.
+        let spread =
+            placement.topology_spread_constraints.iter().map(|one| one.topology_key.clone());
+        let keys = spread
+            .chain([HOSTNAME.into()])
+            .map(|key| Requirement::new(key, Operator::Exists, [""; 0]));
+        let labelled = Rule { selector: &Labels::new(), terms: &[NodeSelectorTerm::of(keys)] };
         let helps = !nodes.iter().any(|node| placement.selects(&node.name, &node.labels))
-            && satisfiable(Rule::of(placement), &[], &Budget::default()) == Ok(true)
+            && satisfiable(Rule::of(placement), &[labelled], &Budget::default()) == Ok(true)
             && candidate.fits_any_new_node();
         helps.then(|| Fix::AddNode(Box::new(placement.clone())))
     }
