@@ -6,6 +6,7 @@ mod crds;
 mod diff;
 mod drift;
 mod explain;
+mod import;
 mod installed;
 mod intake;
 mod logging;
@@ -51,6 +52,7 @@ enum Command {
     Explain(Box<explain::ExplainArgs>),
     Plan(plan::PlanArgs),
     Drift(drift::DriftArgs),
+    Import(import::ImportArgs),
     Completions(completions::CompletionsArgs),
     Crds(crds::CrdsArgs),
 }
@@ -67,6 +69,7 @@ impl Command {
             Self::Explain(args) => explain::run(*args),
             Self::Plan(args) => plan::run(args),
             Self::Drift(args) => drift::run(args),
+            Self::Import(args) => import::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Crds(args) => crds::run(args),
         }

@@ -1,4 +1,4 @@
-//! Where `explain`, `plan` and `drift` get their cluster: a live one, or a snapshot.
+//! Where the commands get their cluster: a live one, or a snapshot.
 
 use std::io::{self, Read};
 use std::mem::ManuallyDrop;
@@ -53,18 +53,22 @@ impl Survey {
 
     /// Reads the cluster or the snapshot, and fails if `-n` names a namespace that is not there.
     pub fn read(&self) -> anyhow::Result<Reading> {
-        self.read_focused(self.namespace().is_some())
+        self.read_focused(Focus { only_namespace: self.namespace().is_some(), ..Focus::default() })
     }
 
     /// The same, but with the workloads and policies of every namespace, whatever `-n` says.
     pub fn read_all(&self) -> anyhow::Result<Reading> {
-        self.read_focused(false)
+        self.read_focused(Focus::default())
     }
 
-    fn read_focused(&self, only_namespace: bool) -> anyhow::Result<Reading> {
+    /// The same, but of a live cluster only the namespaces and usher's settings.
+    pub fn read_namespaces(&self) -> anyhow::Result<Reading> {
+        self.read_focused(Focus { namespaces_alone: true, ..Focus::default() })
+    }
+
+    fn read_focused(&self, focus: Focus) -> anyhow::Result<Reading> {
         let namespace = self.namespace();
-        let focus = Focus { namespace, only_namespace, events: false };
-        let reading = self.source.read(focus)?;
+        let reading = self.source.read(Focus { namespace, ..focus })?;
         let snapshot = &reading.snapshot;
         if let Some(name) = namespace {
             let listed = snapshot.state.namespaces().len() > 0;
@@ -74,7 +78,7 @@ impl Survey {
             // A typo would otherwise pass for a clean result.
             anyhow::ensure!(known || !listed, "there is no namespace {name}");
             anyhow::ensure!(
-                known || snapshot.gap(Resource::Pod, namespace).is_some(),
+                known || focus.namespaces_alone || snapshot.gap(Resource::Pod, namespace).is_some(),
                 "there is no pod or workload in namespace {name}, which may not exist"
             );
         }
@@ -91,6 +95,8 @@ pub struct Focus<'a> {
     pub only_namespace: bool,
     /// Whether to read events.
     pub events: bool,
+    /// Whether to read nothing but the namespaces and usher's settings.
+    pub namespaces_alone: bool,
 }
 
 /// What was read from a cluster or a snapshot.
@@ -128,8 +134,8 @@ impl ClusterSource {
         let namespace = focus.namespace.unwrap_or(client.default_namespace());
         // It becomes part of a URL.
         parse_namespace(namespace).map_err(anyhow::Error::msg)?;
-        let wanted =
-            Wanted { namespace, only_namespace: focus.only_namespace, events: focus.events };
+        let Focus { only_namespace, events, namespaces_alone, .. } = focus;
+        let wanted = Wanted { namespace, only_namespace, events, namespaces_alone };
         let bar = progress("{spinner} Reading the cluster{msg}", None);
         let count = |resource, count| bar.set_message(format!(": {count} {resource}"));
         let snapshot = read::snapshot(&client, wanted, &count).await;

@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(75);
 /// A busy API server answers 429 and asks for a pause. This waits about as long as kubectl does.
 const ATTEMPTS_WHILE_THROTTLED: u32 = 5;
 
-/// What to read. Nodes and pods are always read in full, since any of them can change where a pod fits.
+/// What to read. Nodes and pods are never narrowed to a namespace, since any of them can change where a pod fits.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted<'a> {
     /// The namespace to fall back on, where the user may not list all.
@@ -31,6 +31,8 @@ pub struct Wanted<'a> {
     pub only_namespace: bool,
     /// Whether to read events.
     pub events: bool,
+    /// Whether to read nothing but the namespaces and usher's settings.
+    pub namespaces_alone: bool,
 }
 
 /// Reads a cluster. After each page, `progress` is told the resource and how many objects have come.
@@ -40,6 +42,11 @@ pub async fn snapshot(
     progress: &dyn Fn(Resource, usize),
 ) -> anyhow::Result<Snapshot> {
     let reader = ClusterReader { client, wanted, progress, builder: RefCell::default() };
+    if wanted.namespaces_alone {
+        reader.resource(Resource::Namespace).await?;
+        reader.resource(Resource::MutatingWebhookConfiguration).await?;
+        return Ok(reader.builder.into_inner().finish());
+    }
     let resources = Resource::all().filter(|&r| r != Resource::Event || wanted.events);
     let lists = stream::iter(resources).map(|resource| reader.resource(resource));
     lists.buffer_unordered(LISTS_AT_ONCE).try_collect::<()>().await?;

@@ -9,6 +9,7 @@ pub mod drift;
 pub mod explain;
 mod fit_error;
 pub mod gaps;
+pub mod import;
 pub mod node_pools;
 pub mod plan;
 pub mod reasons;

@@ -6,6 +6,7 @@ pub mod drift;
 pub mod explain;
 pub mod gaps;
 mod images;
+pub mod import;
 pub mod installation;
 pub mod lint;
 mod next_pod;

@@ -145,8 +145,14 @@ impl NamespaceRules {
                 }
             }
         }
+        self.add_tolerations(spec);
+        Ok(())
+    }
+
+    /// Adds the tolerations alone, and drops each toleration that another covers.
+    pub fn add_tolerations(&self, spec: &mut PodSpec) {
         if self.default_tolerations.is_empty() && self.tolerations_whitelist.is_empty() {
-            return Ok(());
+            return;
         }
         let is_best_effort =
             !spec.requested_resources().any(|name| name == "cpu" || name == "memory");
@@ -161,7 +167,6 @@ impl NamespaceRules {
                 own.push(toleration);
             }
         }
-        Ok(())
     }
 
     /// Checks the whitelist, which the API server does after every webhook has changed the pod.

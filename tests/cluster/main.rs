@@ -24,6 +24,7 @@ mod eviction;
 mod faults;
 mod files_mode;
 mod hardware;
+mod import;
 mod install;
 mod jobs;
 mod monitoring;

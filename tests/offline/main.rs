@@ -9,6 +9,7 @@ mod custom;
 mod docs;
 mod drift;
 mod explain;
+mod import;
 mod installation;
 mod intake;
 mod interactions;

@@ -69,7 +69,7 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     let mut manifests = files::read_objects(&args.filename)?;
     let wanted = (!args.target.is_empty()).then(|| targets::parse(&args.target)).transpose()?;
     let focus =
-        Focus { namespace: None, only_namespace: wanted.is_some(), events: wanted.is_some() };
+        Focus { only_namespace: wanted.is_some(), events: wanted.is_some(), ..Focus::default() };
     let Reading { mut snapshot, namespace, .. } = args.source.read(focus)?;
 
     snapshot.apply(&loaded.state);
