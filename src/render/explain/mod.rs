@@ -14,7 +14,7 @@ use super::wording::listed;
 use crate::report::explain::Explanation;
 use crate::report::gaps::relevant;
 use crate::state::Snapshot;
-use crate::state::snapshot::Gap;
+use crate::state::snapshot::{Gap, Resource};
 
 /// The warnings about what was not read. A tenant lacks many rights, and gets one line for them all.
 pub fn warnings(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<String> {
@@ -22,6 +22,8 @@ pub fn warnings(snapshot: &Snapshot, namespace: Option<&str>) -> Vec<String> {
     for ((gap, _), resources) in relevant(snapshot, namespace) {
         unread.entry(gap).or_default().extend(resources);
     }
+    // Nodes matter most to the answer, so they are named first.
+    unread.values_mut().for_each(|all| all.sort_by_key(|&resource| resource != Resource::Node));
     if unread.keys().all(|gap| **gap == Gap::NotInFile) {
         return gaps::warnings(snapshot, namespace);
     }

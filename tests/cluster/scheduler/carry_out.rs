@@ -144,7 +144,8 @@ pub const CLUSTER_CHANGES: [(&str, Action); 15] = [
     }),
     ("change the pod anti-affinity of Pod */* from", |it, parts| {
         let path = format!("/api/v1/namespaces/{}/pods/{}", parts[0], parts[1]);
-        let old = it.api.get(&path);
+        // An earlier change may have moved it off the node already.
+        let Ok(old) = it.api.try_get(&path).result() else { return };
         world::remove(it.api, &path);
         if old["metadata"]["deletionTimestamp"].is_null() {
             it.api.create(&merged(

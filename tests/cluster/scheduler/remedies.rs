@@ -50,6 +50,7 @@ fn each_remedy_gets_a_random_pending_pod_bound() {
                     items(&remedy["changes"]).map(|one| attempt.carry_out(text(one))).collect();
                 kinds.iter().for_each(|kind| *made.entry(*kind).or_default() += 1);
                 if let Err(answer) = schedule(&plane, &attempt.pod) {
+                    println!("seed {seed}: a remedy failed: {remedy}");
                     failures.push(format!("seed {seed}: {remedy}\nleft: {answer}\n{manifest}"));
                 }
                 let is_to_the_pod = |kind: &&str| POD_CHANGES.iter().any(|(own, _)| own == kind);
