@@ -67,7 +67,11 @@ fn each_remedy_gets_a_random_pending_pod_bound() {
     assert!(remedies > pods && without_remedy * 10 <= pods, "too few remedies were offered");
 }
 
-fn pending(plane: &ControlPlane, manifest: Value) -> Option<Pending> {
+fn pending(plane: &ControlPlane, mut manifest: Value) -> Option<Pending> {
+    // The test keeps claims in this namespace only.
+    if manifest["spec"]["volumes"].is_array() {
+        manifest["metadata"]["namespace"] = world::NAMESPACES[0].0.into();
+    }
     // A pod that is bound would change the cluster for the others.
     if explain(plane, &["-f", "-"], &manifest.to_string())["outcome"] == "Fits" {
         return None;
