@@ -33,6 +33,16 @@ fn each_ready_policy_has_cases_and_they_pass() {
 }
 
 #[test]
+fn the_policies_written_after_other_tools_do_what_they_say() {
+    for (folder, count) in [("full", 17), ("partial", 4)] {
+        let folder = format!("tests/fixtures/intents/{folder}");
+        let run = run(usher().args(["test", &folder]));
+        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+        assert_eq!(run.stdout.lines().filter(|line| line.starts_with(&folder)).count(), count);
+    }
+}
+
+#[test]
 fn each_kind_of_expectation_can_pass_and_fail() {
     let refused = "podSpec: {nodeSelector: {pool: b}}";
     for (subject, right, wrong, shown) in [
