@@ -11,7 +11,9 @@ fn cluster() -> ControlPlane {
     for (name, pool) in [("g1", "pool=graphics"), ("g2", "pool=graphics"), ("c1", "pool=cpu")] {
         plane.api.create(&node(name, &[pool], &[]));
     }
-    ["ml-train", "ml-serve", "shop"].map(|name| plane.api.create_namespace(name, &["team=cpu"]));
+    ["ml-train", "ml-serve", "shop"]
+        .into_iter()
+        .for_each(|name| plane.api.create_namespace(name, &["team=cpu"]));
     plane
 }
 
@@ -45,7 +47,7 @@ fn the_columns_follow_the_cluster_and_a_dry_run_is_no_match() {
 
     api.dry_run(&pod("ml-train", "tried", json!({}))).ok();
     api.create(&pod("shop", "real", json!({})));
-    ["ml-new", "ml-old"].map(|name| api.create_namespace(name, &[]));
+    ["ml-new", "ml-old"].into_iter().for_each(|name| api.create_namespace(name, &[]));
     api.delete("/api/v1/nodes/g2");
     assert_eq!(wait_for_counts(api, &ml, 3, 1)["lastMatchTime"], Value::Null);
     let table = eventually("the real pod counts as a match", || {
