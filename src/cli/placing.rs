@@ -6,7 +6,7 @@ use json_patch::jsonptr::PointerBuf;
 use serde_json::{Value, json};
 
 use super::intake::{self, dotted};
-use crate::engine::{Context, Outcome};
+use crate::engine::{Context, Outcome, replica_placed_differently};
 use crate::files::{Diagnostic, Document, Loaded};
 use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
 use crate::placement::{Placement, PodSpec};
@@ -19,6 +19,8 @@ pub struct Placing {
     pub sites: Vec<PlacedSite>,
     /// The pods that were refused, or that a policy covers but usher could not place.
     pub refusals: Vec<Diagnostic>,
+    /// Why no one template can hold the placement, where a StatefulSet's replicas differ in it.
+    pub differing_replicas: Option<Diagnostic>,
     /// The warnings of the policies, and about pods that usher could not see.
     pub warnings: Vec<Diagnostic>,
 }
@@ -67,6 +69,12 @@ pub fn place(
         })?;
         if let Outcome::Refused(refusal) = &placed.decision.outcome {
             placing.refusals.push(say(&format_args!("refused: {refusal}")));
+        }
+        if let Some(number) = replica_placed_differently(&loaded.set, &placed.predicted.pod, &cx) {
+            placing.differing_replicas = Some(say(&format_args!(
+                "the policies place replica {number} differently from replica 0, which one template cannot \
+                 express; leave those policies to the webhook"
+            )));
         }
         placing.warnings.extend(placed.decision.warnings().iter().map(|warning| say(warning)));
         placing.warnings.extend(placed.audits.iter().map(|audit| say(audit)));

@@ -101,7 +101,7 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     let (today, planned) = (&today, &PolicySet::new(policies, &settings)?);
     let proposal =
         Proposal { today, state_today: &state_today, changes: &changes, planned, namespace };
-    let workloads = ClusterWorkload::all(&snapshot, None, &[today, planned]);
+    let workloads = ClusterWorkload::all_by_replica(&snapshot, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
     let mut limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);

@@ -13,6 +13,7 @@ mod guard;
 mod node_constraints;
 mod record;
 mod refusal;
+mod replicas;
 mod stages;
 mod step;
 mod template;
@@ -34,6 +35,7 @@ pub use record::{
     undo_template, undone,
 };
 pub use refusal::{Demand, Refusal, Route, SelectorSource};
+pub use replicas::{replica_placed_differently, tells_replicas_apart};
 pub use step::{KeptOff, Step, Verdict};
 pub use template::{PlacedTemplate, place_template};
 pub use update::decide_update;

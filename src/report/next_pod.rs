@@ -6,7 +6,7 @@ use crate::engine::{self, POLICIES_ANNOTATION};
 use crate::placement::{LabelSelector, Placement, Pod, Text};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, LIMIT_RANGER_ANNOTATION, SnapshotPod};
-use crate::workload::{Kind, Predicted, is_controller_label};
+use crate::workload::{Kind, POD_INDEX_LABEL, POD_NAME_LABEL, Predicted, is_controller_label};
 
 /// A pod that a workload made from the template that it has today.
 #[derive(Clone, Copy)]
@@ -74,6 +74,21 @@ impl<'s> CurrentPod<'s> {
         forget_defaults(&mut next, template, snapshot);
         Predicted::new(kind.group(), kind.name(), metadata, next)
     }
+}
+
+/// The pod that would replace one replica of a StatefulSet, if `next` stands for another replica.
+/// A policy can tell them apart by their labels.
+pub(super) fn as_replica(next: &Pod, replica: &SnapshotPod) -> Option<Pod> {
+    let mut replacement = None;
+    for key in [POD_INDEX_LABEL, POD_NAME_LABEL] {
+        if let Some(own) =
+            replica.labels.get(key).filter(|&own| next.metadata.labels.get(key) != Some(own))
+        {
+            let labels = &mut replacement.get_or_insert_with(|| next.clone()).metadata.labels;
+            labels.insert(key.into(), own.clone());
+        }
+    }
+    replacement
 }
 
 fn has_metadata_of(template: &Pod, pod: &SnapshotPod) -> bool {

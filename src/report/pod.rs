@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::next_pod::CurrentPod;
+use super::next_pod::{CurrentPod, as_replica};
 use super::{ClusterWorkload, authored};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
 use crate::placement::{Metadata, Pod, PodSpec};
@@ -93,7 +93,7 @@ impl<'s> ReportPod<'s> {
     ) -> Self {
         let daemon_template = workload.is_daemon_set();
         let current = CurrentPod::of(workload, snapshot);
-        let predicted = match (workload.controller, current) {
+        let mut predicted = match (workload.controller, current) {
             (Some(controller), _) if daemon_template => authored::daemon_set(controller).predict(),
             (Some(controller), Some(current)) => current.predict(controller, snapshot),
             (Some(controller), None) => controller.predict(),
@@ -106,6 +106,9 @@ impl<'s> ReportPod<'s> {
                 predicted
             }
         };
+        if let Some(first) = workload.pods.first().and_then(|pod| as_replica(&predicted.pod, pod)) {
+            predicted.pod = first;
+        }
         Self { model: current.map(|current| current.pod), ..Self::template(snapshot, predicted) }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::authored;
-use crate::engine::Context;
+use crate::engine::{Context, tells_replicas_apart};
 use crate::policy::{PolicySet, Truth};
 use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, SnapshotPod};
@@ -62,6 +62,19 @@ impl<'s> ClusterWorkload<'s> {
             all.extend(groups.into_iter().map(workload));
         }
         all
+    }
+
+    /// The same as [`Self::all`] for every namespace, but with an entry for each way that `sets` treat
+    /// a StatefulSet's replicas too.
+    pub fn all_by_replica(snapshot: &'s Snapshot, sets: &[&PolicySet]) -> Vec<Self> {
+        let splits = sets.iter().any(|set| tells_replicas_apart(set));
+        let split = |whole: Self| match splits && whole.kind == "StatefulSet" {
+            true => Vec::from_iter(
+                alike(whole.pods, snapshot, sets).into_iter().map(|pods| Self { pods, ..whole }),
+            ),
+            false => vec![whole],
+        };
+        Self::all(snapshot, None, sets).into_iter().flat_map(split).collect()
     }
 
     /// The workload that a user names, with `kind` in any case. Part of a workload can be named too,

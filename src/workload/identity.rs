@@ -8,6 +8,12 @@ use crate::placement::{Labels, Metadata, OwnerReference};
 
 /// The label that tells the revisions of a Deployment's pods apart.
 pub const DEPLOYMENT_HASH: &str = "pod-template-hash";
+
+/// The label with the number of a StatefulSet's pod.
+pub const POD_INDEX_LABEL: &str = "apps.kubernetes.io/pod-index";
+
+/// The label with the name of a StatefulSet's pod.
+pub const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
 
 /// Labels that controllers add, which differ between a workload's pods, revisions or runs.
@@ -16,8 +22,8 @@ const CONTROLLER_LABELS: [&str; 11] = [
     ROLLOUT_HASH,
     "controller-revision-hash",
     "pod-template-generation",
-    "statefulset.kubernetes.io/pod-name",
-    "apps.kubernetes.io/pod-index",
+    POD_NAME_LABEL,
+    POD_INDEX_LABEL,
     "batch.kubernetes.io/job-completion-index",
     "batch.kubernetes.io/job-name",
     "batch.kubernetes.io/controller-uid",

@@ -5,7 +5,8 @@ mod kind;
 mod predict;
 
 pub use identity::{
-    DEPLOYMENT_HASH, WORKLOAD_LABEL, Workload, is_controller_label, sibling_labels,
+    DEPLOYMENT_HASH, POD_INDEX_LABEL, POD_NAME_LABEL, WORKLOAD_LABEL, Workload,
+    is_controller_label, sibling_labels,
 };
 pub use kind::{Kind, group_and_kind, group_of};
 pub use predict::Predicted;

@@ -1,7 +1,7 @@
 //! The pod that admission would see, worked out from its template.
 
 use super::Kind;
-use super::identity::DEPLOYMENT_HASH;
+use super::identity::{DEPLOYMENT_HASH, POD_INDEX_LABEL, POD_NAME_LABEL};
 use crate::placement::{Effect, Metadata, OwnerReference, Placement, Pod, Text, Toleration};
 
 /// Stands for a hash or uid that only the controller knows.
@@ -104,8 +104,8 @@ fn adopt(pod: &mut Metadata, built_in: Option<Kind>, group: &str, kind: &str, ow
         }
         Some(Kind::StatefulSet) => &[
             ("controller-revision-hash", GENERATED),
-            ("statefulset.kubernetes.io/pod-name", &first_pod),
-            ("apps.kubernetes.io/pod-index", "0"),
+            (POD_NAME_LABEL, &first_pod),
+            (POD_INDEX_LABEL, "0"),
         ],
         Some(Kind::Job | Kind::CronJob) => &[
             ("batch.kubernetes.io/job-name", &name),

@@ -438,3 +438,26 @@ fn what_is_wrong_already_is_told_apart() {
     assert_eq!(flags, [true, true, false]);
     assert!(run.stderr.contains("2 workloads are misplaced"), "{run:?}");
 }
+
+#[test]
+fn a_stateful_set_is_planned_replica_by_replica_and_no_template_takes_one_replicas_placement() {
+    let index = "apps.kubernetes.io/pod-index";
+    let mut world = World::new().workload("StatefulSet", "db", json!({}), &["a1", "a1", "a2"]);
+    for number in 0..3 {
+        world = world.patch(
+            &format!("db-{number}"),
+            json!({"metadata": {"labels": {index: number.to_string()}}}),
+        );
+    }
+    let later = json!({"matchExpressions": [{"key": index, "operator": "NotIn", "values": ["0"]}]});
+    let later = merged(pin("b"), json!({"spec": {"match": {"podSelector": later}}}));
+    assert_eq!(
+        parsed(&world.plan(std::slice::from_ref(&later), "json"))["summary"]["podsMoving"],
+        2
+    );
+
+    let manifest = world.0.iter().find(|it| it["kind"] == "StatefulSet").unwrap().to_string();
+    let files = [("p.json", &*later.to_string()), ("db.json", &manifest)];
+    crate::support::run_in(&files, "mutate -p p.json -f db.json")
+        .stopped(1, &["replica 1 differently"]);
+}

@@ -149,8 +149,10 @@ impl Run {
             assume_default(object)?;
         }
         placing.warnings.iter().for_each(terminal::warn);
-        placing.refusals.iter().for_each(terminal::error);
-        self.is_refused |= !placing.refusals.is_empty();
+        for refusal in placing.refusals.iter().chain(&placing.differing_replicas) {
+            terminal::error(refusal);
+            self.is_refused = true;
+        }
         Ok(())
     }
 }

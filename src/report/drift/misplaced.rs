@@ -7,6 +7,7 @@ use crate::engine::{
 use crate::placement::{Effect, Placement, Pod, Taint};
 use crate::policy::{Policy, PolicySet, Reserved};
 use crate::report::authored::annotated;
+use crate::report::next_pod::as_replica;
 use crate::report::{ClusterWorkload, ReportPod};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot};
@@ -52,7 +53,7 @@ pub(super) fn find<'a>(
             continue;
         };
         pod.rewrite(&mut whole, before.replace(pod));
-        let replica = replacement(next.pod(), pod);
+        let replica = as_replica(next.pod(), pod);
         let own =
             replica.as_ref().map(|replica| decide(set, replica, &next.context())).transpose()?;
         let (next, decision) = replica.as_ref().zip(own.as_ref()).unwrap_or((next.pod(), decision));
@@ -62,20 +63,6 @@ pub(super) fn find<'a>(
         found.extend(cause.map(|cause| MisplacedPod { pod, node: &node.name, cause }));
     }
     Ok(found)
-}
-
-/// The pod that would replace one replica of a StatefulSet, if `next` stands for another replica.
-/// A policy can tell them apart by their labels.
-fn replacement(next: &Pod, replica: &SnapshotPod) -> Option<Pod> {
-    let keys = ["apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"];
-    let mut replacement = None;
-    for (key, own) in keys.into_iter().filter_map(|key| Some((key, replica.labels.get(key)?))) {
-        if next.metadata.labels.get(key) != Some(own) {
-            let labels = &mut replacement.get_or_insert_with(|| next.clone()).metadata.labels;
-            labels.insert(key.into(), own.clone());
-        }
-    }
-    replacement
 }
 
 /// Reads what the webhook would say to the pod if it named its node in `nodeName`.
