@@ -258,6 +258,31 @@ spec:
                       nullable: true
                     description: "Matches if the pod asks for nodes with these labels, by its nodeSelector or by an In expression of its required node affinity. This is allowed only in a policy that reserves nothing and adds only tolerations without tolerationSeconds."
                     nullable: true
+                  minRequests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                    description: "Matches if the whole pod requests at least this much of each of these resources, such as {memory: 32Gi}. Requests are added up as the scheduler does it."
+                    nullable: true
+                  volumeTypes:
+                    type: array
+                    items:
+                      type: string
+                      nullable: true
+                    description: "Matches if the pod has a volume of one of these types, such as emptyDir or hostPath."
+                    nullable: true
+                  privileged:
+                    type: boolean
+                    description: "If true, matches if a container or init container is privileged. If false, matches if none is."
+                    nullable: true
+                  constrainsNodeLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Matches if, for each entry, the pod's own nodeSelector or required node affinity has a requirement on such a key that names such a value. Keys and values may be globs, and the value \"*\" fits any requirement. This is not allowed in a policy that reserves nodes."
+                    nullable: true
                 description: "The pods that the policy applies to. Every field that you give must match. To match every pod, write {allPods: true}. Names may be globs with * and ?, except in label selectors."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -430,6 +455,31 @@ spec:
                       description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                       type: array
                       items:
+                        type: string
+                        nullable: true
+                      nullable: true
+                    minRequests:
+                      description: "Matches if the whole pod requests at least this much of each of these resources, such as {memory: 32Gi}. Requests are added up as the scheduler does it."
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
+                      nullable: true
+                    volumeTypes:
+                      description: "Matches if the pod has a volume of one of these types, such as emptyDir or hostPath."
+                      type: array
+                      items:
+                        type: string
+                        nullable: true
+                      nullable: true
+                    privileged:
+                      description: "If true, matches if a container or init container is privileged. If false, matches if none is."
+                      type: boolean
+                      nullable: true
+                    constrainsNodeLabels:
+                      description: "Matches if, for each entry, the pod's own nodeSelector or required node affinity has a requirement on such a key that names such a value. Keys and values may be globs, and the value \"*\" fits any requirement. This is not allowed in a policy that reserves nodes."
+                      type: object
+                      additionalProperties:
                         type: string
                         nullable: true
                       nullable: true
@@ -1319,7 +1369,20 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced by the name or a label of the pod's namespace."
+                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              remove:
+                type: object
+                properties:
+                  nodeLabels:
+                    type: array
+                    items:
+                      type: string
+                      nullable: true
+                    description: "The keys of node labels. The pod loses its own nodeSelector entries, and its required and preferred node affinity, on these keys. A key that the pod's RuntimeClass or its namespace's node selector annotation sets is kept."
+                    nullable: true
+                description: "What to take out of each pod, before any policy adds to it."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               onConflict:
@@ -1430,7 +1493,7 @@ spec:
                 properties:
                   label:
                     type: string
-                    description: "The label of the reserved nodes, as key=value, or as key alone for any value. If the value is $(namespace.name) or $(namespace.labels.KEY), each namespace gets the nodes with its own value and is kept off the others."
+                    description: "The label of the reserved nodes, as key=value, or as key alone for any value. If the value is a substitution such as $(namespace.name), each namespace gets the nodes with its own value and is kept off the others."
                     nullable: true
                   taint:
                     type: string
@@ -1607,6 +1670,24 @@ spec:
                           items:
                             type: string
                             nullable: true
+                          nullable: true
+                        minRequests:
+                          description: "Matches if the whole pod requests at least this much of each of these resources, such as {memory: 32Gi}. Requests are added up as the scheduler does it."
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
+                          nullable: true
+                        volumeTypes:
+                          description: "Matches if the pod has a volume of one of these types, such as emptyDir or hostPath."
+                          type: array
+                          items:
+                            type: string
+                            nullable: true
+                          nullable: true
+                        privileged:
+                          description: "If true, matches if a container or init container is privileged. If false, matches if none is."
+                          type: boolean
                           nullable: true
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
@@ -1855,6 +1936,31 @@ spec:
                       nullable: true
                     description: "Matches if the pod asks for nodes with these labels, by its nodeSelector or by an In expression of its required node affinity. This is allowed only in a policy that reserves nothing and adds only tolerations without tolerationSeconds."
                     nullable: true
+                  minRequests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                      nullable: true
+                    description: "Matches if the whole pod requests at least this much of each of these resources, such as {memory: 32Gi}. Requests are added up as the scheduler does it."
+                    nullable: true
+                  volumeTypes:
+                    type: array
+                    items:
+                      type: string
+                      nullable: true
+                    description: "Matches if the pod has a volume of one of these types, such as emptyDir or hostPath."
+                    nullable: true
+                  privileged:
+                    type: boolean
+                    description: "If true, matches if a container or init container is privileged. If false, matches if none is."
+                    nullable: true
+                  constrainsNodeLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Matches if, for each entry, the pod's own nodeSelector or required node affinity has a requirement on such a key that names such a value. Keys and values may be globs, and the value \"*\" fits any requirement. This is not allowed in a policy that reserves nodes."
+                    nullable: true
                 description: "The pods that the policy applies to. Every field that you give must match. To match every pod, write {allPods: true}. Names may be globs with * and ?, except in label selectors."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -1974,6 +2080,31 @@ spec:
                       description: "Matches if the pod requests more than zero of one of these resources, such as nvidia.com/gpu."
                       type: array
                       items:
+                        type: string
+                        nullable: true
+                      nullable: true
+                    minRequests:
+                      description: "Matches if the whole pod requests at least this much of each of these resources, such as {memory: 32Gi}. Requests are added up as the scheduler does it."
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
+                      nullable: true
+                    volumeTypes:
+                      description: "Matches if the pod has a volume of one of these types, such as emptyDir or hostPath."
+                      type: array
+                      items:
+                        type: string
+                        nullable: true
+                      nullable: true
+                    privileged:
+                      description: "If true, matches if a container or init container is privileged. If false, matches if none is."
+                      type: boolean
+                      nullable: true
+                    constrainsNodeLabels:
+                      description: "Matches if, for each entry, the pod's own nodeSelector or required node affinity has a requirement on such a key that names such a value. Keys and values may be globs, and the value \"*\" fits any requirement. This is not allowed in a policy that reserves nodes."
+                      type: object
+                      additionalProperties:
                         type: string
                         nullable: true
                       nullable: true
@@ -2863,7 +2994,7 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced by the name or a label of the pod's namespace."
+                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               onConflict:

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use usher::admission::Hook;
 
-use super::policies::{audited, matching, mixed, reservations, shop, suffix_globs};
+use super::policies::{audited, matching, mixed, pod_shapes, reservations, shop, suffix_globs};
 use super::reviews;
 
 pub struct Case {
@@ -51,6 +51,7 @@ fn all() -> Vec<Case> {
         case("policies-1000", || mixed(1_000), reviews::pod, IN_POOL),
         case("policies-10000", || mixed(10_000), reviews::pod, IN_POOL),
         case("suffix-globs-1000", || beside_shop(suffix_globs(1_000)), reviews::pod, IN_POOL),
+        case("pod-shapes-10000", || beside_shop(pod_shapes(9_999)), reviews::pod, IN_POOL),
         case("no-match", others, reviews::pod, Expected::Allowed),
         Case {
             hook: Hook::Validate,

@@ -59,6 +59,23 @@ fn team(number: usize) -> Value {
     pool(&name, matcher)
 }
 
+/// Policies that go by a pod's size, volumes, privileges and node constraints, taking each in turn.
+pub fn pod_shapes(count: usize) -> Vec<Value> {
+    let policy = |number: usize| {
+        let name = format!("shape-{number}");
+        let matcher = match number % 6 {
+            0 => json!({"minRequests": {"memory": format!("{}Mi", 32_768 + number)}}),
+            1 => json!({"volumeTypes": ["hostPath", "nfs"]}),
+            2 => json!({"privileged": true}),
+            3 => json!({"privileged": false, "namespaces": [name]}),
+            4 => json!({"constrainsNodeLabels": {"example.com/group": format!("{name}-*")}}),
+            _ => json!({"constrainsNodeLabels": {format!("example.com/{name}"): "*"}}),
+        };
+        pool(&name, matcher)
+    };
+    (0..count).map(policy).collect()
+}
+
 /// Policies whose globs start with a wildcard, so that no prefix can index them.
 pub fn suffix_globs(count: usize) -> Vec<Value> {
     let policy = |number: usize| {

@@ -14,7 +14,7 @@ use crate::STATE;
 /// The `response` from a hook, or `None` for a body that is no review.
 pub fn respond(hook: Hook, body: &[u8], set: &PolicySet) -> Option<Value> {
     let review = parse(hook, body).ok()?;
-    review.missing(&STATE);
+    review.missing(set, &STATE);
     let reply = answer(hook, &review, set, &STATE).body;
     Some(serde_json::from_slice::<Value>(&reply).expect("the reply is JSON")["response"].take())
 }

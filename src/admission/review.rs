@@ -6,6 +6,7 @@ use super::daemon_sets::DaemonSetWrite;
 use super::kinds::RequestKind;
 use super::pods::NewPod;
 use crate::placement::{Pod, Text, syntax};
+use crate::policy::PolicySet;
 use crate::state::{Namespace, State};
 use crate::workload::{Predicted, Workload};
 
@@ -69,7 +70,7 @@ impl Missing {
 
 impl Review {
     /// What must be looked up before the review is answered.
-    pub fn missing(&self, state: &State) -> Missing {
+    pub fn missing(&self, set: &PolicySet, state: &State) -> Missing {
         /// A pod may name any number of nodes. Those beyond this count as unknown, which is safe.
         const MAX_NODES: usize = 4;
         let spec = match &self.content {
@@ -88,10 +89,14 @@ impl Review {
         let unknown = |name: &Text, is_known: bool| {
             (!is_known && syntax::is_subdomain(name)).then(|| name.clone())
         };
+        // A namespace is kept without the annotations that no policy read at the time.
+        let namespace = state
+            .namespace(&self.namespace)
+            .and_then(|it| it.annotations_for(set.annotation_keys()));
         let class = &spec.runtime_class_name;
         let nodes = spec.pins().filter_map(|name| unknown(name, state.node(name).is_some()));
         Missing {
-            namespace: unknown(&self.namespace, state.namespace(&self.namespace).is_some()),
+            namespace: unknown(&self.namespace, namespace.is_some()),
             runtime_class: unknown(class, class.is_empty() || state.runtime_class(class).is_some()),
             nodes: nodes.take(MAX_NODES).collect(),
             node_pools: false,

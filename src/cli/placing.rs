@@ -62,7 +62,7 @@ pub fn place(
             }
         };
         let (placed, written) = result.map_err(|error| match error {
-            PlaceError::Undecidable(cause) => say(&format_args!("{cause}; {hint}")),
+            PlaceError::Undecidable(cause) => say(&format_args!("{cause}; {}", cause.remedy(hint))),
             PlaceError::InvalidField(field) => {
                 object.origin.invalid_field(&template.locate(&object.value, field))
             }

@@ -24,7 +24,7 @@ const AT_ONCE: usize = 16;
 /// The objects that one look-up found.
 #[derive(Default)]
 pub struct Fetched {
-    namespace: Option<Arc<Namespace>>,
+    pub(super) namespace: Option<Arc<Namespace>>,
     runtime_class: Option<Arc<RuntimeClass>>,
     nodes: Vec<Arc<Node>>,
     node_pools: Vec<NodePool>,

@@ -8,6 +8,7 @@ mod exec_plugin;
 mod fair_queue;
 mod kubeconfig;
 mod lookup;
+mod namespaces;
 mod node_warnings;
 mod objects;
 mod page;

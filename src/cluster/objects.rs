@@ -89,28 +89,39 @@ impl<T> Objects<T> {
     }
 }
 
+impl<T: Cached> Objects<T> {
+    pub fn state(&self) -> Arc<State> {
+        self.0.load_full()
+    }
+
+    /// Shares what has not changed, so that a second list does not double the memory.
+    pub fn shared(&self, object: T) -> Arc<T> {
+        let known = T::find(&self.0.load(), object.name()).cloned();
+        known.filter(|known| **known == object).unwrap_or_else(|| Arc::new(object))
+    }
+
+    /// Most updates are a kubelet's reports, which change nothing that is kept.
+    pub fn insert(&self, object: T) {
+        let object = Arc::new(object);
+        if T::find(&self.0.load(), object.name()) != Some(&object) {
+            self.change(|state| T::INSERT(state, object.clone()));
+        }
+    }
+}
+
 impl<T: Cached> Store for Objects<T> {
     type List = Vec<Arc<T>>;
 
-    /// Shares what has not changed, so that a second list does not double the memory.
     fn add_to_list(&self, list: &mut Self::List, json: &str) -> serde_json::Result<()> {
-        let object: T = serde_json::from_str(json)?;
-        let known = T::find(&self.0.load(), object.name()).cloned();
-        list.push(known.filter(|known| **known == object).unwrap_or_else(|| Arc::new(object)));
-        Ok(())
+        serde_json::from_str(json).map(|object| list.push(self.shared(object)))
     }
 
     fn replace(&self, list: Self::List) {
         self.change(|state| T::REPLACE(state, list.clone()));
     }
 
-    /// Most updates are a kubelet's reports, which change nothing that is kept.
     fn put(&self, json: &str) -> serde_json::Result<()> {
-        let object: Arc<T> = Arc::new(serde_json::from_str(json)?);
-        if T::find(&self.0.load(), object.name()) != Some(&object) {
-            self.change(|state| T::INSERT(state, object.clone()));
-        }
-        Ok(())
+        serde_json::from_str(json).map(|object| self.insert(object))
     }
 
     fn remove(&self, json: &str) -> serde_json::Result<()> {

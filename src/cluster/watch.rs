@@ -48,6 +48,11 @@ pub(super) trait Store: Send + Sync + 'static {
     fn needs_list(&self) -> bool {
         false
     }
+
+    /// Runs while the watch follows changes, and ends when every object must be read again.
+    fn until_outdated(&self) -> impl Future<Output = ()> + Send {
+        std::future::pending()
+    }
 }
 
 /// Tells `changed` of every change to one object, from a task of its own.
@@ -148,7 +153,10 @@ impl<S: Store> Watch<S> {
         };
         loop {
             let started = Instant::now();
-            self.follow(&mut version).await?;
+            tokio::select! {
+                followed = self.follow(&mut version) => followed?,
+                () = self.store.until_outdated() => return Ok(()),
+            }
             if self.store.needs_list() || !(FULL_WATCH..SILENCE).contains(&started.elapsed()) {
                 return Ok(());
             }

@@ -9,6 +9,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::lookup::{Fetched, Lookup};
+use super::namespaces::NamespaceStore;
 use super::objects::{Cached, Objects};
 use super::policies::Policies;
 use super::registrar::{Registered, Registrar};
@@ -24,7 +25,7 @@ use crate::tls::Resolver;
 /// The cluster's policies, namespaces and nodes. While the API server is out of reach, they stay as
 /// they last were.
 pub struct Watched {
-    policies: ArcSwapOption<PolicySet>,
+    policies: Arc<ArcSwapOption<PolicySet>>,
     installation: watch::Receiver<Option<Arc<Installation>>>,
     state: Arc<ArcSwap<State>>,
     last_syncs: Vec<(&'static str, LastSync)>,
@@ -54,7 +55,12 @@ impl Watched {
         let (lookup, installation) =
             (Lookup::new(client.clone()), configurations.installation.subscribe());
         let mut this = Self { policies, installation, state, last_syncs: Vec::new(), lookup };
-        this.watch_objects::<Namespace>(client);
+        let namespaces = NamespaceStore {
+            objects: Objects::new(this.state.clone()),
+            policies: this.policies.clone(),
+            lookup: Lookup::new(client.clone()),
+        };
+        this.watch(client, Namespace::RESOURCE, Namespace::path(), namespaces);
         this.watch_objects::<Node>(client);
         this.watch_objects::<RuntimeClass>(client);
         let (changed, rebuilt) = (Arc::new(Notify::new()), Arc::new(Notify::new()));

@@ -36,11 +36,14 @@ impl<'a> Context<'a> {
 
     /// The pod as matchers see it.
     pub fn subject(&self, set: &PolicySet, pod: &'a Pod) -> Subject<'a> {
+        let known = self.state.namespace(self.namespace);
         Subject {
             pod,
             workload: Workload::of(&pod.metadata),
             namespace: self.namespace,
-            namespace_labels: self.state.namespace(self.namespace).map(|known| &known.labels),
+            namespace_labels: known.map(|known| &known.labels),
+            namespace_annotations: known
+                .and_then(|known| known.annotations_for(set.annotation_keys())),
             in_system_namespace: set.system_namespaces().contains(self.namespace),
         }
     }
@@ -54,12 +57,21 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A decision depends on a namespace's labels, which are not known and are never guessed.
+/// A decision depends on a namespace's labels or annotations, which are not known and are never guessed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("policy {policy} needs the labels of namespace {namespace}, which are not known")]
+#[error("policy {policy} needs the {} of namespace {namespace}, which are not known", if *.needs_annotations { "annotations" } else { "labels" })]
 pub struct Undecidable {
-    /// The policy that reads the labels.
+    /// Whether it needs annotations, which only a Namespace object can give.
+    pub needs_annotations: bool,
+    /// The policy that reads them.
     pub policy: PolicyId,
     /// The namespace.
     pub namespace: Text,
+}
+
+impl Undecidable {
+    /// How to supply what is missing to a command, which takes labels in the way given.
+    pub fn remedy<'a>(&self, for_labels: &'a str) -> &'a str {
+        if self.needs_annotations { "add its Namespace object to the policies" } else { for_labels }
+    }
 }

@@ -1,11 +1,14 @@
 //! The decision for a new pod: its stages, in order.
 
+use std::borrow::Cow;
+
 use super::context::{Context, Undecidable};
 use super::decision::Decision;
 use super::draft::{Draft, Inputs, Stop};
 use super::stages::exclusion::Freedom;
 use super::stages::soundness::Soundness;
-use super::stages::{additions, defaults, exclusion, matching, required, tolerations};
+use super::stages::{additions, defaults, exclusion, matching, removal, required, tolerations};
+use super::step::{Step, Verdict};
 use crate::placement::logic::Budget;
 use crate::placement::{Placement, Pod};
 use crate::policy::{Miss, Policy, PolicySet, Subject};
@@ -22,16 +25,47 @@ pub fn decide<'p>(
     inputs.run(|draft| place(&inputs, draft))
 }
 
-pub(super) fn place<'p>(
+pub(super) fn place<'p, 'a>(
+    inputs: &Inputs<'p, 'a>,
+    draft: &mut Draft<'p, 'a>,
+) -> Result<(), Stop<'p>> {
+    if !inputs.candidates.iter().any(|policy| policy.acts_first()) {
+        return merge(inputs, draft, inputs.candidates.iter().copied());
+    }
+    // A default that gives way leaves no trace. If it has changed the pod by then, the decision
+    // starts again without it.
+    let mut skipped = Vec::<Step>::new();
+    loop {
+        inputs.budget.spend(inputs.candidates.len() * skipped.len())?;
+        let is_left = |policy: &&Policy| !skipped.iter().any(|it| std::ptr::eq(it.policy, *policy));
+        let result = merge(inputs, draft, inputs.candidates.iter().copied().filter(is_left));
+        let before = skipped.len();
+        let gave_way =
+            draft.steps.extract_if(.., |it| it.acted_first && it.verdict == Verdict::Skipped);
+        skipped.extend(gave_way.map(|step| Step { acted_first: false, ..step }));
+        if skipped.len() == before {
+            skipped.into_iter().for_each(|step| draft.add(step));
+            return result;
+        }
+        inputs.charge_copying()?;
+        (draft.pod, draft.steps, draft.kept_off) =
+            (Cow::Borrowed(inputs.subject.pod), vec![], vec![]);
+    }
+}
+
+/// Merges those of `policies` that match, with the steps that the draft has already.
+fn merge<'p>(
     inputs: &Inputs<'p, '_>,
     draft: &mut Draft<'p, '_>,
+    policies: impl Iterator<Item = &'p Policy>,
 ) -> Result<(), Stop<'p>> {
     draft.steps.reserve(inputs.candidates.len());
-    for policy in &inputs.candidates {
+    for policy in policies {
         matching::consider(inputs, draft, policy)?;
     }
-    let soundness = Soundness::of(inputs.own(), inputs.budget)?;
     required::settle_ranks(inputs, &mut draft.steps)?;
+    removal::remove(inputs, draft)?;
+    let soundness = Soundness::of(draft.placement(), inputs.budget)?;
     required::merge(inputs, draft, soundness)?;
     defaults::merge(inputs, draft, soundness)?;
     matching::consider_selecting(inputs, draft)?;

@@ -68,6 +68,18 @@ impl<'p, 'a> Inputs<'p, 'a> {
         policy.charge_matching(&self.subject, self.budget)
     }
 
+    /// Pays for one more copy of the pod.
+    pub fn charge_copying(&self) -> Result<(), TooComplex> {
+        let Pod { metadata, spec, .. } = self.subject.pod;
+        let named: usize = self.own().constraints().map(|(_, values)| 1 + values.len()).sum();
+        let entries =
+            metadata.labels.len() + self.own().tolerations.len() + self.own().preferred().len();
+        let annotations: usize =
+            metadata.annotations.iter().map(|(_, it)| 20 + it.len() / 16).sum();
+        self.budget
+            .spend(500 + annotations + 20 * (named + entries + spec.all_containers().count()))
+    }
+
     pub fn is_on_trial(&self, policy: &Policy) -> bool {
         self.on_trial.is_some_and(|on_trial| ptr::eq(on_trial, policy))
     }
@@ -92,8 +104,9 @@ impl<'p, 'a> Inputs<'p, 'a> {
     }
 
     pub fn undecidable(&self, policy: &Policy) -> Stop<'p> {
+        let needs_annotations = !policy.substituted_annotations.is_empty();
         let (policy, namespace) = (policy.id.clone(), self.subject.namespace.into());
-        Stop::Undecidable(Undecidable { policy, namespace })
+        Stop::Undecidable(Undecidable { needs_annotations, policy, namespace })
     }
 
     pub fn invalid_here(&self, policy: &'p Policy, error: FieldError) -> Refusal<'p> {
@@ -105,8 +118,7 @@ impl<'p, 'a> Inputs<'p, 'a> {
         &self,
         stages: impl FnOnce(&mut Draft<'p, 'a>) -> Result<(), Stop<'p>>,
     ) -> Result<Decision<'p>, Undecidable> {
-        let pod = Cow::Borrowed(self.subject.pod);
-        let mut draft = Draft { pod, steps: vec![], kept_off: vec![], observed: vec![] };
+        let mut draft = Draft::of(self.subject.pod);
         let result = stages(&mut draft);
         let Draft { pod, steps, kept_off, mut observed } = draft;
         let outcome = match (result, pod) {
@@ -123,7 +135,18 @@ impl<'p, 'a> Inputs<'p, 'a> {
     }
 }
 
-impl Draft<'_, '_> {
+impl<'p, 'a> Draft<'p, 'a> {
+    /// A draft in which nothing has been done to the pod.
+    pub fn of(pod: &'a Pod) -> Self {
+        Self { pod: Cow::Borrowed(pod), steps: vec![], kept_off: vec![], observed: vec![] }
+    }
+
+    /// Adds a step, in the order of rank.
+    pub fn add(&mut self, step: Step<'p>) {
+        let above = self.steps.iter().rposition(|it| it.policy.rank() < step.policy.rank());
+        self.steps.insert(above.map_or(0, |at| at + 1), step);
+    }
+
     /// The placement so far.
     pub fn placement(&self) -> &Placement {
         &self.pod.spec.placement

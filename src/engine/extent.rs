@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use crate::placement::Pod;
-use crate::policy::{Condition, Matcher, Miss, Policy, PolicySet};
+use crate::policy::{Policy, PolicySet};
 use crate::state::{Installation, Namespace, State};
 
 /// How much of a cluster a policy concerns.
@@ -23,7 +23,7 @@ impl Extent {
         let is_covered = |namespace: &&Namespace| {
             let cx = Context::new(&namespace.name, state);
             usher.covers(&namespace.name, state)
-                && !policy.misses(&cx.subject(set, &pod)).iter().any(holds_for_every_pod)
+                && policy.could_match_in_namespace(&cx.subject(set, &pod))
         };
         let namespaces = match &policy.id.namespace {
             Some(own) => state.namespace(own).into_iter().filter(is_covered).count(),
@@ -32,14 +32,5 @@ impl Extent {
         let selects = policy.inject.selects_with_any_values();
         let nodes = state.nodes().filter(|node| selects(&node.name, &node.labels)).count();
         Self { namespaces, nodes }
-    }
-}
-
-fn holds_for_every_pod(miss: &Miss) -> bool {
-    match miss {
-        Miss::SystemNamespace | Miss::NoNamespaceLabel(_) => true,
-        Miss::Unmet(condition) => condition.is_on_namespace(),
-        Miss::Excluded(Matcher(conditions)) => conditions.iter().all(Condition::is_on_namespace),
-        Miss::NodeLabelNotSelected(..) | Miss::Replaced => false,
     }
 }

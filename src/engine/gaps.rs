@@ -35,7 +35,7 @@ pub fn partly_marked_nodes<'p>(set: &'p PolicySet, state: &State) -> Vec<PartlyM
 pub struct TenantInSystemNamespace<'p> {
     /// The namespace's name.
     pub namespace: Text,
-    /// The key of the label that makes it a tenant's.
+    /// The key of the label, or of the annotation, that makes it a tenant's.
     pub label: &'p Text,
     /// The enforced policy whose reservation substitutes that label.
     pub policy: &'p Policy,
@@ -51,8 +51,12 @@ pub fn tenant_in_system_namespace<'p>(
     }
     let mut reserving = set.pools().all().iter().flat_map(|pool| pool.members.iter());
     reserving.find_map(|policy| {
-        let labels = &policy.reserve.as_ref()?.substituted_labels;
-        let label = labels.iter().find(|key| namespace.labels.contains_key(key))?;
+        let reserve = policy.reserve.as_ref()?;
+        let label =
+            reserve.substituted_labels.iter().find(|key| namespace.labels.contains_key(key));
+        let mut annotations = reserve.substituted_annotations.iter();
+        let label =
+            label.or(annotations.find(|key| namespace.kept_annotations.contains_key(key)))?;
         let namespace = namespace.name.clone();
         policy.is_enforced_anywhere().then_some(TenantInSystemNamespace {
             namespace,

@@ -1,7 +1,8 @@
 //! The last word on a pod, after every other mutating webhook. It changes nothing and trusts no
 //! annotation: it only looks at what the pod lacks, and where it could go.
 
-use std::ptr;
+use std::sync::Arc;
+use std::{ptr, slice};
 
 use super::context::{Context, Undecidable};
 use super::decision::Outcome;
@@ -9,11 +10,11 @@ use super::draft::{Draft, Inputs, Observed, Stop};
 use super::refusal::Refusal;
 use super::stages::violations::{self, ReservationViolation, Via};
 use super::stages::{matching, required};
-use super::step::KeptOff;
+use super::step::{KeptOff, Step};
 use super::update::lifts_last_gate;
-use crate::placement::logic::Budget;
+use crate::placement::logic::{Budget, TooComplex};
 use crate::placement::{Coverage, Placement, Pod, Toleration};
-use crate::policy::PolicySet;
+use crate::policy::{Mode, Policy, PolicySet};
 use crate::state::Node;
 
 /// Why a pod may not be created, or may not be where it is: it lacks the node constraints of an
@@ -23,15 +24,61 @@ pub fn guard<'p>(
     pod: &Pod,
     cx: &Context,
 ) -> Result<Option<Refusal<'p>>, Undecidable> {
+    match guard_beside(set, pod, cx, &[])? {
+        Some(_) if !set.unguarded().is_empty() => guard_beside(set, pod, cx, set.unguarded()),
+        refusal => Ok(refusal),
+    }
+}
+
+/// The placed pod does not show whether the `unguarded` policies matched it, so none is enforced. But
+/// one of them may have outranked a policy that is.
+fn guard_beside<'p>(
+    set: &'p PolicySet,
+    pod: &Pod,
+    cx: &Context,
+    unguarded: &'p [Arc<Policy>],
+) -> Result<Option<Refusal<'p>>, Undecidable> {
     check(set, pod, cx, |inputs, draft| {
-        for policy in inputs.candidates.iter().filter(|policy| policy.is_required()) {
+        for policy in inputs.candidates.iter().filter(|it| it.is_required() && set.is_guarded(it)) {
             matching::consider(inputs, draft, policy)?;
+        }
+        for policy in unguarded {
+            may_have_applied(inputs, policy)?.into_iter().for_each(|step| draft.add(step));
         }
         required::settle_ranks(inputs, &mut draft.steps)?;
         // A pod on a reserved node is told so, rather than what else is wrong with that node.
         refuse_violations(inputs, &mut draft.observed)?;
         required::require(inputs, &draft.steps)
     })
+}
+
+/// A step for a policy that is enforced in the pod's namespace, if the pod has all that it requires.
+fn may_have_applied<'p>(
+    inputs: &Inputs,
+    policy: &'p Policy,
+) -> Result<Option<Step<'p>>, TooComplex> {
+    let subject = &inputs.subject;
+    if policy.id.namespace.as_ref().is_some_and(|own| own != subject.namespace) {
+        return Ok(None);
+    }
+    inputs.budget.spend(32)?;
+    if !policy.could_match_in_namespace(subject) || policy.mode_for(subject) != Some(Mode::Enforce)
+    {
+        return Ok(None);
+    }
+    inputs.budget.spend(policy.injected_bytes(subject))?;
+    let Ok(inject) = policy.inject.resolve(subject) else { return Ok(None) };
+    let own = inputs.own();
+    if own.required().is_none()
+        && !inject.node_selector.keys().all(|it| own.node_selector.contains_key(it))
+    {
+        return Ok(None);
+    }
+    inputs.charge_copying()?;
+    let step = Step::new(policy, inject);
+    Ok(required::lacking(inputs, slice::from_ref(&step))
+        .is_ok_and(|it| it.is_empty())
+        .then_some(step))
 }
 
 /// Why a stored pod may not be updated so: the update would newly let it onto reserved nodes, or

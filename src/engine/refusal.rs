@@ -185,7 +185,7 @@ impl fmt::Display for Refusal<'_> {
             ),
             Self::InvalidHere { policy, namespace, error } => write!(
                 f,
-                "policy {} is invalid for namespace {namespace}: {error}. Change the namespace's labels, or the policy.",
+                "policy {} is invalid for namespace {namespace}: {error}. Change the namespace's labels or annotations, or the policy.",
                 policy.id
             ),
             Self::Reserved { policy, nodes, route, given_by } => {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::placement::{Placement, Text};
-use crate::policy::{Policy, Reserved};
+use crate::policy::{OnConflict, Policy, Reserved};
 
 /// An enforced policy that matches the pod.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Step<'p> {
     pub inject: Cow<'p, Placement>,
     /// What came of it. In a refused decision, this is as far as it had got.
     pub verdict: Verdict<'p>,
+    /// Whether it changed the pod before any node constraints were merged.
+    pub acted_first: bool,
 }
 
 /// What came of one policy.
@@ -40,7 +42,12 @@ pub struct KeptOff<'p> {
     pub nodes: &'p Reserved,
 }
 
-impl Step<'_> {
+impl<'p> Step<'p> {
+    /// A step that has done nothing yet.
+    pub(super) fn new(policy: &'p Policy, inject: Cow<'p, Placement>) -> Self {
+        Self { policy, inject, verdict: Verdict::Satisfied, acted_first: false }
+    }
+
     /// Whether the policy holds for the pod, rather than having given way.
     pub fn applies(&self) -> bool {
         !matches!(self.verdict, Verdict::Skipped | Verdict::Outranked(_))
@@ -53,7 +60,9 @@ impl Step<'_> {
 
     /// Whether the pod must meet its node constraints: it is a `Deny` or `Override` that was kept.
     pub(super) fn is_required(&self) -> bool {
-        self.applies() && self.policy.is_required()
+        self.applies()
+            && self.policy.on_conflict != OnConflict::Skip
+            && self.inject.constrains_nodes()
     }
 
     pub(super) fn mark_changed(&mut self) {

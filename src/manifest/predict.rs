@@ -15,8 +15,11 @@ pub(super) const METADATA: &Pointer = Pointer::from_static("/metadata");
 
 /// Predicts the pods of one template of a workload, of a built-in kind or a custom one.
 pub fn predict(manifest: &Value, path: &PodSpecPath) -> Result<Predicted, InvalidField> {
-    let template = read_template(manifest, path)?;
+    let mut template = read_template(manifest, path)?;
     let (group, kind) = group_and_kind(manifest).unwrap_or_default();
+    if manifest.pointer("/spec/volumeClaimTemplates/0").is_some() {
+        template.spec.volume_types.insert("persistentVolumeClaim");
+    }
     Ok(Predicted::new(group, kind, &read(manifest, METADATA)?, template))
 }
 

@@ -8,6 +8,7 @@ use super::error::InvalidField;
 use super::layout::BUILT_IN_LAYOUTS;
 use super::predict::deserialize;
 use crate::placement::{Labels, Text, karpenter};
+use crate::policy::KeysVersion;
 use crate::state::{Namespace, Node, NodePool, RuntimeClass, State};
 use crate::workload::group_and_kind;
 
@@ -56,7 +57,9 @@ impl ClusterObject {
     /// Whether `state` has another object of this kind and name.
     pub fn conflicts_with(&self, state: &State) -> bool {
         match self {
-            Self::Namespace(new) => state.namespace(&new.name).is_some_and(|old| old != new),
+            Self::Namespace(new) => {
+                state.namespace(&new.name).is_some_and(|old| old.contradicts(new))
+            }
             Self::Node(new) => state.node(&new.name).is_some_and(|old| old != new),
             Self::NodePool(new) => state.node_pool(&new.name).is_some_and(|old| old != new),
             Self::RuntimeClass(new) => {
@@ -70,9 +73,8 @@ impl ClusterObject {
         match self {
             Self::Namespace(given) => {
                 let mut namespace = state.namespace(&given.name).unwrap_or(&given).clone();
-                given.annotations.into_iter().for_each(|given| namespace.annotate(*given));
+                namespace.apply(&given);
                 state.insert_namespace(namespace);
-                label_namespace(state, &given.name, &given.labels);
             }
             Self::Node(node) => state.insert_node(node),
             Self::NodePool(pool) => state.apply_node_pool(&pool),
@@ -81,10 +83,13 @@ impl ClusterObject {
     }
 }
 
-/// Labels a namespace as `kubectl label --overwrite` would, and makes it known if it was not.
+/// Labels a namespace as `kubectl label --overwrite` would, and makes its labels known if they were not.
 pub fn label_namespace(state: &mut State, name: &str, labels: &Labels) {
     let known = state.namespace(name).cloned();
-    let mut namespace = known.unwrap_or_else(|| Namespace::new(name, Labels::default()));
+    let mut namespace = known.unwrap_or_else(|| Namespace {
+        kept_for: Some(KeysVersion::default()),
+        ..Namespace::new(name, Labels::default())
+    });
     labels.iter().for_each(|(key, value)| namespace.labels.insert(key.clone(), value.clone()));
     state.insert_namespace(namespace);
 }

@@ -83,11 +83,41 @@ impl Placement {
         !self.node_selector.is_empty() || self.required().is_some()
     }
 
-    /// The label keys in the node selector and the required node affinity.
-    pub fn constrained_keys(&self) -> impl Iterator<Item = &Text> {
+    /// Each entry of the node selector and each requirement of the required node affinity, as its
+    /// label key and the values that it names.
+    pub fn constraints(&self) -> impl Iterator<Item = (&Text, &[Text])> {
         let expressions =
             self.terms().unwrap_or_default().iter().flat_map(|term| &term.match_expressions);
-        self.node_selector.keys().chain(expressions.map(|requirement| &requirement.key))
+        let selector = self.node_selector.iter().map(|(key, it)| (key, std::slice::from_ref(it)));
+        selector.chain(expressions.map(|requirement| (&requirement.key, &*requirement.values)))
+    }
+
+    /// The label keys in the node selector and the required node affinity.
+    pub fn constrained_keys(&self) -> impl Iterator<Item = &Text> {
+        self.constraints().map(|(key, _)| key)
+    }
+
+    /// Drops the node constraints and the preferences on these labels, with whatever that leaves
+    /// empty. Says whether there were any.
+    pub fn remove_node_labels(&mut self, is_removed: impl Fn(&Text) -> bool) -> bool {
+        let wishes = self.preferred().iter().flat_map(|term| &term.preference.match_expressions);
+        if !self.constrained_keys().chain(wishes.map(|wish| &wish.key)).any(&is_removed) {
+            return false;
+        }
+        let was_empty = self.node_affinity().is_none_or(|it| *it == NodeAffinity::default());
+        self.retain_constraints(|key| !is_removed(key));
+        if let Some(affinity) = self.affinity.as_mut().filter(|_| !was_empty) {
+            for nodes in affinity.node_affinity.iter_mut() {
+                nodes.preferred.retain_mut(|PreferredSchedulingTerm { preference, .. }| {
+                    let was_empty = preference.is_empty();
+                    preference.match_expressions.retain(|wish| !is_removed(&wish.key));
+                    was_empty || !preference.is_empty()
+                });
+            }
+            affinity.node_affinity.take_if(|nodes| *nodes == NodeAffinity::default());
+            self.affinity.take_if(|affinity| **affinity == Affinity::default());
+        }
+        true
     }
 
     /// Drops the node constraints on the labels that `keep` rejects. A term that this empties

@@ -21,6 +21,7 @@ mod selector;
 pub mod syntax;
 mod taint;
 mod term;
+mod volume;
 pub mod wire;
 mod zero_resource;
 
@@ -34,8 +35,8 @@ pub use coverage::Coverage;
 pub use fields::{DEFAULT_SCHEDULER, Placement};
 pub use map::{Labels, SortedMap};
 pub use pod::{
-    Claim, Container, ContainerPort, Metadata, Named, OwnerReference, Pod, PodSpec, PodStatus,
-    Volume,
+    Container, ContainerPort, Metadata, Named, OwnerReference, Pod, PodSpec, PodStatus,
+    SecurityContext,
 };
 pub use quantity::{NotAQuantity, Quantity};
 pub use requirement::{NODE_NAME_FIELD, Operator, Requirement};
@@ -43,6 +44,7 @@ pub use resources::{ResourceList, Resources};
 pub use selector::LabelSelector;
 pub use taint::{Effect, Taint, Toleration, TolerationOperator};
 pub use term::{NodeSelector, NodeSelectorTerm, write_some};
+pub use volume::{Claim, Volume, VolumeTypes};
 pub use zero_resource::{ResourceListName, ZeroResource};
 
 /// A string that needs no allocation when it is short, as most names and labels are.

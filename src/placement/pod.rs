@@ -1,12 +1,12 @@
 //! The pod as usher reads it: what policies match on, what they change, and what the scheduler filters by.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
-use super::wire::{list, or_default};
+use super::volume::TypedVolume;
+use super::wire::{is_true, list, or_default};
 use super::{
     Affinity, Labels, NodeSelectorTerm, Placement, ResourceList, Resources, Text, Toleration,
-    TopologySpreadConstraint,
+    TopologySpreadConstraint, Volume, VolumeTypes,
 };
 
 /// A pod or a pod template, with only the fields that usher reads.
@@ -101,6 +101,8 @@ pub struct PodSpec {
     pub host_network: bool,
     /// Only those that use a claim.
     pub volumes: Vec<Volume>,
+    /// The types of all its volumes.
+    pub volume_types: VolumeTypes,
     pub scheduling_gates: Vec<Named>,
     pub resource_claims: Vec<Named>,
     /// Whether it was read rather than absent or null, which a patch must know.
@@ -148,7 +150,7 @@ struct FlatSpec {
     runtime_class_name: Option<Text>,
     host_network: Option<bool>,
     #[serde(deserialize_with = "list")]
-    volumes: Vec<Volume>,
+    volumes: Vec<TypedVolume>,
     #[serde(deserialize_with = "list")]
     scheduling_gates: Vec<Named>,
     #[serde(deserialize_with = "list")]
@@ -156,11 +158,15 @@ struct FlatSpec {
 }
 
 impl From<FlatSpec> for PodSpec {
-    fn from(mut flat: FlatSpec) -> Self {
-        flat.volumes.retain(|volume| {
-            volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some()
-        });
-        flat.volumes.shrink_to_fit();
+    fn from(flat: FlatSpec) -> Self {
+        let (mut volumes, mut volume_types) = (Vec::new(), VolumeTypes::default());
+        for TypedVolume(volume, types) in flat.volumes {
+            volume_types = volume_types.union(types);
+            if volume.persistent_volume_claim.is_some() || volume.ephemeral.is_some() {
+                volumes.push(volume);
+            }
+        }
+        volumes.shrink_to_fit();
         let account =
             flat.service_account_name.filter(|name| !name.is_empty()).or(flat.service_account);
         Self {
@@ -182,7 +188,8 @@ impl From<FlatSpec> for PodSpec {
             never_preempts: flat.preemption_policy.is_some_and(|policy| policy == "Never"),
             runtime_class_name: flat.runtime_class_name.unwrap_or_default(),
             host_network: flat.host_network.unwrap_or_default(),
-            volumes: flat.volumes,
+            volumes,
+            volume_types,
             scheduling_gates: flat.scheduling_gates,
             resource_claims: flat.resource_claims,
             written: true,
@@ -204,6 +211,16 @@ pub struct Container {
     pub restart_policy: Text,
     #[serde(deserialize_with = "list")]
     pub ports: Vec<ContainerPort>,
+    #[serde(deserialize_with = "or_default")]
+    pub security_context: SecurityContext,
+}
+
+/// A container's `securityContext`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct SecurityContext {
+    #[serde(deserialize_with = "is_true")]
+    pub privileged: bool,
 }
 
 impl Container {
@@ -230,24 +247,6 @@ pub struct ContainerPort {
 /// A manifest may hold a placeholder here, which must not stop its pod from being placed.
 fn port<'de, D: serde::Deserializer<'de>>(from: D) -> Result<i64, D::Error> {
     Ok(or_default::<D, super::Quantity>(from)?.units())
-}
-
-/// An entry of `spec.volumes`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Volume {
-    #[serde(deserialize_with = "or_default")]
-    pub name: Text,
-    pub persistent_volume_claim: Option<Claim>,
-    pub ephemeral: Option<IgnoredAny>,
-}
-
-/// A volume's reference to a PersistentVolumeClaim.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Claim {
-    #[serde(deserialize_with = "or_default")]
-    pub claim_name: Text,
 }
 
 /// Any object or list entry of which only the name is read.

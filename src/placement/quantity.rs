@@ -32,6 +32,27 @@ impl Quantity {
     }
 }
 
+/// The exact amount, in the shortest of Kubernetes' spellings.
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0 % 1000 != 0 {
+            return write!(f, "{}m", self.0);
+        }
+        let spell = |base: i64, suffixes: [&str; 5]| {
+            let (mut number, mut suffix) = (self.0 / 1000, "");
+            for larger in suffixes {
+                if number != 0 && number % base == 0 {
+                    (number, suffix) = (number / base, larger);
+                }
+            }
+            format!("{number}{suffix}")
+        };
+        let spellings =
+            [spell(1000, ["k", "M", "G", "T", "P"]), spell(1024, ["Ki", "Mi", "Gi", "Ti", "Pi"])];
+        spellings.iter().min_by_key(|text| text.len()).map_or(Ok(()), |text| f.write_str(text))
+    }
+}
+
 impl FromStr for Quantity {
     type Err = NotAQuantity;
 

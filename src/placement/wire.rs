@@ -16,6 +16,11 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
+/// Reads a boolean. A manifest may hold a placeholder there, which counts as false.
+pub fn is_true<'de, D: Deserializer<'de>>(from: D) -> Result<bool, D::Error> {
+    Ok(serde_json::Value::deserialize(from)? == true)
+}
+
 /// Reads a list of at most [`MAX_ENTRIES`] that may be null, as may its entries.
 pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     from: D,

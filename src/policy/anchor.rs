@@ -11,6 +11,12 @@ pub(super) enum Facet {
     PodLabel,
     Annotation,
     SelectedNodeLabel,
+    /// The key of a node label that the pod constrains.
+    ConstrainedKey,
+    /// A value that such a constraint names.
+    ConstrainedValue,
+    /// A resource that the pod requests. Policies are filed under it by their least amount.
+    Request,
 }
 
 /// The part of a text that a pattern fixes, with its length. A prefix of no bytes fits every text.
@@ -43,6 +49,17 @@ pub(super) fn requirements(policy: &Policy) -> Vec<Vec<Alternative<'_>>> {
     let mut all = Vec::new();
     for condition in &policy.matcher.0 {
         match condition {
+            // Nearly every pod has this.
+            Condition::Globs(Field::Privileged, globs)
+                if globs.iter().any(|it| it.matches("false")) => {}
+            Condition::MinRequest(resource, _) => all.push(vec![of_key(Facet::Request, resource)]),
+            Condition::ConstrainsNodeLabel(globs) => {
+                let [key, value] = &**globs;
+                all.push(vec![of_glob(Facet::ConstrainedKey, "", key)]);
+                if value.as_str() != "*" {
+                    all.push(vec![of_glob(Facet::ConstrainedValue, "", value)]);
+                }
+            }
             Condition::Globs(field, globs) => {
                 all.push(
                     globs.iter().map(|glob| of_glob(Facet::Field(*field), "", glob)).collect(),

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::error::{At, FieldErrorKind, FieldErrors, Quoted};
 use super::spec::{MatcherSpec, PolicySpec, SCHEMA};
+use super::substitute::SubstitutedKeys;
 use super::{
     API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
     PolicyId, Reserve, Scope, Stage, quota, shape, validate,
@@ -140,8 +141,8 @@ fn build(
     if id.namespace.is_some() {
         check_namespaced(&spec, at, errors);
     }
-    if spec.inject.is_none() && spec.reserve.is_none() {
-        errors.add_required(&at.key("inject"), ", unless the policy has `reserve`");
+    if spec.inject.is_none() && spec.reserve.is_none() && spec.remove.is_none() {
+        errors.add_required(&at.key("inject"), ", unless the policy has `reserve` or `remove`");
     }
     if spec.reserve.is_some() && !spec.rollout.is_empty() {
         errors.add(
@@ -152,16 +153,24 @@ fn build(
     let selects_node_labels =
         selects_node_labels(&spec, &at.key("match").key("selectsNodeLabels"), errors);
 
-    let mut labels = Vec::new();
+    if spec.reserve.is_some() {
+        check_reserving(&spec, at, errors);
+    }
+    let removed = spec.remove.take().unwrap_or_default().node_labels;
+    for (at, key) in at.key("remove").key("nodeLabels").each(&removed) {
+        validate::key(key, &at, errors);
+    }
+
+    let mut keys = SubstitutedKeys::default();
     let inject = Inject::compile(
         spec.inject.take().unwrap_or_default(),
-        &mut labels,
+        &mut keys,
         &at.key("inject"),
         errors,
     );
     let reserve = spec
         .reserve
-        .map(|spec| Box::new(Reserve::compile(spec, &mut labels, &at.key("reserve"), errors)));
+        .map(|spec| Box::new(Reserve::compile(spec, &mut keys, &at.key("reserve"), errors)));
     let mut matcher = Matcher::compile(spec.matcher, &at.key("match"), errors);
     if let Some(namespace) = &id.namespace {
         let own = Condition::Globs(Field::Namespaces, [Glob::new(namespace)].into());
@@ -171,6 +180,7 @@ fn build(
     at.key("exclude")
         .each(&exclude)
         .for_each(|(at, matcher)| matcher.find_dead_entries(&at, errors));
+    let reads_constraints = exclude.iter().chain([&matcher]).any(Matcher::reads_constraints);
     Policy {
         rollout: at
             .key("rollout")
@@ -181,17 +191,33 @@ fn build(
         priority: spec.priority,
         on_conflict: spec.on_conflict,
         mode: spec.mode,
+        reads_constraints,
         matcher,
         selects_node_labels,
         exclude,
         inject,
         reserve,
-        substituted_labels: labels.into(),
+        removed_node_labels: removed.iter().map(Text::from).collect(),
+        substituted_labels: keys.labels.into_iter().collect(),
+        substituted_annotations: keys.annotations.into_iter().collect(),
         builtin: false,
         replaced_by: None,
         spec_bytes,
         last_match: super::LastMatch::default(),
     }
+}
+
+/// `/validate` must be able to tell who may use reserved nodes from the placed pod.
+fn check_reserving(spec: &PolicySpec, at: &At, errors: &mut FieldErrors) {
+    let mut check = |matcher: &MatcherSpec, at: &At| {
+        if !matcher.constrains_node_labels.is_empty() {
+            errors.add(&at.key("constrainsNodeLabels"), "cannot go with `reserve`, since placing the pod changes the answer; move it to a policy of its own");
+        }
+    };
+    check(&spec.matcher, &at.key("match"));
+    at.key("exclude").each(&spec.exclude).for_each(|(at, matcher)| check(matcher, &at));
+    let guests = spec.reserve.iter().flat_map(|reserve| &reserve.also_allow);
+    at.key("reserve").key("alsoAllow").each(guests).for_each(|(at, matcher)| check(matcher, &at));
 }
 
 /// An `UsherPolicy` can do nothing that a pod's author could not do by hand.
@@ -214,9 +240,11 @@ fn check_namespaced(spec: &PolicySpec, at: &At, errors: &mut FieldErrors) {
     if spec.on_conflict == OnConflict::Override {
         errors.add(&at.key("onConflict"), format_args!("Override {CLUSTER_ONLY}"));
     }
-    for (field, given) in
-        [("reserve", spec.reserve.is_some()), ("rollout", !spec.rollout.is_empty())]
-    {
+    for (field, given) in [
+        ("remove", spec.remove.is_some()),
+        ("reserve", spec.reserve.is_some()),
+        ("rollout", !spec.rollout.is_empty()),
+    ] {
         if given {
             errors.add(&at.key(field), CLUSTER_ONLY);
         }
@@ -235,9 +263,11 @@ fn selects_node_labels(
             && inject.tolerations.iter().all(|toleration| toleration.toleration_seconds.is_none())
     };
     if !labels.is_empty()
-        && (spec.reserve.is_some() || !spec.inject.as_ref().is_none_or(only_tolerates))
+        && (spec.reserve.is_some()
+            || spec.remove.is_some()
+            || !spec.inject.as_ref().is_none_or(only_tolerates))
     {
-        errors.add(at, "is allowed only in a policy that adds nothing but tolerations, with no seconds, and reserves nothing");
+        errors.add(at, "is allowed only in a policy that adds nothing but tolerations, with no seconds, and removes and reserves nothing");
     }
     labels.keys().for_each(|key| validate::key(key, &at.key(key), errors));
     labels.iter().map(|(key, value)| (key.clone(), Glob::new(value))).collect()

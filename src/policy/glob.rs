@@ -65,7 +65,12 @@ impl Glob {
 
     /// Whether any namespace could have a name that it matches.
     pub fn could_name_a_namespace(&self) -> bool {
-        crate::placement::syntax::is_dns_label(&self.text.replace(WILDCARDS, "x"))
+        crate::placement::syntax::is_dns_label(&self.sample())
+    }
+
+    /// One text that it matches.
+    pub(super) fn sample(&self) -> String {
+        self.text.replace(WILDCARDS, "x")
     }
 }
 

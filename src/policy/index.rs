@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use super::anchor::{Alternative, Anchor, Facet, Part, requirements};
-use super::{Policy, Subject};
-use crate::placement::{Operator, Placement};
+use super::{Condition, Policy, Subject};
+use crate::placement::{Operator, Placement, Quantity, Text};
 
 /// Finding an inner part takes a look-up at each position of a text, as slow as trying this many policies.
 const INNER_COST: usize = 8;
@@ -27,6 +27,8 @@ pub(super) struct Index {
     /// Candidates for every pod whose namespace's labels are unknown.
     by_namespace_label: Vec<u32>,
     by_inner_part: Vec<u32>,
+    /// For each resource, the policies by the least request that they match.
+    by_request: HashMap<Text, Vec<(Quantity, u32)>>,
 }
 
 impl Index {
@@ -52,16 +54,29 @@ impl Index {
                 .map(cheapest)
                 .min_by_key(|anchors| anchors.iter().map(cost).max())
             {
-                Some(anchors) => anchors.into_iter().for_each(|anchor| index.file(anchor, rank)),
+                Some(anchors) => {
+                    anchors.into_iter().for_each(|anchor| index.file(anchor, rank, policy))
+                }
                 None => index.unanchored.push(rank),
             }
         }
+        index.by_request.values_mut().for_each(|policies| policies.sort_unstable());
         index.filed.values_mut().for_each(Vec::shrink_to_fit);
         index
     }
 
-    fn file(&mut self, anchor: Anchor, rank: u32) {
-        self.filed.entry(self.hasher.hash_one(anchor)).or_default().push(rank);
+    fn file(&mut self, anchor: Anchor, rank: u32, policy: &Policy) {
+        if anchor.facet == Facet::Request {
+            let least = policy.matcher.0.iter().filter_map(|condition| match condition {
+                Condition::MinRequest(resource, least) if resource == anchor.key => {
+                    Some((*least, rank))
+                }
+                _ => None,
+            });
+            self.by_request.entry(anchor.key.into()).or_default().extend(least);
+        } else {
+            self.filed.entry(self.hasher.hash_one(anchor)).or_default().push(rank);
+        }
         match self.facets.iter_mut().find(|(facet, _)| *facet == anchor.facet) {
             Some((_, parts)) if parts.contains(&anchor.part) => {}
             Some((_, parts)) => parts.push(anchor.part),
@@ -89,6 +104,25 @@ impl Index {
             let labels = match facet {
                 Facet::Field(field) => {
                     field.for_each(subject, |text| look_up("", text));
+                    continue;
+                }
+                Facet::ConstrainedKey => {
+                    subject.pod.spec.placement.constrained_keys().for_each(|key| look_up("", key));
+                    continue;
+                }
+                Facet::ConstrainedValue => {
+                    let named =
+                        subject.pod.spec.placement.constraints().flat_map(|(_, named)| named);
+                    named.for_each(|value| look_up("", value));
+                    continue;
+                }
+                Facet::Request => {
+                    for (resource, amount) in subject.pod.spec.effective_requests().iter() {
+                        let policies = self.by_request.get(resource).into_iter().flatten();
+                        search.found.extend(
+                            policies.take_while(|(least, _)| least <= amount).map(|(_, rank)| rank),
+                        );
+                    }
                     continue;
                 }
                 Facet::NamespaceLabel => subject.namespace_labels,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::error::{At, FieldErrorKind, FieldErrors};
+use super::substitute::SubstitutedKeys;
 use super::{FieldError, Subject, substitute, validate};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Labels, Placement, Text};
@@ -55,10 +56,10 @@ impl Inject {
         }
     }
 
-    /// The namespace labels that it reads are added to `labels`.
+    /// What it reads of the namespace is added to `keys`.
     pub(super) fn compile(
         written: Placement,
-        labels: &mut Vec<Text>,
+        keys: &mut SubstitutedKeys,
         at: &At,
         errors: &mut FieldErrors,
     ) -> Self {
@@ -68,7 +69,7 @@ impl Inject {
         let mut unreadable = Vec::new();
         templates(&mut sample, |value| {
             substitutes = true;
-            match substitute::sample(value, labels) {
+            match substitute::sample(value, keys) {
                 Ok(filled) => *value = filled,
                 Err(cause) => {
                     unreadable.push((FieldErrorKind::InvalidLabelValue(value.clone()), cause))

@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 use super::error::{At, FieldErrors, Quoted};
 use super::spec::MatcherSpec;
-use super::{ANNOTATION_PREFIX, Glob, image, validate};
-use crate::placement::{LabelSelector, Labels, NAMESPACE_NAME_LABEL, Pod, Text};
+use super::{ANNOTATION_PREFIX, Glob, image, shape, validate};
+use crate::placement::{
+    LabelSelector, Labels, NAMESPACE_NAME_LABEL, Pod, Quantity, Text, VolumeTypes, syntax,
+};
 
 use crate::workload::Workload;
 
@@ -17,6 +21,8 @@ pub struct Subject<'a> {
     pub namespace: &'a str,
     /// `None` when they are not known, which is not the same as having none.
     pub namespace_labels: Option<&'a Labels>,
+    /// At least those that policies read. `None` when they are not known.
+    pub namespace_annotations: Option<&'a Labels>,
     pub in_system_namespace: bool,
 }
 
@@ -73,6 +79,9 @@ pub enum Field {
     Images,
     AllImages,
     Requests,
+    VolumeTypes,
+    /// Its one pattern is `true` or `false`.
+    Privileged,
 }
 
 impl Field {
@@ -88,6 +97,8 @@ impl Field {
             Self::Images => "images",
             Self::AllImages => "allImages",
             Self::Requests => "requests",
+            Self::VolumeTypes => "volumeTypes",
+            Self::Privileged => "privileged",
         }
     }
 
@@ -110,6 +121,11 @@ impl Field {
                     && images.all(|name| image::any_spelling(name, &mut test));
             }
             Self::Requests => return spec.requested_resources().any(|name| test(name)),
+            Self::VolumeTypes => return spec.volume_types.names().any(test),
+            Self::Privileged if spec.all_containers().any(|it| it.security_context.privileged) => {
+                "true"
+            }
+            Self::Privileged => "false",
             Self::Namespaces => subject.namespace,
             Self::WorkloadKinds => subject.workload.kind,
             Self::WorkloadNames => {
@@ -135,6 +151,10 @@ pub enum Condition {
     NamespaceSelector(LabelSelector),
     PodSelector(LabelSelector),
     PodAnnotation(Text, Glob),
+    /// A resource, and the least amount of it.
+    MinRequest(Text, Quantity),
+    /// The patterns of a node label's key and value.
+    ConstrainsNodeLabel(Box<[Glob; 2]>),
 }
 
 impl Condition {
@@ -148,6 +168,16 @@ impl Condition {
             Self::PodSelector(selector) => selector.matches(&metadata.labels),
             Self::PodAnnotation(key, glob) => {
                 metadata.annotations.get(key).is_some_and(|value| glob.matches(value))
+            }
+            Self::MinRequest(resource, least) => {
+                subject.pod.spec.effective_requests().get(resource).is_some_and(|it| it >= least)
+            }
+            Self::ConstrainsNodeLabel(globs) => {
+                let [key, value] = &**globs;
+                subject.pod.spec.placement.constraints().any(|(own, named)| {
+                    key.matches(own)
+                        && (value.as_str() == "*" || named.iter().any(|it| value.matches(it)))
+                })
             }
             Self::NamespaceSelector(selector) => match subject.namespace_labels {
                 Some(labels) => selector.matches(labels),
@@ -173,6 +203,21 @@ impl Condition {
             Self::PodAnnotation(key, glob) => {
                 8 + glob.cost_per_byte()
                     * subject.pod.metadata.annotations.value(key).map_or(0, str::len)
+            }
+            Self::MinRequest(..) => {
+                let spec = &subject.pod.spec;
+                let all =
+                    spec.all_containers().map(|it| &it.resources).chain(spec.resources.as_deref());
+                64 * (spec.overhead.len()
+                    + all.map(|it| 1 + it.requests.len() + it.limits.len()).sum::<usize>())
+            }
+            Self::ConstrainsNodeLabel(globs) => {
+                let per_byte: usize = globs.iter().map(Glob::cost_per_byte).sum();
+                let placement = &subject.pod.spec.placement;
+                let texts =
+                    placement.constraints().flat_map(|(key, named)| named.iter().chain([key]));
+                let terms = placement.terms().map_or(0, <[_]>::len);
+                texts.map(|text| 8 + per_byte * text.len()).fold(terms, usize::saturating_add)
             }
             Self::NamespaceSelector(selector) | Self::PodSelector(selector) => {
                 8 * selector.match_labels.len()
@@ -204,6 +249,11 @@ impl fmt::Display for Condition {
             Self::NamespaceSelector(selector) => write!(f, "namespaceSelector: {selector}"),
             Self::PodSelector(selector) => write!(f, "podSelector: {selector}"),
             Self::PodAnnotation(key, glob) => write!(f, "podAnnotations: {key}={glob}"),
+            Self::MinRequest(resource, least) => write!(f, "minRequests: {resource}={least}"),
+            Self::ConstrainsNodeLabel(globs) => {
+                let [key, value] = &**globs;
+                write!(f, "constrainsNodeLabels: {key}={value}")
+            }
         }
     }
 }
@@ -216,6 +266,11 @@ impl Matcher {
     /// Whether the pod meets every condition.
     pub fn holds(&self, subject: &Subject) -> Truth {
         Truth::all(self.0.iter().map(|condition| condition.holds(subject)))
+    }
+
+    /// Whether it has `constrainsNodeLabels`.
+    pub(super) fn reads_constraints(&self) -> bool {
+        self.0.iter().any(|condition| matches!(condition, Condition::ConstrainsNodeLabel(_)))
     }
 
     /// The namespaces that it lists, if it lists any.
@@ -234,6 +289,13 @@ impl Matcher {
                 "can only be true; to match fewer pods, use the other fields instead",
             );
         }
+        for (at, pattern) in at.key("volumeTypes").each(&spec.volume_types) {
+            let glob = Glob::new(pattern);
+            if !VolumeTypes::NAMES.iter().any(|name| glob.matches(name)) {
+                let hint = shape::hint(pattern, VolumeTypes::NAMES.into_iter());
+                errors.add(&at, format_args!("unknown type of volume {}; {hint}", Quoted(pattern)));
+            }
+        }
         let mut conditions = Vec::new();
         for (field, patterns) in [
             (Field::Namespaces, spec.namespaces),
@@ -243,6 +305,8 @@ impl Matcher {
             (Field::PriorityClasses, spec.priority_classes),
             (Field::RuntimeClasses, spec.runtime_classes),
             (Field::Requests, spec.requests),
+            (Field::VolumeTypes, spec.volume_types),
+            (Field::Privileged, spec.privileged.iter().map(bool::to_string).collect()),
             (Field::Images, spec.images),
             (Field::AllImages, spec.all_images),
         ] {
@@ -284,6 +348,27 @@ impl Matcher {
             }
             conditions.push(Condition::PodAnnotation(key.clone(), Glob::new(pattern)));
         }
+        for (resource, amount) in &spec.min_requests {
+            conditions.extend(min_request(
+                resource,
+                amount,
+                &at.key("minRequests").key(resource),
+                errors,
+            ));
+        }
+        for (key, value) in spec.constrains_node_labels.iter() {
+            let globs = [key, value].map(|pattern| Glob::new(pattern));
+            let [key_sample, value_sample] = globs.each_ref().map(Glob::sample);
+            if let Some(cause) =
+                syntax::key_error(&key_sample).or(syntax::value_error(&value_sample))
+            {
+                errors.add(
+                    &at.key("constrainsNodeLabels").key(key),
+                    format_args!("can match no node label: {cause}"),
+                );
+            }
+            conditions.push(Condition::ConstrainsNodeLabel(globs.into()));
+        }
         Self(conditions.into())
     }
 
@@ -301,4 +386,34 @@ impl Matcher {
         };
         at.each(specs).map(compile).collect()
     }
+}
+
+fn min_request(
+    resource: &str,
+    amount: &Value,
+    at: &At,
+    errors: &mut FieldErrors,
+) -> Option<Condition> {
+    const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+    if resource.contains('/') || resource.starts_with("hugepages-") {
+        validate::key(resource, at, errors);
+    } else if !STANDARD.contains(&resource) {
+        let hint = shape::hint(resource, STANDARD.into_iter());
+        errors.add(
+            at,
+            format_args!(
+                "unknown resource {}, since an extended one has a `/`; {hint}",
+                Quoted(resource)
+            ),
+        );
+    }
+    let text = amount.as_str().map_or_else(|| amount.to_string(), str::to_owned);
+    match text.parse::<Quantity>() {
+        Ok(least) if least.millis() > 0 => {
+            return Some(Condition::MinRequest(resource.into(), least));
+        }
+        Ok(_) => errors.add(at, "must be more than zero, or every pod would match"),
+        Err(cause) => errors.add(at, format_args!("{} is {cause}", Quoted(&text))),
+    }
+    None
 }

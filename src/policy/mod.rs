@@ -1,6 +1,7 @@
 //! The two policy resources, their one strict parser, and the compiled, indexed set that decisions read.
 
 mod anchor;
+mod annotation_keys;
 mod compile;
 pub mod crd;
 mod error;
@@ -25,6 +26,7 @@ mod system;
 mod validate;
 mod warnings;
 
+pub use annotation_keys::{AnnotationKeys, KeysVersion};
 pub use compile::{compile, is_policy};
 pub use error::{FieldError, FieldErrorKind, FieldPath};
 pub use glob::Glob;

@@ -8,8 +8,8 @@ use super::{
     Condition, Glob, Inject, LastMatch, Matcher, Mode, OnConflict, Reserve, Scope, Stage, Subject,
     Truth,
 };
-use crate::placement::Text;
 use crate::placement::logic::{Budget, TooComplex};
+use crate::placement::{Labels, Text};
 
 /// What tells one policy from another: its namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,10 +47,16 @@ pub struct Policy {
     /// The part of `match` that the engine tests, on the pod as other policies leave it.
     pub selects_node_labels: Box<[(Text, Glob)]>,
     pub exclude: Box<[Matcher]>,
+    /// Whether `match` or `exclude` has `constrainsNodeLabels`, whose answer placing the pod changes.
+    pub reads_constraints: bool,
     pub inject: Inject,
+    /// Its `remove.nodeLabels`.
+    pub removed_node_labels: Box<[Text]>,
     pub reserve: Option<Box<Reserve>>,
     /// The namespace labels that its substitutions read.
     pub substituted_labels: Box<[Text]>,
+    /// The namespace annotations that its substitutions read.
+    pub substituted_annotations: Box<[Text]>,
     /// Whether it is the built-in policy.
     pub builtin: bool,
     /// For the built-in policy: its namesake, which takes its place wherever that is enforced.
@@ -67,6 +73,7 @@ pub enum Miss<'p> {
     Unmet(&'p Condition),
     NodeLabelNotSelected(&'p Text, &'p Glob),
     NoNamespaceLabel(&'p Text),
+    NoNamespaceAnnotation(&'p Text),
     Excluded(&'p Matcher),
     /// It is the built-in policy, and its namesake is enforced for this pod.
     Replaced,
@@ -112,7 +119,21 @@ impl Policy {
         failed.map(|(_, miss)| miss).chain(replaced).collect()
     }
 
+    /// Whether it could match some pod in the namespace of this one.
+    pub fn could_match_in_namespace(&self, subject: &Subject) -> bool {
+        self.tests_among(subject, Condition::is_on_namespace).all(|(holds, _)| holds != Truth::No)
+    }
+
     fn tests<'p>(&'p self, subject: &Subject) -> impl Iterator<Item = (Truth, Miss<'p>)> {
+        self.tests_among(subject, |_| true)
+    }
+
+    /// The tests that read no other conditions than those that `is_read` picks.
+    fn tests_among<'p>(
+        &'p self,
+        subject: &Subject,
+        is_read: impl Fn(&Condition) -> bool + Copy,
+    ) -> impl Iterator<Item = (Truth, Miss<'p>)> {
         let named = || {
             self.matcher
                 .namespaces()
@@ -124,20 +145,19 @@ impl Policy {
             Truth::from(!subject.in_system_namespace || self.builtin || named()),
             Miss::SystemNamespace,
         );
-        let conditions = self
-            .matcher
-            .0
-            .iter()
+        let conditions = (self.matcher.0.iter().filter(move |condition| is_read(condition)))
             .map(|condition| (condition.holds(subject), Miss::Unmet(condition)));
-        let labels = self.substituted_labels.iter().map(|key| {
-            let there = subject
-                .namespace_labels
-                .map_or(Truth::Unknown, |labels| labels.contains_key(key).into());
-            (there, Miss::NoNamespaceLabel(key))
+        let has = |map: Option<&Labels>, key: &Text| {
+            map.map_or(Truth::Unknown, |map| map.contains_key(key).into())
+        };
+        let labels = (self.substituted_labels.iter())
+            .map(move |key| (has(subject.namespace_labels, key), Miss::NoNamespaceLabel(key)));
+        let annotations = (self.substituted_annotations.iter()).map(move |key| {
+            (has(subject.namespace_annotations, key), Miss::NoNamespaceAnnotation(key))
         });
-        let exclusions =
-            self.exclude.iter().map(|matcher| (!matcher.holds(subject), Miss::Excluded(matcher)));
-        [system].into_iter().chain(conditions).chain(labels).chain(exclusions)
+        let exclusions = (self.exclude.iter().filter(move |matcher| matcher.0.iter().all(is_read)))
+            .map(|matcher| (!matcher.holds(subject), Miss::Excluded(matcher)));
+        [system].into_iter().chain(conditions).chain(labels).chain(annotations).chain(exclusions)
     }
 
     /// Its mode for this pod. `None` when that depends on namespace labels that are not known.
@@ -150,6 +170,22 @@ impl Policy {
             }
         }
         Some(self.mode)
+    }
+
+    /// At worst, the bytes that it adds to this pod. One annotation may be substituted many times.
+    pub fn injected_bytes(&self, subject: &Subject) -> usize {
+        let values = self
+            .substituted_annotations
+            .iter()
+            .filter_map(|key| subject.namespace_annotations?.get(key));
+        let longest = values.map(Text::len).max().unwrap_or(0);
+        let most_substitutions = self.inject.size() / "$(namespace.annotations.k)".len();
+        self.inject.size() + most_substitutions * longest
+    }
+
+    /// Whether it changes a pod before the other policies are merged.
+    pub fn acts_first(&self) -> bool {
+        !self.removed_node_labels.is_empty()
     }
 
     /// Whether it requires something of nodes, and does not give way.
@@ -185,6 +221,7 @@ impl fmt::Display for Miss<'_> {
                 write!(f, "the pod does not ask for nodes with {key}={value}")
             }
             Self::NoNamespaceLabel(key) => write!(f, "the namespace has no label {key}"),
+            Self::NoNamespaceAnnotation(key) => write!(f, "the namespace has no annotation {key}"),
             Self::Excluded(matcher) if matcher.0.is_empty() => f.write_str("it excludes every pod"),
             Self::Excluded(matcher) => {
                 let conditions: Vec<String> = matcher.0.iter().map(Condition::to_string).collect();

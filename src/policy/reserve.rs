@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::error::{At, FieldErrors, Quoted};
 use super::spec::ReserveSpec;
+use super::substitute::SubstitutedKeys;
 use super::{Matcher, Subject, substitute, validate};
 use crate::placement::{Effect, Labels, Taint, Text, Toleration};
 
@@ -14,6 +15,8 @@ pub struct Reserve {
     pub also_allow: Box<[Matcher]>,
     /// The namespace labels that its substitutions read.
     pub substituted_labels: Box<[Text]>,
+    /// The namespace annotations that its substitutions read.
+    pub substituted_annotations: Box<[Text]>,
 }
 
 /// The marks of reserved nodes. Policies that write the same ones share a pool.
@@ -94,14 +97,14 @@ impl LabelOrTaint {
         matches!(self.value, ReservedValue::PerNamespace(_))
     }
 
-    fn parse(text: &str, labels: &mut Vec<Text>, at: &At, errors: &mut FieldErrors) -> Self {
+    fn parse(text: &str, keys: &mut SubstitutedKeys, at: &At, errors: &mut FieldErrors) -> Self {
         let (key, value) = text.split_once('=').unwrap_or((text, ""));
         if key.contains(':') {
             errors.add(at, format_args!("{} must be written as key=value", Quoted(text)));
         } else {
             validate::key(key, at, errors);
         }
-        match substitute::sample(value, labels) {
+        match substitute::sample(value, keys) {
             Ok(sample) => validate::value(&sample, at, errors),
             Err(cause) => errors.add(at, cause),
         }
@@ -190,16 +193,16 @@ impl Reserved {
 }
 
 impl Reserve {
-    /// The namespace labels that it reads are added to `labels`.
+    /// What it reads of the namespace is added to `all_keys`.
     pub(super) fn compile(
         spec: ReserveSpec,
-        labels: &mut Vec<Text>,
+        all_keys: &mut SubstitutedKeys,
         at: &At,
         errors: &mut FieldErrors,
     ) -> Self {
-        let (all_labels, labels) = (labels, &mut Vec::new());
+        let mut keys = SubstitutedKeys::default();
         let label =
-            spec.label.map(|text| LabelOrTaint::parse(&text, labels, &at.key("label"), errors));
+            spec.label.map(|text| LabelOrTaint::parse(&text, &mut keys, &at.key("label"), errors));
         let taint = spec.taint.map(|text| {
             let at = at.key("taint");
             let (mark, effect) = text.rsplit_once(':').unwrap_or((&text, ""));
@@ -213,7 +216,7 @@ impl Reserve {
                     format_args!("{} must end in :NoSchedule or :NoExecute", Quoted(&text)),
                 ),
             }
-            (LabelOrTaint::parse(mark, labels, &at, errors), effect)
+            (LabelOrTaint::parse(mark, &mut keys, &at, errors), effect)
         });
         match (&label, &taint) {
             (None, None) => errors.add(at, "needs a label, a taint or both"),
@@ -225,10 +228,14 @@ impl Reserve {
             _ => {}
         }
         let also_allow = Matcher::compile_list(spec.also_allow, &at.key("alsoAllow"), errors);
-        let new: Vec<Text> =
-            labels.iter().filter(|key| !all_labels.contains(key)).cloned().collect();
-        all_labels.extend(new);
-        Self { nodes: Reserved { label, taint }, also_allow, substituted_labels: labels[..].into() }
+        all_keys.labels.extend(keys.labels.iter().cloned());
+        all_keys.annotations.extend(keys.annotations.iter().cloned());
+        Self {
+            nodes: Reserved { label, taint },
+            also_allow,
+            substituted_labels: keys.labels.into_iter().collect(),
+            substituted_annotations: keys.annotations.into_iter().collect(),
+        }
     }
 }
 

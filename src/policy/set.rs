@@ -3,7 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use super::index::Index;
-use super::{Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile};
+use super::{
+    AnnotationKeys, Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile,
+};
 use crate::placement::Placement;
 
 #[expect(clippy::expect_used, reason = "the policy is part of the program, not input")]
@@ -24,6 +26,9 @@ pub struct PolicySet {
     ordinary: Index,
     selecting: Index,
     pools: Pools,
+    /// The required policies that `/validate` may be unable to match.
+    unguarded: Vec<Arc<Policy>>,
+    annotation_keys: AnnotationKeys,
     system_namespaces: SystemNamespaces,
     /// How many of a cluster's stored policies are invalid, or over their namespace's quota.
     pub unaccepted: usize,
@@ -52,6 +57,12 @@ impl PolicySet {
             ordinary: index(false),
             selecting: index(true),
             pools: Pools::new(&policies),
+            unguarded: policies
+                .iter()
+                .filter(|it| it.is_required() && it.reads_constraints)
+                .cloned()
+                .collect(),
+            annotation_keys: AnnotationKeys::new(&policies),
             system_namespaces: settings.system_namespaces.clone(),
             ranked: policies,
             unaccepted: 0,
@@ -93,6 +104,21 @@ impl PolicySet {
     /// The reservations of all the policies.
     pub fn pools(&self) -> &Pools {
         &self.pools
+    }
+
+    /// Whether a pod that has been placed still shows if this policy matched it.
+    pub fn is_guarded(&self, policy: &Policy) -> bool {
+        !policy.reads_constraints
+    }
+
+    /// At least the policies that require something of a pod, and that are not guarded.
+    pub fn unguarded(&self) -> &[Arc<Policy>] {
+        &self.unguarded
+    }
+
+    /// The namespace annotations that the policies read.
+    pub fn annotation_keys(&self) -> &AnnotationKeys {
+        &self.annotation_keys
     }
 
     /// The system namespaces that the set was built with.

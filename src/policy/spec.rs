@@ -1,10 +1,11 @@
 //! A policy as users write it. The parser, the CRDs and the editors' schema all come from these
 //! types, and their doc comments are what `kubectl explain` shows.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -47,9 +48,12 @@ impl Scope {
         };
         remove("", &["$schema", "title"]);
         remove("/properties/exclude/items/properties", &["selectsNodeLabels"]);
-        remove("/properties/reserve/properties/alsoAllow/items/properties", &["selectsNodeLabels"]);
+        remove(
+            "/properties/reserve/properties/alsoAllow/items/properties",
+            &["selectsNodeLabels", "constrainsNodeLabels"],
+        );
         if self == Self::Namespaced {
-            remove("/properties", &["reserve", "rollout"]);
+            remove("/properties", &["remove", "reserve", "rollout"]);
             remove("/properties/onConflict/enum", &["Override"]);
             remove("/properties/match/properties", &["namespaces", "namespaceSelector"]);
             remove("/properties/exclude/items/properties", &["namespaces", "namespaceSelector"]);
@@ -75,9 +79,12 @@ pub struct PolicySpec {
     #[serde(default)]
     pub exclude: Vec<MatcherSpec>,
     /// What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector
-    /// and node affinity may use $(namespace.name) and $(namespace.labels.KEY), which are replaced
-    /// by the name or a label of the pod's namespace.
+    /// and node affinity may use $(namespace.name), $(namespace.labels.KEY) and
+    /// $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the
+    /// pod's namespace.
     pub inject: Option<Placement>,
+    /// What to take out of each pod, before any policy adds to it.
+    pub remove: Option<RemoveSpec>,
     /// What happens when no node could satisfy both the pod's own requirements and the policy's.
     /// Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the
     /// pod's requirements on the node labels that the policy uses, and then applies the policy.
@@ -141,6 +148,33 @@ pub struct MatcherSpec {
     /// expression of its required node affinity. This is allowed only in a policy that reserves
     /// nothing and adds only tolerations without tolerationSeconds.
     pub selects_node_labels: Labels,
+    /// Matches if the whole pod requests at least this much of each of these resources, such as
+    /// {memory: 32Gi}. Requests are added up as the scheduler does it.
+    #[schemars(schema_with = "quantities")]
+    pub min_requests: BTreeMap<String, Value>,
+    /// Matches if the pod has a volume of one of these types, such as emptyDir or hostPath.
+    pub volume_types: Vec<String>,
+    /// If true, matches if a container or init container is privileged. If false, matches if none is.
+    pub privileged: Option<bool>,
+    /// Matches if, for each entry, the pod's own nodeSelector or required node affinity has a
+    /// requirement on such a key that names such a value. Keys and values may be globs, and the value
+    /// "*" fits any requirement. This is not allowed in a policy that reserves nodes.
+    pub constrains_node_labels: Labels,
+}
+
+/// A quantity may be a string or a number, and a CRD can say that only by giving no type.
+fn quantities(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": {"x-kubernetes-preserve-unknown-fields": true}})
+}
+
+/// What a policy takes out of a pod.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RemoveSpec {
+    /// The keys of node labels. The pod loses its own nodeSelector entries, and its required and
+    /// preferred node affinity, on these keys. A key that the pod's RuntimeClass or its namespace's
+    /// node selector annotation sets is kept.
+    pub node_labels: Vec<String>,
 }
 
 /// What happens when a pod's own requirements conflict with a policy's.
@@ -192,7 +226,7 @@ pub struct StageSpec {
 #[serde(rename_all = "camelCase")]
 pub struct ReserveSpec {
     /// The label of the reserved nodes, as key=value, or as key alone for any value. If the value
-    /// is $(namespace.name) or $(namespace.labels.KEY), each namespace gets the nodes with its own
+    /// is a substitution such as $(namespace.name), each namespace gets the nodes with its own
     /// value and is kept off the others.
     pub label: Option<String>,
     /// The taint of the reserved nodes, as key=value:Effect, or as key:Effect for any value. Effect

@@ -136,7 +136,9 @@ impl Registration {
             requests::writes_placed_template(),
         ));
 
-        let required = find(pods, |policy| policy.is_required() && policy.is_enforced_anywhere());
+        let required = find(pods, |policy| {
+            policy.is_required() && policy.is_enforced_anywhere() && !policy.reads_constraints
+        });
         writer.add(&RequestClass::new_pods("check-pods", Hook::Validate), enforced_only(required));
         let updates = RequestClass::pod_updates(
             "check-pod-updates",

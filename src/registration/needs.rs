@@ -140,7 +140,9 @@ fn acts_on_matches(policy: &Policy) -> bool {
     let pools = policy.reserve.iter().map(|reserve| &reserve.nodes);
     let mut marks =
         pools.flat_map(|it| it.label.iter().chain(it.taint.iter().map(|(taint, _)| taint)));
-    *policy.inject.written() != Placement::default() || marks.any(LabelOrTaint::is_per_namespace)
+    *policy.inject.written() != Placement::default()
+        || policy.acts_first()
+        || marks.any(LabelOrTaint::is_per_namespace)
 }
 
 /// The namespaces that `alsoAllow` lets use all of a pool, by name.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cel::{all, alternatives, any, fits, is_one_of, some, string};
-use crate::placement::{HOSTNAME_LABEL, LabelSelector, Operator, REQUIRED, Text};
+use crate::engine::RECORD_ANNOTATION;
+use crate::placement::{HOSTNAME_LABEL, LabelSelector, Operator, REQUIRED, Text, VolumeTypes};
 use crate::policy::{Condition, Field, Glob, LabelOrTaint, Policy, Pool, ReservedValue};
 use crate::workload::is_controller_label;
 
@@ -49,7 +50,16 @@ impl PodPath {
             let values = value.literal().map(|value| BTreeSet::from([value]));
             self.asks_for(&BTreeMap::from([(key.as_str(), values)]), false)
         });
-        all(conditions.chain(selects))
+        let condition = all(conditions.chain(selects))?;
+        // A pod that usher has changed is matched with those changes undone.
+        Some(match policy.matcher.0.iter().any(can_be_hidden) {
+            true => any([condition, self.has_annotation(RECORD_ANNOTATION)]),
+            false => condition,
+        })
+    }
+
+    fn has_annotation(self, key: &str) -> String {
+        format!("{}.metadata.?annotations[?{}].hasValue()", self.root(), string(key))
     }
 
     fn meets(self, condition: &Condition) -> Vec<String> {
@@ -58,11 +68,32 @@ impl PodPath {
                 self.has_one_of(*field, globs).into_iter().collect()
             }
             Condition::PodSelector(selector) => self.has_labels(selector),
-            Condition::PodAnnotation(key, _) => {
-                vec![format!("{}.metadata.?annotations[?{}].hasValue()", self.root(), string(key))]
+            Condition::PodAnnotation(key, _) => vec![self.has_annotation(key)],
+            // A LimitRange may give the common resources, and a RuntimeClass any, after usher's turn.
+            Condition::MinRequest(resource, _) if resource.contains('/') => {
+                vec![any([
+                    self.requests(&[Glob::new(resource)]),
+                    self.has_one_field_of(&["runtimeClassName"]),
+                ])]
             }
-            Condition::Globs(..) | Condition::NamespaceSelector(_) => Vec::new(),
+            Condition::ConstrainsNodeLabel(globs) => {
+                let [key, value] = &**globs;
+                let values = value.literal().map(|value| BTreeSet::from([value]));
+                vec![match key.literal() {
+                    Some(key) => self.asks_for(&BTreeMap::from([(key, values)]), false),
+                    None => {
+                        self.has_one_field_of(&["nodeSelector", "affinity", "runtimeClassName"])
+                    }
+                }]
+            }
+            Condition::Globs(..) | Condition::NamespaceSelector(_) | Condition::MinRequest(..) => {
+                Vec::new()
+            }
         }
+    }
+
+    fn has_one_field_of(self, fields: &[&str]) -> String {
+        any(fields.iter().map(|field| format!("has({})", self.spec(field))))
     }
 
     fn has_one_of(self, field: Field, globs: &[Glob]) -> Option<String> {
@@ -83,6 +114,17 @@ impl PodPath {
             Field::Requests => {
                 globs.iter().all(|glob| glob.as_str().contains('/')).then(|| self.requests(globs))
             }
+            Field::VolumeTypes => {
+                let is_listed = |name: &&str| globs.iter().any(|glob| glob.matches(name));
+                let has = VolumeTypes::NAMES
+                    .into_iter()
+                    .filter(is_listed)
+                    .map(|it| format!("has(v.{it})"));
+                // The API server may add the service account's volume after usher's turn.
+                (!is_listed(&"projected")).then(|| some(&self.spec("volumes"), "v", &any(has)))
+            }
+            Field::Privileged => (globs.iter().all(|glob| glob.matches("true")))
+                .then(|| self.some_container("c.?securityContext.?privileged.orValue(false)")),
             Field::Namespaces | Field::WorkloadNames => None,
         }
     }
@@ -196,6 +238,11 @@ impl PodPath {
             .into_iter()
             .chain((!resources.is_empty()).then(|| self.requests(&resources)))))
     }
+}
+
+/// Whether a change of usher's can make a pod fail a condition that it met.
+fn can_be_hidden(condition: &Condition) -> bool {
+    matches!(condition, Condition::ConstrainsNodeLabel(_))
 }
 
 /// Keys of labels or taints, each with its values, or `None` for every value.

@@ -91,7 +91,9 @@ fn conflict(policy: &Policy, rival: &Policy) -> bool {
     // Substitutions are filled in for a namespace that both could match.
     let both = || [policy, rival].into_iter();
     let named = both().filter_map(|policy| policy.matcher.namespaces()).flatten();
-    let keys = both().flat_map(|policy| policy.substituted_labels.iter().cloned());
+    let keys = both().flat_map(|policy| {
+        policy.substituted_labels.iter().chain(&policy.substituted_annotations).cloned()
+    });
     let labels: Labels = keys.map(|key| (key, "example")).collect();
     let pod = Pod::default();
     let subject = Subject {
@@ -99,6 +101,7 @@ fn conflict(policy: &Policy, rival: &Policy) -> bool {
         workload: Workload::of(&pod.metadata),
         namespace: named.filter_map(|glob| glob.literal()).next().unwrap_or("example"),
         namespace_labels: Some(&labels),
+        namespace_annotations: Some(&labels),
         in_system_namespace: false,
     };
     let (Ok(ours), Ok(theirs)) = (policy.inject.resolve(&subject), rival.inject.resolve(&subject))

@@ -21,7 +21,7 @@ fn can_both_hold(a: &Condition, b: &Condition) -> bool {
     use Condition::{Globs, NamespaceSelector, PodAnnotation, PodSelector};
     match (a, b) {
         // A pod can have several of these.
-        (Globs(Field::Images | Field::Requests, _), _) => true,
+        (Globs(Field::Images | Field::Requests | Field::VolumeTypes, _), _) => true,
         (Globs(ours, a), Globs(theirs, b)) if ours == theirs => {
             a.iter().any(|a| b.iter().any(|b| globs_meet(a, b)))
         }

@@ -56,7 +56,8 @@ pub fn decide(
         body,
         |body| admission::parse(hook, body),
         |review| {
-            let missing = (on_miss == OnMiss::Report).then(|| review.missing(&view.state));
+            let missing =
+                (on_miss == OnMiss::Report).then(|| review.missing(&view.set, &view.state));
             match missing.filter(|missing| !missing.is_empty()) {
                 Some(missing) => Attempt::Lacks(missing),
                 // No budget of work covers compiling a policy, and nobody writes them by the thousand.

@@ -60,6 +60,16 @@ pub enum NamespaceRefusal {
 }
 
 impl PluginAnnotations {
+    /// Those that are among these annotations.
+    pub(super) fn among(all: &Labels) -> Self {
+        Self {
+            node_selector: all.get(NODE_SELECTOR).cloned(),
+            open_shift_node_selector: all.get(OPEN_SHIFT_NODE_SELECTOR).cloned(),
+            default_tolerations: all.get(DEFAULT_TOLERATIONS).cloned(),
+            tolerations_whitelist: all.get(TOLERATIONS_WHITELIST).cloned(),
+        }
+    }
+
     /// The key and the text of the selector that counts. OpenShift ignores its own annotation where
     /// the other is there, even empty.
     fn selector_text(&self) -> Option<(&'static str, &Text)> {

@@ -28,6 +28,7 @@ mod import;
 mod install;
 mod jobs;
 mod monitoring;
+mod namespace_annotations;
 mod node_pools;
 mod offline;
 mod operators;

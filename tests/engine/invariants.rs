@@ -40,12 +40,18 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
             &Context::new(&pod.metadata.namespace, &case.world.state),
         )
         .unwrap();
-        if decision.steps.iter().any(|step| matches!(step.verdict, Verdict::Overrode(_))) {
+        // A substitution can make a policy contradict itself, which ends the decision at once.
+        if matches!(decision.outcome, Outcome::Refused(Refusal::InvalidHere { .. }))
+            || decision.steps.iter().any(|step| matches!(step.verdict, Verdict::Overrode(_)))
+        {
             return false;
         }
+        let applying = decision.steps.iter().filter(|step| step.applies());
+        let removed =
+            applying.flat_map(|step| &step.policy.removed_node_labels).map(|key| key.as_str());
+        let own = oracle::without_labels(&case.pod["spec"], &Vec::from_iter(removed));
         let wanted = |node: &Value, steps: Vec<&engine::Step>| {
-            selects(&case.pod["spec"], node)
-                && steps.iter().all(|step| selects(&json!(*step.inject), node))
+            selects(&own, node) && steps.iter().all(|step| selects(&json!(*step.inject), node))
         };
         let mut expected: Vec<_> =
             case.policies.iter().filter(|it| oracle::matches(it, &case.pod)).collect();
@@ -140,7 +146,9 @@ fn unknown_fields_survive_at_any_depth() {
     for_all(|case| {
         mark(&mut case.pod, "");
         let response = case.world.mutate(&case.pod);
-        if response.warnings().contains("overrides") {
+        let removes =
+            |it: &Value| it["spec"]["remove"].is_object() && oracle::matches(it, &case.written);
+        if response.warnings().contains("overrides") || case.policies.iter().any(removes) {
             return false;
         }
         assert_kept(&case.pod, &response.object, "");

@@ -83,6 +83,37 @@ pub fn namespace_labels(namespace: &str) -> Value {
     json!({"kubernetes.io/metadata.name": namespace, "tier": if namespace == "shop" { "web" } else { "batch" }})
 }
 
+/// The annotations that the generated cluster gives a namespace.
+pub fn namespace_annotations(namespace: &str) -> Value {
+    if namespace == "blue" { json!({}) } else { json!({"disk": "hdd"}) }
+}
+
+/// A policy's `inject`, with its substitutions filled in.
+pub fn injected(policy: &Value) -> Value {
+    let text = policy["spec"]["inject"].to_string().replace("$(namespace.annotations.disk)", "hdd");
+    serde_json::from_str(&text).unwrap()
+}
+
+/// The node constraints of a pod spec, without those on these labels.
+pub fn without_labels(spec: &Value, keys: &[&str]) -> Value {
+    let selector = members(&spec["nodeSelector"]).filter(|(key, _)| !keys.contains(&key.as_str()));
+    let mut left =
+        json!({"nodeSelector": selector.map(|(key, it)| (key, it.clone())).collect::<Value>()});
+    let mut terms = Vec::new();
+    for term in items(terms_of(spec)) {
+        let kept = items(&term["matchExpressions"]).filter(|it| !keys.contains(&text(&it["key"])));
+        let kept: Vec<&Value> = kept.collect();
+        if kept.is_empty() && term["matchExpressions"].is_array() && term["matchFields"].is_null() {
+            return left;
+        }
+        terms.push(json!({"matchExpressions": kept, "matchFields": term["matchFields"]}));
+    }
+    if !terms.is_empty() {
+        left["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"] = terms.into();
+    }
+    left
+}
+
 /// For the pods that `random` makes, which are replicas of the Deployment `web`.
 fn holds(matcher: &Value, pod: &Value) -> bool {
     let (metadata, spec) = (&pod["metadata"], &pod["spec"]);
@@ -110,6 +141,26 @@ fn holds(matcher: &Value, pod: &Value) -> bool {
         "requests" => containers()
             .flat_map(|it| members(&it["resources"]["limits"]))
             .any(|(name, amount)| amount != "0" && fits(wanted, &json!(name))),
+        "minRequests" => members(wanted).all(|(name, least)| {
+            let amounts = containers()
+                .filter_map(|it| text(&it["resources"]["limits"][name]).parse::<i64>().ok());
+            Some(amounts.sum()) >= least.as_i64()
+        }),
+        "volumeTypes" => {
+            items(&spec["volumes"]).flat_map(members).any(|(name, _)| fits(wanted, &json!(name)))
+        }
+        "privileged" => {
+            *wanted == containers().any(|it| it["securityContext"]["privileged"] == true)
+        }
+        "constrainsNodeLabels" => members(wanted).all(|(key, value)| {
+            let selector =
+                members(&spec["nodeSelector"]).map(|(key, it)| json!({"key": key, "values": [it]}));
+            let required = items(terms_of(spec)).flat_map(|term| items(&term["matchExpressions"]));
+            selector.chain(required.cloned()).any(|own| {
+                fits(&json!([key]), &own["key"])
+                    && (value == "*" || items(&own["values"]).any(|it| fits(&json!([value]), it)))
+            })
+        }),
         other => panic!("no such matcher: {other}"),
     })
 }
@@ -117,7 +168,9 @@ fn holds(matcher: &Value, pod: &Value) -> bool {
 /// Whether an enforced policy is about a pod, `selectsNodeLabels` aside.
 pub fn matches(policy: &Value, pod: &Value) -> bool {
     let (spec, namespace) = (&policy["spec"], &policy["metadata"]["namespace"]);
+    let annotations = namespace_annotations(text(&pod["metadata"]["namespace"]));
     spec["mode"] == "Enforce"
+        && (injected(policy) == spec["inject"] || annotations["disk"].is_string())
         && (namespace.is_null() || *namespace == pod["metadata"]["namespace"])
         && holds(&spec["match"], pod)
         && !items(&spec["exclude"]).any(|matcher| holds(matcher, pod))

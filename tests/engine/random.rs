@@ -9,7 +9,7 @@ use usher::policy::compile;
 use usher::state::{Namespace, Node};
 use usher::workload::Kind;
 
-use crate::oracle::namespace_labels;
+use crate::oracle::{namespace_annotations, namespace_labels};
 use crate::support::*;
 
 pub const NAMESPACES: [&str; 3] = ["red", "blue", "shop"];
@@ -72,7 +72,7 @@ pub fn world(policies: &[Value]) -> World {
         world.state.insert_node(Node::deserialize(node).unwrap());
     }
     for name in NAMESPACES {
-        let namespace = json!({"metadata": {"name": name, "labels": namespace_labels(name)}});
+        let namespace = json!({"metadata": {"name": name, "labels": namespace_labels(name), "annotations": namespace_annotations(name)}});
         world.state.insert_namespace(Namespace::deserialize(namespace).unwrap());
     }
     world
@@ -191,7 +191,11 @@ impl Random {
         let image = self.pick(&["registry.example/app:1", "registry.example/multi/app:2"]);
         let mut container = json!({"name": name, "image": image});
         if self.one_in(4) {
-            container["resources"] = json!({"limits": {"example.com/gpu": self.pick(&["0", "1"])}});
+            container["resources"] =
+                json!({"limits": {"example.com/gpu": self.pick(&["0", "1", "2"])}});
+        }
+        if self.one_in(5) {
+            container["securityContext"] = json!({"privileged": self.0.bool()});
         }
         container
     }
@@ -211,6 +215,12 @@ impl Random {
             "{images: ['*/multi/*']}",
             "{allImages: ['registry.example/multi/*']}",
             "{requests: ['*/gpu']}",
+            "{minRequests: {example.com/gpu: 2}}",
+            "{volumeTypes: [emptyDir, 'host*']}",
+            "{privileged: true}",
+            "{privileged: false}",
+            "{constrainsNodeLabels: {pool: 'r*'}}",
+            "{constrainsNodeLabels: {'*s*': '*'}}",
         ]))
     }
 
@@ -219,6 +229,10 @@ impl Random {
         let mut pod = in_namespace(self.pick(&NAMESPACES), replica(pod("")));
         json_patch::merge(&mut pod["spec"], &self.placement(true));
         pod["spec"]["containers"] = json!([self.container("app")]);
+        if self.one_in(3) {
+            pod["spec"]["volumes"] =
+                json!([{"name": "data", self.pick(&["emptyDir", "hostPath", "secret"]): {}}]);
+        }
         for field in ["serviceAccountName", "priorityClassName", "runtimeClassName"] {
             if self.one_in(4) {
                 pod["spec"][field] = "special".into();
@@ -244,6 +258,12 @@ impl Random {
         }
         if self.one_in(6) {
             spec["exclude"] = json!([self.matcher()]);
+        }
+        if self.one_in(8) {
+            spec["remove"] = json!({"nodeLabels": [self.label().0]});
+        }
+        if self.one_in(12) {
+            spec["inject"]["nodeSelector"] = json!({"disk": "$(namespace.annotations.disk)"});
         }
         match self.0.u32(..12) {
             0 => return manifest(&format!("{namespace}/{name}"), spec),

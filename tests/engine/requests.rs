@@ -152,6 +152,6 @@ fn a_review_says_what_to_look_up() {
     let pod = pod(&requires("@ In known | @ In new"));
     let missing = parse(Hook::Mutate, review(&pod, None).to_string().as_bytes())
         .unwrap()
-        .missing(&pinning().node("known", "", "").state);
+        .missing(&pinning().set, &pinning().node("known", "", "").state);
     assert_eq!((missing.namespace.as_deref(), missing.nodes), (Some("shop"), vec!["new".into()]));
 }

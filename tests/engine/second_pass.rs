@@ -132,7 +132,8 @@ fn comparable(mut pod: Value) -> Value {
 /// Checks the final pod against the documented rules, with no help from usher.
 fn assert_follows_policies(policies: &[Value], authored: &Value, placed: &Value, nodes: &[Value]) {
     let matching = || policies.iter().filter(|policy| oracle::matches(policy, authored));
-    let injected = |field: &'static str| matching().map(move |it| &it["spec"]["inject"][field]);
+    let injects: Vec<Value> = matching().map(oracle::injected).collect();
+    let injected = |field: &'static str| injects.iter().map(move |it| &it[field]);
     let (own, spec) = (&authored["spec"], &placed["spec"]);
     let arm = yaml("{key: kubernetes.io/arch, operator: Equal, value: arm64, effect: NoSchedule}");
     for toleration in items(&spec["tolerations"]).filter(|it| **it != arm) {
@@ -154,7 +155,7 @@ fn assert_follows_policies(policies: &[Value], authored: &Value, placed: &Value,
     let is_possible = nodes.iter().any(|node| oracle::selects(own, node));
     for node in nodes.iter().filter(|node| oracle::selects(spec, node)) {
         assert!(
-            !is_possible || first.is_none_or(|it| oracle::selects(&it["spec"]["inject"], node)),
+            !is_possible || first.is_none_or(|it| oracle::selects(&oracle::injected(it), node)),
             "{node}"
         );
         let gets_there = match spec["nodeName"].as_str() {

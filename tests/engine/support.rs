@@ -259,6 +259,13 @@ impl Response {
     }
 }
 
+/// Every error in a cluster policy with this spec.
+#[track_caller]
+pub fn errors(name: &str, spec: &str) -> String {
+    let errors = compile(&policy(name, spec)).map(drop).unwrap_err();
+    errors.iter().map(|error| format!("{error}\n")).collect()
+}
+
 #[track_caller]
 pub fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {

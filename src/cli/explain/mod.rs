@@ -100,8 +100,9 @@ pub fn run(args: ExplainArgs) -> anyhow::Result<CommandStatus> {
     // Every error is found before anything is printed.
     let admitted: Result<Vec<_>, _> =
         targets.iter().map(|target| AdmittedTarget::new(&snapshot, &set, target)).collect();
-    let admitted =
-        admitted.map_err(|cause| anyhow::anyhow!("{cause}; give them with --namespace-labels"))?;
+    let admitted = admitted.map_err(|cause| {
+        anyhow::anyhow!("{cause}; {}", cause.remedy("give them with --namespace-labels"))
+    })?;
     let mut outcomes = Vec::new();
     let write = |out: &mut dyn Write| explain_each(out, &args, &snapshot, &admitted, &mut outcomes);
     match args.output {

@@ -1,9 +1,10 @@
 //! Finding the enforced policies that match the pod, and making a step of each.
 
+use std::borrow::Cow;
 use std::ptr;
 
 use crate::engine::draft::{Draft, Inputs, Stop};
-use crate::engine::step::{Step, Verdict};
+use crate::engine::step::Step;
 use crate::placement::logic::{Budget, Conjunction, Rule, TooComplex};
 use crate::placement::{Operator, Placement, Text};
 use crate::policy::{Glob, Policy, Truth};
@@ -29,15 +30,17 @@ pub(in crate::engine) fn consider<'p>(
         return Err(inputs.undecidable(policy));
     }
     // This pays for copying what it injects, and for writing that into the patch and the record.
-    inputs.budget.spend(policy.inject.size())?;
+    inputs.budget.spend(policy.injected_bytes(subject))?;
     let invalid = |error| inputs.invalid_here(policy, error);
-    let inject = policy.inject.resolve(subject).map_err(invalid)?;
+    // The DaemonSet controller rewrites the node affinity, so only its template showed the pod's own.
+    let inject = match policy.reads_constraints && inputs.cx.from_daemon_set_controller {
+        true => Cow::Owned(Placement::default()),
+        false => policy.inject.resolve(subject).map_err(invalid)?,
+    };
     if let Some(reserve) = &policy.reserve {
         reserve.nodes.access_of_matched(subject).map_err(invalid)?;
     }
-    let above = draft.steps.iter().rposition(|step| step.policy.rank() < policy.rank());
-    let step = Step { policy, inject, verdict: Verdict::Satisfied };
-    draft.steps.insert(above.map_or(0, |at| at + 1), step);
+    draft.add(Step::new(policy, inject));
     Ok(true)
 }
 

@@ -5,6 +5,7 @@ pub mod defaults;
 pub mod exclusion;
 pub mod matching;
 pub mod pins;
+pub mod removal;
 pub mod required;
 pub mod soundness;
 pub mod tolerations;

@@ -95,11 +95,7 @@ pub(in crate::engine) fn require<'p>(inputs: &Inputs, steps: &[Step<'p>]) -> Res
         return Ok(());
     }
     check_named_node(inputs, steps)?;
-    let soundness = match Soundness::of(inputs.own(), inputs.budget)? {
-        Soundness::Invalid => Soundness::Sound,
-        soundness => soundness,
-    };
-    match narrow(inputs, steps, &mut inputs.own().clone(), soundness) {
+    match lacking(inputs, steps) {
         Ok(changers) => {
             match changers.iter().min().and_then(|at| required(steps).get(*at).copied()) {
                 Some(step) => Err(Refusal::Missing(Demand::of(step)).into()),
@@ -108,6 +104,15 @@ pub(in crate::engine) fn require<'p>(inputs: &Inputs, steps: &[Step<'p>]) -> Res
         }
         Err(stuck) => Err(blame(inputs, steps, inputs.own(), stuck)?.into()),
     }
+}
+
+/// The positions, among the required steps, of those whose constraints the pod lacks.
+pub(in crate::engine) fn lacking(inputs: &Inputs, steps: &[Step]) -> Result<Vec<usize>, Stuck> {
+    let soundness = match Soundness::of(inputs.own(), inputs.budget).or(Err(Stuck::TooComplex))? {
+        Soundness::Invalid => Soundness::Sound,
+        soundness => soundness,
+    };
+    narrow(inputs, steps, &mut inputs.own().clone(), soundness)
 }
 
 /// The selectors that the API server gives the pod, and gives it again after every webhook.

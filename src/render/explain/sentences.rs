@@ -126,7 +126,11 @@ pub(super) fn policy_reason(effect: &PolicyEffect, is_admitted: bool) -> String 
 
 fn action(step: &Step) -> String {
     let rules = only_in(&step.inject, &Placement::default());
+    let removed = &step.policy.removed_node_labels;
+    let removes = || format!("removes the pod's own rules on {}", listed(removed, 6));
     match &step.policy.reserve {
+        _ if !removed.is_empty() && rules.is_empty() => removes(),
+        _ if !removed.is_empty() => format!("{}, and adds {}", removes(), listed(rules, 6)),
         Some(reserve) if rules.is_empty() => {
             format!("lets the pod use the nodes {}", reserve.nodes)
         }

@@ -121,7 +121,9 @@ impl<'a> AdmittedTarget<'a> {
             let is_outstanding = outstanding.is_some_and(|rest| {
                 let is_satisfied = |s: &Step| is_it(s.policy) && s.verdict == Verdict::Satisfied;
                 let refuses = matches!(&rest.outcome, engine::Outcome::Refused(r) if r.policies().into_iter().any(is_it));
-                refuses || !rest.steps.iter().any(is_satisfied)
+                // A policy's own change can keep it from matching again.
+                let is_done = changed_it && !rest.steps.iter().any(|s| is_it(s.policy));
+                refuses || !(is_done || rest.steps.iter().any(is_satisfied))
             });
             let adds_rules = *step.inject != Default::default();
             return match step.verdict {

@@ -12,8 +12,7 @@ impl Snapshot {
     pub fn apply(&mut self, given: &State) {
         for new in given.namespaces() {
             let mut namespace = self.state.namespace(&new.name).unwrap_or(new).clone();
-            overwrite(&mut namespace.labels, &new.labels);
-            new.annotations.iter().for_each(|given| namespace.annotate((**given).clone()));
+            namespace.apply(new);
             self.state.insert_namespace(namespace);
         }
         for new in given.nodes() {

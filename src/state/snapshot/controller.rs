@@ -81,7 +81,11 @@ impl Controller {
 
     /// The pod that its template makes.
     pub fn predict(&self) -> Predicted {
-        Predicted::new(self.kind.group(), self.kind.name(), &self.metadata, self.template.clone())
+        let mut pod = self.template.clone();
+        if !self.claim_templates.is_empty() {
+            pod.spec.volume_types.insert("persistentVolumeClaim");
+        }
+        Predicted::new(self.kind.group(), self.kind.name(), &self.metadata, pod)
     }
 
     /// Its namespace and name.

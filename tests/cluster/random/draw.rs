@@ -78,12 +78,20 @@ fn placement(dice: &mut Dice) -> Value {
 }
 
 pub fn policy(dice: &mut Dice, name: &str, app: &str) -> Value {
-    let spec = json!({
-        "match": {"podSelector": {"matchLabels": {"app": app}}},
+    let mut spec = json!({ "match": {"podSelector": {"matchLabels": {"app": app}}},
         "inject": placement(dice),
         "onConflict": dice.pick(&["Deny", "Skip", "Override"]),
         "priority": dice.pick(&[-1, 0, 1]),
     });
+    if dice.chance(20) {
+        spec["remove"] = json!({"nodeLabels": [dice.pick(&KEYS)]});
+    }
+    if dice.chance(10) {
+        spec["exclude"] = json!([dice.pick(&[
+            json!({"constrainsNodeLabels": {"pool": "*"}}),
+            json!({"minRequests": {"cpu": 0.5, "memory": "1Gi"}})
+        ])]);
+    }
     cluster_policy(name, spec)
 }
 

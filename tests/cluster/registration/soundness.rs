@@ -16,7 +16,7 @@ const NAMESPACES: [(&str, &str); 5] = [
     ("kube-system", "tier=batch"),
     ("openshift-dns", "tier=web"),
 ];
-const MATCHERS: [&str; 19] = [
+const MATCHERS: [&str; 27] = [
     "{allPods: true}",
     "{namespaces: [red]}",
     "{namespaces: [red, 'sh*']}",
@@ -36,14 +36,23 @@ const MATCHERS: [&str; 19] = [
     "{images: ['docker.io/library/nginx:*']}",
     "{allImages: ['registry.example/*']}",
     "{requests: [example.com/gpu]}",
+    "{minRequests: {example.com/gpu: 1}}",
+    "{minRequests: {memory: 1Gi}}",
+    "{volumeTypes: [emptyDir, hostPath]}",
+    "{privileged: true}",
+    "{privileged: false}",
+    "{constrainsNodeLabels: {pool: red}}",
+    "{constrainsNodeLabels: {kubernetes.io/arch: 'arm*'}}",
+    "{constrainsNodeLabels: {'*': '*'}}",
 ];
-const INJECTIONS: [&str; 6] = [
+const INJECTIONS: [&str; 7] = [
     "{nodeSelector: {pool: red}, tolerations: [{key: pool, value: red}]}",
     "{nodeSelector: {disk: ssd}}",
     "{nodeSelector: {kubernetes.io/arch: arm64}}",
     "{nodeSelector: {tier: $(namespace.labels.tier)}}",
     "{tolerations: [{key: example.com/gpu, operator: Exists}]}",
     "{schedulerName: other}",
+    "{nodeSelector: {zone: $(namespace.annotations.tier)}}",
 ];
 const RESERVATIONS: [&str; 5] = [
     "{label: pool=red, taint: 'pool=red:NoSchedule'}",
@@ -53,13 +62,15 @@ const RESERVATIONS: [&str; 5] = [
     "{label: disk=ssd, taint: 'disk=ssd:NoSchedule'}",
 ];
 /// What a pod's author, or another webhook, may give it.
-const EDITS: [&str; 16] = [
+const EDITS: [&str; 18] = [
     "{metadata: {labels: {team: a}}}",
     "{metadata: {annotations: {mesh: 'on'}}}",
     "{metadata: {labels: {pod-template-hash: h}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-h, uid: u, controller: true}]}}",
     "{spec: {initContainers: [{name: init, image: nginx}]}}",
     "{spec: {initContainers: [{name: init, image: registry.example/multi/init}]}}",
     "{spec: {initContainers: [{name: init, image: init, resources: {limits: {example.com/gpu: '1'}}}]}}",
+    "{spec: {initContainers: [{name: init, image: init, securityContext: {privileged: true}, resources: {requests: {memory: 1Gi}}}]}}",
+    "{spec: {volumes: [{name: scratch, emptyDir: {}}]}}",
     "{spec: {serviceAccountName: special}}",
     "{spec: {runtimeClassName: special}}",
     "{spec: {nodeName: red}}",
@@ -72,7 +83,7 @@ const EDITS: [&str; 16] = [
     "{spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}]}}}}}",
     "{spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [red]}]}]}}}}}",
 ];
-const WEBHOOKS_EDITS: usize = 9;
+const WEBHOOKS_EDITS: usize = 11;
 
 fn edit_as_told(pod: &mut Value, annotation: &str) {
     if let Some(edit) = pod["metadata"]["annotations"][annotation].as_str() {
@@ -88,7 +99,7 @@ fn start(registration: &str) -> (ControlPlane, String) {
     api.create(&node("gpu", &["disk=ssd"], &["example.com/gpu=yes:NoSchedule"]));
     for (name, label) in NAMESPACES {
         let (key, value) = label.split_once('=').unwrap();
-        api.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {key: value}}}));
+        api.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {key: value}, "annotations": {key: value}}}));
         for account in ["default", "special"] {
             let metadata = json!({"name": account, "namespace": name});
             api.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "automountServiceAccountToken": false}));
@@ -136,6 +147,8 @@ fn policy(dice: &mut Dice, name: &str) -> Value {
                 json!({"kind": "UsherPolicy", "metadata": {"namespace": dice.pick(&NAMESPACES).0}});
             return merged(cluster_policy(name, spec), namespaced);
         }
+        6 => spec["remove"] = json!({"nodeLabels": ["pool", "kubernetes.io/arch"]}),
+        7 => spec = merged(spec, json!({"inject": null, "remove": {"nodeLabels": ["pool"]}})),
         _ => {}
     }
     cluster_policy(name, spec)
