@@ -34,7 +34,7 @@ pub fn stuck(plan: &WorkloadPlan) -> Option<String> {
     let remedy = match causes.iter().any(is_by_label) {
         _ if !needs_surge || causes.iter().all(is_by_affinity) => "Stop all of its old pods first",
         true => {
-            "Set maxUnavailable to 1, add a node, or give the rule matchLabelKeys: [pod-template-hash]"
+            "Set maxUnavailable to 1, or add a node. To spare later rollouts, give the rule matchLabelKeys: [pod-template-hash]"
         }
         false => "Set maxUnavailable to 1, or make room for one more pod",
     };

@@ -1,5 +1,6 @@
 //! Derived entries against the chart's static ones, on two API servers with the same policies and
-//! another mutator on each side of usher. `REGISTRATION_SETS=1000` tries more sets of policies.
+//! another mutator on each side of usher. `REGISTRATION_SETS=1000` tries more sets of policies, and
+//! `REGISTRATION_REQUESTS` sets the number of requests for each.
 
 use serde_json::{Value, json};
 
@@ -8,7 +9,6 @@ use crate::harness::{
     Api, ControlPlane, Mutator, Usher, cluster_policy, merged, node, path_of, pod, workload, yaml,
 };
 
-const REQUESTS_FOR_EACH_SET: usize = 40;
 const NAMESPACES: [(&str, &str); 5] = [
     ("red", "tier=batch"),
     ("shop", "tier=web"),
@@ -192,7 +192,9 @@ fn edited_at_once(object: &Value) -> Value {
 
 #[test]
 fn the_stored_pod_is_the_same_as_with_static_registration() {
-    let sets = std::env::var("REGISTRATION_SETS").map_or(20, |sets| sets.parse().unwrap());
+    let number = |name, default: u64| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let (sets, requests_for_each) =
+        (number("REGISTRATION_SETS", 20), number("REGISTRATION_REQUESTS", 40));
     let planes = ["derived", "static"].map(start);
     let _mutators = planes.each_ref().map(|(plane, _)| mutators(plane));
     // In a system namespace, no random policy can refuse the harness's own pod.
@@ -209,7 +211,7 @@ fn the_stored_pod_is_the_same_as_with_static_registration() {
         policies.retain(|policy| derived.try_create(policy).is_ok());
         policies.iter().for_each(|policy| drop(fixed.create(policy)));
         ushers.iter().for_each(Usher::sync);
-        for _ in 0..REQUESTS_FOR_EACH_SET {
+        for _ in 0..requests_for_each {
             let object = request(&mut dice);
             let found = stored(derived, &object);
             // Called early, usher may refuse a pod for what the later webhook would have changed.
@@ -238,5 +240,8 @@ fn the_stored_pod_is_the_same_as_with_static_registration() {
         faults.len(),
         faults[..faults.len().min(3)].join("\n")
     );
-    assert!(placed as u64 > 3 * sets && refused > 0, "the cases prove little");
+    assert!(
+        40 * placed as u64 > 3 * sets * requests_for_each && refused > 0,
+        "the cases prove little"
+    );
 }
