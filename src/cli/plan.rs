@@ -72,15 +72,18 @@ enum PlanFormat {
 pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     // A mistake in the files should not wait for a large cluster to be read.
     let loaded = files::load_policies(&args.policies, &args.general.settings())?;
-    loaded.typos.iter().map(terminal::safe).for_each(terminal::warn);
     ensure!(
-        args.policies.is_empty() || !args.delete.is_empty() || !loaded.sources.is_empty(),
-        "the files given with -p contain no policy"
+        args.policies.is_empty()
+            || !args.delete.is_empty()
+            || !loaded.sources.is_empty()
+            || loaded.state.node_pools().len() > 0,
+        "the files given with -p contain no policy or NodePool"
     );
 
     let (mut snapshot, namespace) = (args.survey.read_all()?.snapshot, args.survey.namespace());
     let mut state_today = snapshot.state.clone();
     snapshot.apply(&loaded.state);
+    snapshot.cordon_drifted_nodes(&state_today);
     // Nothing else is known of a namespace that only the files describe.
     for namespace in snapshot.state.namespaces() {
         if state_today.namespace(&namespace.name).is_none() {
@@ -99,8 +102,14 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
             Err(error)
         })?;
     let (today, planned) = (&today, &PolicySet::new(policies, &settings)?);
-    let proposal =
-        Proposal { today, state_today: &state_today, changes: &changes, planned, namespace };
+    let proposal = Proposal {
+        today,
+        state_today: &state_today,
+        changes_state: !loaded.state.is_empty(),
+        changes: &changes,
+        planned,
+        namespace,
+    };
     let workloads = ClusterWorkload::all_by_replica(&snapshot, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
@@ -108,6 +117,7 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     limitations
         .errors
         .extend(invalid.messages(namespace, |id| changes.iter().any(|(it, _)| it == id)));
+    limitations.warnings.extend(loaded.typos.iter().map(ToString::to_string));
     if plan.needs_nodes() && snapshot.has_undescribed_autoscaler() {
         limitations.warnings.push(CLUSTER_AUTOSCALER_HINT.to_owned());
     }

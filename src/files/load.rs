@@ -40,11 +40,7 @@ pub struct Loaded {
 impl Loaded {
     /// Whether the files held nothing that usher reads.
     pub fn is_empty(&self) -> bool {
-        let objects = self.state.namespaces().len()
-            + self.state.nodes().len()
-            + self.state.node_pools().len()
-            + self.state.runtime_classes().len();
-        self.sources.is_empty() && self.layouts.is_empty() && objects == 0
+        self.sources.is_empty() && self.layouts.is_empty() && self.state.is_empty()
     }
 }
 

@@ -13,6 +13,10 @@ pub const CLUSTER_AUTOSCALER_HINT: &str = "Cluster Autoscaler runs in this clust
     node, but usher cannot see its node groups. To have them checked, describe each group as a \
     NodePool in a file, and pass that file with -p (see \"Other autoscalers\" in docs/snapshots.md)";
 
+/// What to say of a pod that needs a node which does not exist yet.
+pub const INSTANCE_TYPES_CAVEAT: &str = "usher does not know a NodePool's instance types, so it cannot \
+    tell whether one of them has the GPUs, the size or the type that a pod asks for";
+
 /// A clause that can follow the pool's name and a colon.
 impl Display for NodePoolReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -15,6 +15,9 @@ impl Display for PodRefusal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Policy(refusal) => refusal.fmt(f),
+            Self::NoPriorityClass(name) => {
+                write!(f, "the pod names the PriorityClass {name}, which does not exist.")
+            }
             Self::Reported(error) => write!(f, "its controller reports: {error}"),
             Self::Namespace(NamespaceRefusal::InvalidAnnotation(key)) => write!(
                 f,

@@ -4,8 +4,8 @@
 use super::{ClusterWorkload, authored};
 use crate::engine::{self, POLICIES_ANNOTATION};
 use crate::placement::{LabelSelector, Placement, Pod, Text};
-use crate::state::Snapshot;
 use crate::state::snapshot::{Controller, LIMIT_RANGER_ANNOTATION, SnapshotPod};
+use crate::state::{Snapshot, State};
 use crate::workload::{Kind, POD_INDEX_LABEL, POD_NAME_LABEL, Predicted, is_controller_label};
 
 /// A pod that a workload made from the template that it has today.
@@ -50,7 +50,12 @@ impl<'s> CurrentPod<'s> {
     }
 
     /// The controller's next pod, as it would be once every webhook but usher had changed it.
-    pub fn predict(self, controller: &Controller, snapshot: &Snapshot) -> Predicted {
+    pub fn predict(
+        self,
+        controller: &Controller,
+        snapshot: &Snapshot,
+        made_in: &State,
+    ) -> Predicted {
         let Controller { kind, metadata, template, .. } = controller;
         let stored = authored::unbound(self.pod);
         let is_undoable = !authored::has_no_record(&stored);
@@ -71,7 +76,7 @@ impl<'s> CurrentPod<'s> {
         } else {
             next.spec.placement.clone_from(&template.spec.placement);
         }
-        forget_defaults(&mut next, template, snapshot);
+        forget_defaults(&mut next, template, snapshot, made_in);
         Predicted::new(kind.group(), kind.name(), metadata, next)
     }
 }
@@ -97,8 +102,8 @@ fn has_metadata_of(template: &Pod, pod: &SnapshotPod) -> bool {
 }
 
 /// Takes back what the pod may have from its namespace, whose defaults may have changed since.
-fn forget_defaults(next: &mut Pod, template: &Pod, snapshot: &Snapshot) {
-    let namespace = snapshot.state.namespace(&next.metadata.namespace);
+fn forget_defaults(next: &mut Pod, template: &Pod, snapshot: &Snapshot, made_in: &State) {
+    let namespace = made_in.namespace(&next.metadata.namespace);
     if let Some(annotation) = namespace.and_then(|known| known.node_selector.as_ref()) {
         next.spec.placement.node_selector.retain(|key, _| {
             !annotation.selector.contains_key(key)

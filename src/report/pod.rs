@@ -5,10 +5,10 @@ use std::mem::discriminant;
 use super::next_pod::{CurrentPod, as_replica};
 use super::{ClusterWorkload, authored};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
-use crate::placement::{Metadata, Pod, PodSpec};
+use crate::placement::{Metadata, Pod, PodSpec, Text};
 use crate::policy::{PolicyId, PolicySet};
 use crate::state::snapshot::{LimitViolation, PriorityClass, SnapshotPod};
-use crate::state::{NamespaceRefusal, NamespaceRules, Snapshot};
+use crate::state::{NamespaceRefusal, NamespaceRules, Snapshot, State};
 use crate::workload::Predicted;
 
 /// A pod in a report, with the cluster in which policies are to judge it.
@@ -22,6 +22,8 @@ pub struct ReportPod<'s> {
     /// Set if the API server refuses the pod before it calls any webhook.
     early_refusal: Option<NamespaceRefusal>,
     snapshot: &'s Snapshot,
+    /// The snapshot's own state, unless that is a plan's and the pod is today's.
+    state: &'s State,
 }
 
 /// Why a pod would not be created.
@@ -33,6 +35,8 @@ pub enum PodRefusal<'a> {
     Namespace(NamespaceRefusal),
     /// The API server refuses it over a LimitRange.
     LimitRange(Box<LimitViolation>),
+    /// The API server refuses it, because it names this PriorityClass, which does not exist.
+    NoPriorityClass(Text),
     /// Its controller reports that creating such a pod fails with this error.
     Reported(&'a str),
 }
@@ -61,18 +65,29 @@ impl<'s> ReportPod<'s> {
         if !(live.is_pending() && claims.any(|claim| claim.volume_name.is_empty())) {
             spec.node_name.clear();
         }
-        Self { predicted, live: Some(live), model: None, early_refusal: None, snapshot }
+        Self {
+            predicted,
+            live: Some(live),
+            model: None,
+            early_refusal: None,
+            snapshot,
+            state: &snapshot.state,
+        }
     }
 
     /// A pod that has been predicted from a template, and that names its namespace. It gets what
     /// the API server adds before it calls usher.
-    pub fn template(snapshot: &'s Snapshot, mut predicted: Predicted) -> Self {
+    pub fn template(snapshot: &'s Snapshot, predicted: Predicted) -> Self {
+        Self::template_in(snapshot, &snapshot.state, predicted)
+    }
+
+    fn template_in(snapshot: &'s Snapshot, state: &'s State, mut predicted: Predicted) -> Self {
         let Pod { metadata, spec, .. } = &mut predicted.pod;
         // usher changes a DaemonSet's template, and its controller picks nodes, before any of that.
         let early_refusal = (!predicted.daemon_template).then(|| {
-            let class = snapshot.state.runtime_class(&spec.runtime_class_name);
+            let class = state.runtime_class(&spec.runtime_class_name);
             class.into_iter().for_each(|class| class.apply(spec));
-            add_defaults(snapshot, &metadata.namespace, spec).err()
+            add_defaults(snapshot, state, &metadata.namespace, spec).err()
         });
         Self {
             predicted,
@@ -80,6 +95,7 @@ impl<'s> ReportPod<'s> {
             model: None,
             early_refusal: early_refusal.flatten(),
             snapshot,
+            state,
         }
     }
 
@@ -91,14 +107,25 @@ impl<'s> ReportPod<'s> {
         snapshot: &'s Snapshot,
         today: &PolicySet,
     ) -> Self {
+        Self::next_in(workload, snapshot, today, &snapshot.state, &snapshot.state)
+    }
+
+    /// The same in `state`, for a workload whose pods were made in `state_today`.
+    pub fn next_in(
+        workload: &ClusterWorkload<'s>,
+        snapshot: &'s Snapshot,
+        today: &PolicySet,
+        state_today: &State,
+        state: &'s State,
+    ) -> Self {
         let daemon_template = workload.is_daemon_set();
         let current = CurrentPod::of(workload, snapshot);
         let mut predicted = match (workload.controller, current) {
             (Some(controller), _) if daemon_template => authored::daemon_set(controller).predict(),
-            (Some(controller), Some(current)) => current.predict(controller, snapshot),
+            (Some(controller), Some(current)) => current.predict(controller, snapshot, state_today),
             (Some(controller), None) => controller.predict(),
             (None, _) => {
-                let cx = Context::new(workload.namespace, &snapshot.state);
+                let cx = Context::new(workload.namespace, state_today);
                 let cx = Context { daemon_template, ..cx };
                 let pod = workload.pods.first().map(|pod| authored::pod(pod, today, &cx));
                 let mut predicted = without_template(pod.unwrap_or_default());
@@ -109,7 +136,10 @@ impl<'s> ReportPod<'s> {
         if let Some(first) = workload.pods.first().and_then(|pod| as_replica(&predicted.pod, pod)) {
             predicted.pod = first;
         }
-        Self { model: current.map(|current| current.pod), ..Self::template(snapshot, predicted) }
+        Self {
+            model: current.map(|current| current.pod),
+            ..Self::template_in(snapshot, state, predicted)
+        }
     }
 
     /// The pod as it reaches usher.
@@ -121,7 +151,7 @@ impl<'s> ReportPod<'s> {
     pub fn context(&self) -> Context<'_> {
         Context {
             daemon_template: self.predicted.daemon_template,
-            ..Context::new(&self.pod().metadata.namespace, &self.snapshot.state)
+            ..Context::new(&self.pod().metadata.namespace, self.state)
         }
     }
 
@@ -148,8 +178,11 @@ impl<'s> ReportPod<'s> {
             spec.init_containers.clone_from(&model.spec.init_containers);
             spec.overhead.clone_from(&model.spec.overhead);
         }
-        let rules = add_defaults(self.snapshot, namespace, spec);
+        let rules = add_defaults(self.snapshot, self.state, namespace, spec);
         rules.and_then(|rules| rules.validate(spec)).map_err(PodRefusal::Namespace)?;
+        if PriorityClass::is_missing(&self.snapshot.priority_classes, &spec.priority_class_name) {
+            return Err(PodRefusal::NoPriorityClass(spec.priority_class_name.clone()));
+        }
         let ranges = self.snapshot.limit_ranges_in(namespace);
         match ranges.iter().find_map(|range| range.violation(spec)) {
             Some(violation) => Err(PodRefusal::LimitRange(violation.into())),
@@ -161,12 +194,13 @@ impl<'s> ReportPod<'s> {
 /// Adds what a pod gets from its namespace and its PriorityClass, and gives that namespace's rules.
 fn add_defaults(
     snapshot: &Snapshot,
+    state: &State,
     namespace: &str,
     spec: &mut PodSpec,
 ) -> Result<NamespaceRules, NamespaceRefusal> {
     snapshot.limit_ranges_in(namespace).iter().for_each(|range| range.apply(spec));
     PriorityClass::apply(&snapshot.priority_classes, spec);
-    let annotations = snapshot.state.namespace(namespace).and_then(|it| it.annotations.as_ref());
+    let annotations = state.namespace(namespace).and_then(|it| it.annotations.as_ref());
     let rules = annotations.map_or_else(|| Ok(NamespaceRules::default()), |all| all.rules())?;
     rules.apply(spec)?;
     Ok(rules)

@@ -138,6 +138,11 @@ impl<'s> Cluster<'s> {
     pub(super) fn usable_nodes(&self, spec: &PodSpec) -> Rc<NodeSet> {
         self.node_index().usable(&self.nodes, spec)
     }
+
+    /// Whether the pod may use any node, going by labels and taints.
+    pub fn has_usable_node(&self, spec: &PodSpec) -> bool {
+        self.usable_nodes(spec).len() > 0
+    }
 }
 
 /// The cluster as one incoming pod sees it.

@@ -172,7 +172,7 @@ impl<'p, 's> Launcher<'p, 's> {
         for &pool in pools {
             let growth = self.growth.get(&pool.name);
             let mut granted = growth.map(|it| it.granted.clone()).unwrap_or_default();
-            add(&mut granted, requests, nodes(pool));
+            add(&mut granted, requests, nodes(pool), |total| self.pools.nodes_for(pool, total));
             let passed = Vec::from_iter(self.pools.limit_reasons(pool, &granted));
             if passed.is_empty() {
                 self.ask(pool, requests, nodes(pool)).granted = granted;
@@ -191,7 +191,7 @@ impl<'p, 's> Launcher<'p, 's> {
     fn ask(&mut self, pool: &NodePool, requests: &ResourceList, nodes: i64) -> &mut NodePoolGrowth {
         let growth = self.growth.entry(pool.name.clone()).or_default();
         growth.pods += 1;
-        add(&mut growth.adds, requests, nodes);
+        add(&mut growth.adds, requests, nodes, |total| self.pools.nodes_for(pool, total));
         growth
     }
 
@@ -237,11 +237,16 @@ impl<'a> Replicas<'a> {
 }
 
 /// Adds one pod, whose workload needs at least this many nodes.
-fn add(total: &mut ResourceList, requests: &ResourceList, nodes: i64) {
+fn add(
+    total: &mut ResourceList,
+    requests: &ResourceList,
+    nodes: i64,
+    nodes_for: impl Fn(&ResourceList) -> i64,
+) {
     for (name, &amount) in requests.iter() {
         total.insert(name.clone(), total.get(name).map_or(amount, |sum| sum.plus(amount)));
     }
-    let nodes = Quantity(nodes.saturating_mul(1000));
+    let nodes = Quantity(nodes.max(nodes_for(total)).saturating_mul(1000));
     total.insert(NODES.into(), total.get(NODES).map_or(nodes, |&known| known.max(nodes)));
 }
 

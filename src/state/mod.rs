@@ -36,6 +36,15 @@ pub struct State {
 }
 
 impl State {
+    /// Whether it knows of no namespace, node, NodePool or RuntimeClass.
+    pub fn is_empty(&self) -> bool {
+        self.namespaces().len()
+            + self.nodes().len()
+            + self.node_pools().len()
+            + self.runtime_classes().len()
+            == 0
+    }
+
     /// The namespace with this name, if it is known.
     pub fn namespace(&self, name: &str) -> Option<&Namespace> {
         self.namespaces.get(name).map(Arc::as_ref)

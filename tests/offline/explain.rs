@@ -622,3 +622,31 @@ fn a_second_deployment_named_usher_gets_a_warning() {
     let run = explain("monthly -n reports", &both, &[]);
     assert!(run.stderr.ends_with("no settings are taken from zoo\n"), "{run:?}");
 }
+
+#[test]
+fn a_missing_priority_class_and_a_suspended_job_are_named() {
+    use crate::world::World;
+    let class = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 1});
+    for (name, code) in [("high", 0), ("hihg", 1)] {
+        let world = World::new().with(class.clone()).workload(
+            "Deployment",
+            "web",
+            json!({"priorityClassName": name}),
+            &[],
+        );
+        let run = crate::installation::explain(&world);
+        assert_eq!(
+            (run.code, run.stdout.contains("PriorityClass hihg")),
+            (code, code == 1),
+            "{run:?}"
+        );
+    }
+    let spec = json!({"suspend": true, "template": {"spec": {"containers": [{"name": "c"}]}}});
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "train", "namespace": "shop"}, "spec": spec});
+    let snapshot = World::new().with(job).list().to_string();
+    let run = crate::support::run_in(
+        &[("s.json", &snapshot)],
+        "explain job/train -n shop --snapshot s.json",
+    );
+    assert!(run.stdout.contains("Job is suspended"), "{run:?}");
+}

@@ -461,3 +461,52 @@ fn a_stateful_set_is_planned_replica_by_replica_and_no_template_takes_one_replic
     crate::support::run_in(&files, "mutate -p p.json -f db.json")
         .stopped(1, &["replica 1 differently"]);
 }
+
+fn node_pool(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": name}, "spec": spec})
+}
+
+#[test]
+fn a_change_of_a_node_pool_or_a_namespace_that_strands_a_workload_fails_the_plan() {
+    let pool = |taints: Value| {
+        node_pool(
+            "a",
+            json!({"template": {"metadata": {"labels": {"pool": "a"}}, "spec": {"taints": taints}}}),
+        )
+    };
+    let of_karpenter = json!({"metadata": {"labels": {"karpenter.sh/nodepool": "a"}}});
+    let world = World::new()
+        .patch("a1", of_karpenter.clone())
+        .patch("a2", of_karpenter)
+        .with(pool(json!([])))
+        .workload("Deployment", "web", json!({}), &["a1"]);
+    let idle = merged(pin("b"), json!({"spec": {"match": {"namespaces": ["none"]}}}));
+    let annotations = json!({"scheduler.alpha.kubernetes.io/node-selector": "pool=gone"});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "annotations": annotations}});
+    for (proposal, outcome) in [
+        (vec![pool(json!([]))], "Unchanged"),
+        (vec![pool(json!([{"key": "new", "effect": "NoSchedule"}]))], "FitsNowhere"),
+        (vec![idle, namespace], "FitsNowhere"),
+    ] {
+        let run = world.plan(&proposal, "json");
+        assert_eq!(parsed(&run)["workloads"][0]["outcome"], outcome, "{run:?}");
+        assert_eq!(run.code, i32::from(outcome != "Unchanged"));
+    }
+}
+
+#[test]
+fn a_node_groups_maximum_counts_nodes_of_the_size_that_it_has() {
+    let large = json!({"containers": [{"resources": {"requests": {"cpu": "3"}}}]});
+    let world = World::new().workload("Deployment", "web", large, &["a1"; 6]);
+    let template = json!({"metadata": {"labels": {"pool": "b"}}});
+    let annotation =
+        json!({"metadata": {"annotations": {"placement.usher/autoscaler": "cluster-autoscaler"}}});
+    for (most, code) in [(3, 1), (6, 0)] {
+        let group = merged(
+            node_pool("b", json!({"template": template, "limits": {"nodes": most}})),
+            annotation.clone(),
+        );
+        let run = world.plan(&[pin("b"), group], "table");
+        assert!(run.code == code && run.stdout.contains("instance type"), "{run:?}");
+    }
+}

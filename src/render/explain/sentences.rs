@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::{SelectorSource, Step, Verdict, Would};
 use crate::placement::{Placement, in_both, only_in};
 use crate::policy::PolicyId;
-use crate::render::node_pools::CLUSTER_AUTOSCALER_HINT;
+use crate::render::node_pools::{CLUSTER_AUTOSCALER_HINT, INSTANCE_TYPES_CAVEAT};
 use crate::render::reasons::{amount, for_group, for_node};
 use crate::render::refusal::plugin_note;
 use crate::render::wording::{Amount, count, listed, named, policies};
@@ -14,6 +14,7 @@ use crate::report::explain::{
     Preferences, RuleOrigin, TargetNote,
 };
 use crate::scheduler::Rejection;
+use crate::workload::Kind;
 
 /// As "policy a", or "policies a and b".
 pub(super) fn policy_names(ids: &BTreeSet<PolicyId>) -> String {
@@ -184,6 +185,13 @@ pub(super) fn notes(of: &Explanation) -> Vec<String> {
         && admitted.snapshot.has_undescribed_autoscaler()
     {
         notes.push(CLUSTER_AUTOSCALER_HINT.into());
+    }
+    if of.outcome == ExplainOutcome::NeedsNode {
+        notes.push(INSTANCE_TYPES_CAVEAT.into());
+    }
+    let job = admitted.snapshot.controller(target.namespace(), Kind::Job, &target.name);
+    if target.kind == "Job" && job.is_some_and(|job| job.is_suspended) {
+        notes.push("the Job is suspended, as Kueue keeps a Job until it has quota, and makes no pod until it is resumed".into());
     }
     if admitted.is_exempt {
         let usher = admitted.snapshot.installation.as_ref();

@@ -15,7 +15,7 @@ pub const POOL_LEGEND: &str =
     "Each pair is what the arriving pods request / what is free in the pool.";
 /// Explains the figures of [`PlanView::growing_pools`].
 pub const GROWTH_LEGEND: &str = "Each NodePool would have to add at least what these pods request. \
-    A limit counts today's nodes too.";
+    A limit counts today's nodes too. usher cannot tell whether an instance type suits the pods.";
 
 /// A pool with its name.
 pub struct NamedPool<'a> {

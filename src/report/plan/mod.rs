@@ -15,10 +15,10 @@ use shortfalls::Shortfalls;
 
 use super::pod::deciders;
 use super::{ClusterWorkload, PodRefusal, ReportPod};
-use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
-use crate::placement::{Placement, Text, only_in};
+use crate::engine::{Decision, Outcome, Refusal, Undecidable};
+use crate::placement::{Placement, PodSpec, Text, only_in};
 use crate::policy::{PolicyId, PolicySet};
-use crate::scheduler::{Cluster, Launches, NodePools, Restart, RestartResult, simulate};
+use crate::scheduler::{Cluster, Launches, NodePools, Restart, RestartResult, may_use, simulate};
 use crate::state::snapshot::SnapshotPod;
 use crate::state::{Node, Snapshot, State};
 
@@ -26,8 +26,10 @@ use crate::state::{Node, Snapshot, State};
 pub struct Proposal<'a> {
     /// The installed policies.
     pub today: &'a PolicySet,
-    /// The namespaces as they are today. The snapshot has them as they would be.
+    /// The namespaces, nodes and NodePools as they are today. The snapshot has them as they would be.
     pub state_today: &'a State,
+    /// Whether the two may differ.
+    pub changes_state: bool,
     /// The policies that would be added, changed or deleted.
     pub changes: &'a [(PolicyId, PolicyChange)],
     /// The installed policies after those changes.
@@ -48,6 +50,7 @@ pub fn plan<'a>(
     let mut comparison = Comparison {
         cluster,
         node_pools,
+        node_pools_today: NodePools::new(proposal.state_today),
         proposal,
         deleted,
         matches: foldhash::HashMap::default(),
@@ -148,6 +151,7 @@ fn grounds<'d>(decision: &'d Decision) -> Vec<(&'d PolicyId, Option<&'d Placemen
 struct Comparison<'a> {
     cluster: Cluster<'a>,
     node_pools: NodePools<'a>,
+    node_pools_today: NodePools<'a>,
     proposal: &'a Proposal<'a>,
     deleted: BTreeSet<&'a PolicyId>,
     /// How many workloads each policy would match. A deleted one has those that it matches today.
@@ -161,8 +165,12 @@ impl<'a> Comparison<'a> {
         workload: &'a ClusterWorkload<'a>,
     ) -> Result<(WorkloadPlan<'a>, Option<Restart<'a>>), Undecidable> {
         let Proposal { today, state_today, planned, .. } = *self.proposal;
-        let next = ReportPod::next_of(workload, self.cluster.snapshot, today);
-        let today = decide(today, next.pod(), &Context { state: state_today, ..next.context() })?;
+        let snapshot = self.cluster.snapshot;
+        let next_in = |state| ReportPod::next_in(workload, snapshot, today, state_today, state);
+        let next = next_in(&snapshot.state);
+        let made_today = self.proposal.changes_state.then(|| next_in(state_today));
+        let made_today = made_today.as_ref().unwrap_or(&next);
+        let today = made_today.decide(today)?;
         let planned = next.decide(planned)?;
         if self.proposal.covers(workload) {
             let deleted = matching(&today).into_iter().filter(|id| self.deleted.contains(id));
@@ -190,7 +198,7 @@ impl<'a> Comparison<'a> {
             stuck: None,
             launches: Launches::default(),
         };
-        let before = next.admitted(&today);
+        let before = made_today.admitted(&today);
         plan.refused_today = before.as_ref().err().map(|refusal| Box::new(refusal.clone()));
         let after = match (&before, next.admitted(&planned)) {
             (_, Ok(after)) => after,
@@ -207,7 +215,9 @@ impl<'a> Comparison<'a> {
             (&before.as_ref().unwrap_or(next.pod()).spec.placement, &after.spec.placement);
         (plan.added, plan.removed) = (only_in(new, old), only_in(old, new));
         let (pods, is_daemon_set) = (&workload.pods, workload.is_daemon_set());
-        if before.is_ok() && plan.added.is_empty() && plan.removed.is_empty() {
+        let is_same = before.is_ok() && plan.added.is_empty() && plan.removed.is_empty();
+        let is_stranded = is_same && !is_daemon_set && self.loses_every_node(&after.spec);
+        if is_same && !is_stranded {
             let follower =
                 Restart::unchanged(&self.cluster, pods, &after).filter(|_| !is_daemon_set);
             plan.nodes = follower.as_ref().map(Restart::nodes);
@@ -225,16 +235,33 @@ impl<'a> Comparison<'a> {
         if self.cluster.snapshot.nodes.is_empty() {
             return Ok((plan, None));
         }
-        let restart = Restart::new(&self.cluster, pods, is_daemon_set, after, before.as_ref().ok())
-            .made_by(workload.controller);
+        let restart = Restart::new(
+            &self.cluster,
+            pods,
+            is_daemon_set,
+            after,
+            before.as_ref().ok().filter(|_| !is_stranded),
+        )
+        .made_by(workload.controller);
         let nodes = restart.nodes();
-        plan.misplaced_today = before.is_ok_and(|before| {
-            let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
-            nodes.today == 0 && self.node_pools.launching_for_spec(&before.spec).is_empty()
-                || used.any(|node| !before.spec.placement.selects(&node.name, &node.labels))
-        });
+        plan.misplaced_today = !is_stranded
+            && before.is_ok_and(|before| {
+                let mut used = pods.iter().filter_map(|pod| state_today.node(&pod.node_name));
+                nodes.today == 0 && self.node_pools.launching_for_spec(&before.spec).is_empty()
+                    || used.any(|node| !before.spec.placement.selects(&node.name, &node.labels))
+            });
         plan.nodes = Some(nodes);
         Ok((plan, Some(restart)))
+    }
+
+    /// Whether a pod has nodes today, and the proposal's Nodes and NodePools would take them all away.
+    fn loses_every_node(&self, spec: &PodSpec) -> bool {
+        let has_node = |state: &State| state.nodes().any(|node| may_use(spec, node));
+        self.proposal.changes_state
+            && !self.cluster.has_usable_node(spec)
+            && (has_node(self.proposal.state_today)
+                || self.node_pools.launching_for_spec(spec).is_empty()
+                    && !self.node_pools_today.launching_for_spec(spec).is_empty())
     }
 }
 

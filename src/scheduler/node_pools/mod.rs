@@ -35,6 +35,8 @@ pub struct NodePools<'s> {
     /// In the order in which Karpenter tries them.
     templates: Vec<NodeTemplate<'s>>,
     usage: HashMap<&'s str, ResourceList>,
+    /// What one node offers, for the groups of other autoscalers that have a node to go by.
+    sizes: HashMap<&'s str, &'s ResourceList>,
     /// The pools whose taints and labels suit a placement.
     suitable: RefCell<HashMap<Placement, Rc<Suitable>>>,
 }
@@ -50,7 +52,20 @@ impl<'s> NodePools<'s> {
     pub fn new(state: &'s State) -> Self {
         let mut templates: Vec<_> = state.node_pools().map(NodeTemplate::new).collect();
         templates.sort_by_key(|template| Reverse((template.pool.weight, &template.pool.name)));
-        Self { usage: usage(state), templates, suitable: RefCell::default() }
+        let groups = state
+            .node_pools()
+            .filter(|pool| !pool.is_karpenters && pool.limits.contains_key(NODES));
+        let sizes = groups.filter_map(|pool| {
+            let nodes = state.nodes().filter(|node| belongs(node, pool));
+            let largest = nodes.max_by_key(|node| (node.allocatable.get("cpu"), &node.name))?;
+            Some((pool.name.as_str(), &largest.allocatable))
+        });
+        Self {
+            sizes: sizes.collect(),
+            usage: usage(state),
+            templates,
+            suitable: RefCell::default(),
+        }
     }
 
     /// Whether no NodePool is known.
@@ -67,6 +82,16 @@ impl<'s> NodePools<'s> {
     pub fn used(&self, pool: &NodePool, resource: &str) -> Quantity {
         let used = self.usage.get(pool.name.as_str()).and_then(|used| used.get(resource));
         used.copied().unwrap_or(Quantity(0))
+    }
+
+    /// The fewest nodes of the pool that offer this much, or 0 if their size is not known.
+    pub(super) fn nodes_for(&self, pool: &NodePool, requests: &ResourceList) -> i64 {
+        let size = self.sizes.get(pool.name.as_str()).into_iter().flat_map(|size| size.iter());
+        let needed = size.filter_map(|(name, each)| {
+            let total = requests.get(name)?.millis();
+            total.saturating_add(each.millis()).saturating_sub(1).checked_div(each.millis())
+        });
+        needed.max().unwrap_or(0)
     }
 
     /// Each pool's answer for the pod with every reason, in the order in which Karpenter tries the pools.
@@ -187,12 +212,8 @@ fn usage(state: &State) -> HashMap<&str, ResourceList> {
         unreported.extend((pool.resources.is_empty() && !pool.limits.is_empty()).then_some(pool));
     }
     for pool in unreported {
-        let belongs = |node: &Node| match pool.is_karpenters {
-            true => node.labels.get(NODE_POOL_LABEL) == Some(&pool.name),
-            false => !pool.labels.is_empty() && pool.labels.all_in(&node.labels),
-        };
         let mut sum = NodeResources::default();
-        for node in state.nodes().filter(|node| belongs(node)) {
+        for node in state.nodes().filter(|node| belongs(node, pool)) {
             sum.add(NODES, 1000);
             node.allocatable.iter().for_each(|(name, amount)| sum.add(name, amount.millis()));
         }
@@ -200,6 +221,13 @@ fn usage(state: &State) -> HashMap<&str, ResourceList> {
         usage.insert(&pool.name, sum.collect());
     }
     usage
+}
+
+fn belongs(node: &Node, pool: &NodePool) -> bool {
+    match pool.is_karpenters {
+        true => node.labels.get(NODE_POOL_LABEL) == Some(&pool.name),
+        false => !pool.labels.is_empty() && pool.labels.all_in(&node.labels),
+    }
 }
 
 fn spec_reasons(pool: &NodePool, spec: &PodSpec) -> impl Iterator<Item = NodePoolReason> {

@@ -31,7 +31,8 @@ impl NodePoolVerdict<'_> {
     pub fn changes(&self) -> Option<Vec<NodePoolChange>> {
         let mut changes: Vec<_> =
             self.reasons.iter().map(NodePoolReason::change).collect::<Option<_>>()?;
-        changes.dedup();
+        let mut seen = foldhash::HashSet::default();
+        changes.retain(|change| seen.insert(change.clone()));
         Some(changes)
     }
 }

@@ -190,11 +190,15 @@ impl<'s> NodeTemplate<'s> {
     /// capacity types and so on, so a pod that picks one of those takes none away.
     fn too_few_values(&self, key: &Text, left: &LabelValues) -> Option<NodePoolReason> {
         let LabelValues::Only(left) = left else { return None };
-        let on_key = self.pool.requirements.iter().filter(|own| normalized(&own.key) == key);
-        let min_values = on_key.filter_map(|own| own.unknown.get("minValues")?.as_u64()).max()?;
         let has_one_per_type =
-            key == ARCH_LABEL || key.contains("/instance-") || key.contains("/sku-");
-        (has_one_per_type && (left.len() as u64) < min_values).then(|| NodePoolReason::MinValues {
+            |key: &str| key == ARCH_LABEL || key.contains("/instance-") || key.contains("/sku-");
+        // Fewer instance types leave no more families, categories and so on.
+        let is_narrowed =
+            |own: &str| has_one_per_type(own) && (own == key || key == INSTANCE_TYPE_LABEL);
+        let narrowed =
+            self.pool.requirements.iter().filter(|own| is_narrowed(normalized(&own.key)));
+        let min_values = narrowed.filter_map(|own| own.unknown.get("minValues")?.as_u64()).max()?;
+        ((left.len() as u64) < min_values).then(|| NodePoolReason::MinValues {
             key: key.clone(),
             min_values,
             left: left.len(),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Gap, Resource, Snapshot};
-use crate::placement::Labels;
+use crate::placement::karpenter::NODE_POOL_LABEL;
+use crate::placement::{Labels, Requirement};
 use crate::state::{Node, State};
 
 impl Snapshot {
@@ -31,6 +32,25 @@ impl Snapshot {
         ];
         let is_given = |resource| counts.iter().any(|&(kind, count)| kind == resource && count > 0);
         self.gaps.retain(|&resource, gap| !(*gap == Gap::NotInFile && is_given(resource)));
+    }
+
+    /// Cordons the nodes that Karpenter would replace, because their NodePool has changed since `before`.
+    pub fn cordon_drifted_nodes(&mut self, before: &State) {
+        for node in &mut self.nodes {
+            let Some(name) = node.labels.get(NODE_POOL_LABEL) else { continue };
+            let Some((old, new)) = before.node_pool(name).zip(self.state.node_pool(name)) else {
+                continue;
+            };
+            let is_unmet = |it: &Requirement| {
+                !old.requirements.contains(it) && !it.matches(node.labels.value(&it.key))
+            };
+            if (&old.taints, &old.labels) != (&new.taints, &new.labels)
+                || new.requirements.iter().any(is_unmet)
+            {
+                Arc::make_mut(node).cordoned = true;
+                self.state.insert_node(node.clone());
+            }
+        }
     }
 }
 

@@ -129,6 +129,13 @@ lenient! {
 }
 
 impl PriorityClass {
+    /// Whether a pod names a class that is not among these. With none, they have not been read.
+    pub fn is_missing(classes: &[Self], name: &str) -> bool {
+        let is_known =
+            name.is_empty() || ["system-cluster-critical", "system-node-critical"].contains(&name);
+        !is_known && !classes.is_empty() && classes.iter().all(|class| class.metadata.name != name)
+    }
+
     /// Gives a pod the priority of the class that it names, or else that of the default class.
     pub fn apply(classes: &[Self], spec: &mut PodSpec) {
         let applies = |class: &&Self| match spec.priority_class_name.as_str() {

@@ -28,6 +28,8 @@ pub struct Controller {
     pub claim_templates: Vec<Text>,
     /// Whether it is a Job that will make no more pods.
     pub finished: bool,
+    /// Whether it is a Job that makes no pods for now.
+    pub is_suspended: bool,
     /// How it replaces its pods when its template changes.
     pub update_strategy: UpdateStrategy,
     /// How many of its pods are ready, if it has reported a status.
@@ -65,6 +67,7 @@ impl Controller {
             },
             claim_templates: claims.map(|claim| claim.metadata.name).collect(),
             finished: kind == Kind::Job && status.conditions.iter().any(ended),
+            is_suspended: spec.suspend,
             update_strategy,
             // Kubernetes leaves a count of zero out.
             ready: status.ready_replicas.or(status.observed_generation.map(|_| 0)),
@@ -165,6 +168,7 @@ lenient! {
         replicas: Option<i64>,
         parallelism: Option<i64>,
         paused: bool,
+        suspend: bool,
         #[serde(alias = "strategy")]
         update_strategy: StrategyFields,
         volume_claim_templates: Vec<WithName>,
