@@ -3668,7 +3668,8 @@ webhooks:
       - name: more-than-metadata-changes
         expression: object.metadata.generation != oldObject.metadata.generation
   # Deleting a CRD deletes every policy with it, so usher refuses that while there are any.
-  - name: keep-policies.placement.usher
+  # While usher is down, the entry's name is all that kubectl shows.
+  - name: deleting-this-deletes-every-policy.placement.usher
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail

@@ -7,7 +7,7 @@ use super::refusal::plugin_note;
 use super::wording::{count, named, policies};
 use crate::engine::{TenantInSystemNamespace, Undecidable, tenants_in_system_namespaces};
 use crate::policy::PolicySet;
-use crate::report::installation::has_no_node_for_usher;
+use crate::report::installation::{has_no_node_for_usher, uncovered_namespaces};
 use crate::state::Snapshot;
 use crate::state::snapshot::Resource;
 
@@ -59,8 +59,17 @@ impl<'a> Limitations<'a> {
             "no node is left for usher's own next pod, which no policy places; keep a node that it may use, or give it \
              a toleration with the chart's value `tolerations`".into()
         });
-        let warnings =
-            gaps::warnings(snapshot, namespace).into_iter().chain(tenants).chain(homeless);
+        let uncovered = uncovered_namespaces(snapshot, namespace);
+        let uncovered = (!uncovered.is_empty()).then(|| format!(
+            "the namespaceSelector that usher is installed with leaves out {}, so no policy or reservation holds there, and \
+             those workloads are not checked",
+            named("namespace", "namespaces", uncovered, NAMES_SHOWN)
+        ));
+        let warnings = gaps::warnings(snapshot, namespace)
+            .into_iter()
+            .chain(tenants)
+            .chain(homeless)
+            .chain(uncovered);
         let warnings = warnings.chain(plugin_note(&snapshot.state, namespace)).collect();
         Self { namespace, warnings, errors }
     }

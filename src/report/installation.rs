@@ -1,5 +1,7 @@
 //! What the reports say about usher itself.
 
+use std::collections::BTreeSet;
+
 use crate::engine::record_in_force;
 use crate::policy::{Access, Marks, PolicySet, Pool};
 use crate::scheduler::{NodePools, may_use};
@@ -35,4 +37,16 @@ pub fn placed_daemon_sets(snapshot: &Snapshot) -> Vec<String> {
     let placed =
         daemon_sets.filter(|it| record_in_force(&it.metadata.annotations, &it.template).is_some());
     placed.map(|it| format!("{}/{}", it.metadata.namespace, it.metadata.name)).collect()
+}
+
+/// The namespaces with pods, of all or of `only` one, that usher's `namespaceSelector` leaves out. System
+/// namespaces do not count.
+pub fn uncovered_namespaces<'s>(snapshot: &'s Snapshot, only: Option<&str>) -> BTreeSet<&'s str> {
+    let Some(usher) = &snapshot.installation else { return BTreeSet::new() };
+    let names = snapshot.state.namespaces().map(|namespace| namespace.name.as_str());
+    let uncovered =
+        names.filter(|name| only.is_none_or(|only| only == *name) && !snapshot.is_covered(name));
+    let is_ordinary =
+        |name: &&str| usher.namespace != *name && !usher.settings.system_namespaces.contains(name);
+    uncovered.filter(is_ordinary).filter(|name| !snapshot.pods_in(name).is_empty()).collect()
 }

@@ -109,17 +109,11 @@ fn only_static_entries_for_pods_daemon_sets_and_policy_edits_fail_closed() {
         let closed = webhooks(&objects).into_iter().filter(|it| it["failurePolicy"] != "Ignore");
         closed.map(|it| text(&it["name"]).replace(".placement.usher", "")).collect()
     };
+    const GUARD: &str = "deleting-this-deletes-every-policy";
     let fixed = "--set=registration=static";
-    assert_eq!(
-        closed(&[fixed]),
-        ["pods", "daemonsets", "check-pods", "changed-policies", "keep-policies"]
-    );
-    assert_eq!(closed(&[fixed, "--set=failurePolicy=Ignore"]), ["keep-policies"]);
-    assert_eq!(
-        closed(&[]),
-        ["keep-policies"],
-        "a first install that never starts must stop no pod"
-    );
+    assert_eq!(closed(&[fixed]), ["pods", "daemonsets", "check-pods", "changed-policies", GUARD]);
+    assert_eq!(closed(&[fixed, "--set=failurePolicy=Ignore"]), [GUARD]);
+    assert_eq!(closed(&[]), [GUARD], "a first install that never starts must stop no pod");
 }
 
 #[test]

@@ -43,6 +43,10 @@ fn the_settings_come_from_the_webhook_configuration_or_else_from_their_copy() {
     }
     assert!(drifts(misplaced().with(with_settings(configuration("usher"), json!({})))));
 
+    let limited = json!({"namespaceSelector": {"matchLabels": {"usher": "on"}}});
+    let run = misplaced().with(with_settings(configuration("usher"), limited)).drift(&[]);
+    assert!(run.stderr.contains("leaves out namespace shop"), "{run:?}");
+
     let entry = json!({"clientConfig": {"service": {"namespace": "ops"}}, "namespaceSelector": {"matchLabels": {"usher": "on"}}});
     assert!(!drifts(
         misplaced().with(merged(configuration("usher"), json!({"webhooks": [entry]})))
@@ -71,7 +75,7 @@ fn a_variable_on_ushers_deployment_counts_however_it_says_yes() {
     }
 }
 
-fn explain(world: &World) -> crate::support::Run {
+pub fn explain(world: &World) -> crate::support::Run {
     let snapshot = world.list().to_string();
     crate::support::run_in(&[("s.json", &snapshot)], "explain deploy/web -n shop --snapshot s.json")
 }

@@ -18,11 +18,15 @@ annotations:
 name: {{ .name }}.placement.usher
 admissionReviewVersions: [v1]
 sideEffects: None
-{{- /* Unless registration is static, most entries only last until usher has written its own. */}}
+{{- /* Unless registration is static, most entries only last until usher has written its own. They fail open,
+so that a bad first install stops nothing. But an upgrade must not open one that is closed today. */}}
+{{- $installed := include "usher.installedEntry" . | fromJson }}
 {{- if .alwaysClosed }}
 failurePolicy: Fail
+{{- else if and (not .open) (or (eq (toString $values.registration) "static") (eq (toString $installed.failurePolicy) "Fail")) }}
+failurePolicy: {{ $values.failurePolicy }}
 {{- else }}
-failurePolicy: {{ if or .open (ne (toString $values.registration) "static") }}Ignore{{ else }}{{ $values.failurePolicy }}{{ end }}
+failurePolicy: Ignore
 {{- end }}
 timeoutSeconds: {{ if .open }}{{ min 2 $values.timeoutSeconds }}{{ else }}{{ $values.timeoutSeconds }}{{ end }}
 {{- if eq .path "/mutate" }}
@@ -46,15 +50,22 @@ namespaceSelector: {{ include "usher.namespaceSelector" . }}
 {{/* Takes root, name and path. While the value is as it was installed, an upgrade keeps others' edits. */}}
 {{- define "usher.namespaceSelector" -}}
 {{- $selector := .root.Values.namespaceSelector }}
-{{- $kind := ternary "MutatingWebhookConfiguration" "ValidatingWebhookConfiguration" (eq .path "/mutate") }}
-{{- $installed := lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "usher" }}
-{{- $settings := dig "metadata" "annotations" "placement.usher/settings" "{}" $installed | fromJson }}
+{{- $configuration := lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" "usher" }}
+{{- $settings := dig "metadata" "annotations" "placement.usher/settings" "{}" $configuration | fromJson }}
 {{- if eq (toJson $settings.namespaceSelector) (toJson $selector) }}
-{{- range (lookup "admissionregistration.k8s.io/v1" $kind "" "usher").webhooks }}
-{{- if eq .name (print $.name ".placement.usher") }}{{ $selector = .namespaceSelector | default $selector }}{{ end }}
-{{- end }}
+{{- $selector = (include "usher.installedEntry" . | fromJson).namespaceSelector | default $selector }}
 {{- end }}
 {{- toJson $selector }}
+{{- end }}
+
+{{/* Takes name and path. Gives the entry as the cluster has it, as JSON. `helm template` finds none. */}}
+{{- define "usher.installedEntry" -}}
+{{- $kind := ternary "MutatingWebhookConfiguration" "ValidatingWebhookConfiguration" (eq .path "/mutate") }}
+{{- $found := dict }}
+{{- range (lookup "admissionregistration.k8s.io/v1" $kind "" "usher").webhooks }}
+{{- if eq .name (print $.name ".placement.usher") }}{{ $found = . }}{{ end }}
+{{- end }}
+{{- toJson $found }}
 {{- end }}
 
 {{/* Takes the API group and its resources. */}}

@@ -70,7 +70,8 @@ webhooks:
       - name: more-than-metadata-changes
         expression: object.metadata.generation != oldObject.metadata.generation
   # Deleting a CRD deletes every policy with it, so usher refuses that while there are any.
-  - {{ include "usher.webhook" (dict "root" . "name" "keep-policies" "path" "/validate" "alwaysClosed" true "everywhere" true) | indent 4 | trim }}
+  # While usher is down, the entry's name is all that kubectl shows.
+  - {{ include "usher.webhook" (dict "root" . "name" "deleting-this-deletes-every-policy" "path" "/validate" "alwaysClosed" true "everywhere" true) | indent 4 | trim }}
     rules:
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: [v1]

@@ -11,8 +11,8 @@ use usher::registration::{ClusterFacts, Registration};
 use usher::state::State;
 
 use crate::harness::{
-    Api, ControlPlane, IMAGE, Run, Usher, cluster_policy, eventually, items, merged, node, path_of,
-    pod, repository, text,
+    Api, ControlPlane, IMAGE, Run, STATIC, Usher, cluster_policy, eventually, items, merged, node,
+    path_of, pod, repository, text,
 };
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
@@ -252,4 +252,26 @@ fn ten_thousand_policies_of_every_sort_fold_into_few_entries() {
         (ClusterFacts::of(&set, &State::default()), serde_json::from_value(settings).unwrap());
     let entries = Registration::derive(&set, &facts, &settings, true).entries;
     assert!(entries.len() < 30 && json!(entries).to_string().len() < 100_000, "{entries:?}");
+}
+
+#[test]
+fn a_helm_upgrade_while_no_replica_runs_opens_nothing() {
+    let plane = gpu_cluster();
+    let mut usher = Usher::install(&plane, &[STATIC]);
+    usher.apply([&gpu_policy()]);
+    usher.scale(0);
+    for helm in ["helm", "helm3"] {
+        let args =
+            ["upgrade", "usher", &repository("manifests/chart"), "-n", "usher-system", IMAGE];
+        plane.command(helm, &args).ok();
+        let [mutating, _, validating] = configurations(&plane.api);
+        assert_eq!(
+            [mutating, validating].map(|it| it["webhooks"][0]["failurePolicy"].clone()),
+            ["Fail"; 2]
+        );
+        assert!(
+            plane.api.try_create(&outsider()).message().contains("failed calling webhook"),
+            "{helm}"
+        );
+    }
 }
