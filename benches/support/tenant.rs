@@ -125,6 +125,13 @@ pub fn everything_at_once(webhook: SocketAddr, admin: SocketAddr, duration: Dura
     })
 }
 
+/// Sends the worst reviews one at a time, and says whether each was answered.
+pub fn worst_reviews_in_turn(webhook: SocketAddr) -> bool {
+    let agent = servers::agent();
+    // The first may wait behind what is left of a flood.
+    worst_reviews().iter().all(|(path, body)| (0..3).any(|_| post(&agent, webhook, path, body)))
+}
+
 struct StallUntil(Instant);
 
 impl Read for StallUntil {

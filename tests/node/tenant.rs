@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 use support::harness::Api;
 use support::tenant;
@@ -19,6 +19,8 @@ enum Action {
     Store { url: String, ca_file: PathBuf, token: String, step: usize },
     /// Loads one replica, and prints the fewest answers that any of the worst reviews got.
     Load { webhook: SocketAddr, admin: SocketAddr, seconds: u64 },
+    /// Sends one replica the worst reviews one at a time, and fails unless it answers each.
+    InTurn { webhook: SocketAddr },
 }
 
 fn main() -> Result<()> {
@@ -34,6 +36,9 @@ fn main() -> Result<()> {
         Action::Load { webhook, admin, seconds } => {
             let duration = Duration::from_secs(seconds);
             println!("{}", tenant::everything_at_once(webhook, admin, duration));
+        }
+        Action::InTurn { webhook } => {
+            ensure!(tenant::worst_reviews_in_turn(webhook), "a review got no answer")
         }
     }
     Ok(())
