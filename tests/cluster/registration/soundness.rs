@@ -229,6 +229,9 @@ fn the_stored_pod_is_the_same_as_with_static_registration() {
             placed += usize::from(found.as_ref().is_some_and(|it| it["policies"].is_string()));
             refused += usize::from(found.is_none());
         }
+        if seed % 50 == 49 {
+            println!("{} sets so far, with {} faults", seed + 1, faults.len());
+        }
         for api in [derived, fixed] {
             policies.iter().for_each(|policy| api.delete(&path_of(policy)));
         }
