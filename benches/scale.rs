@@ -23,7 +23,8 @@ use support::{policies, tenant};
 const CHANGES: usize = 50;
 const ROUNDS: usize = 3;
 const POLL: Duration = Duration::from_millis(1);
-const LISTED: &str = "clusterusherpolicies,usherpolicies,namespaces,nodes,runtimeclasses";
+const LISTED: &str =
+    "clusterusherpolicies,usherpolicies,namespaces,nodes,priorityclasses,runtimeclasses";
 
 /// Measures usher's watches in clusters of growing size.
 #[derive(Parser)]

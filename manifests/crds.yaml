@@ -1369,7 +1369,29 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
+                  labels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Labels, each added if the pod lacks its key. A DaemonSet's pods get them, but not its template."
+                    nullable: true
+                  annotations:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Annotations, each added if the pod lacks its key. A DaemonSet's pods get them, but not its template."
+                    nullable: true
+                  priorityClassName:
+                    type: string
+                    description: "Set if the pod names no PriorityClass. If it names another, onConflict decides."
+                    nullable: true
+                  runtimeClassName:
+                    type: string
+                    description: "Set if the pod names no RuntimeClass. If it names another, onConflict decides."
+                    nullable: true
+                description: "What to add to each pod, written as in a pod. Class names, and the values of labels, annotations, tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               remove:
@@ -1391,7 +1413,7 @@ spec:
                 - Deny
                 - Skip
                 - Override
-                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy."
+                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy. A pod that names another class than the policy does is a conflict too."
                 default: Deny
                 nullable: true
               priority:
@@ -1704,14 +1726,14 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint, and ClassesExist while the policy injects a class that does not exist."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted, Active or NodesMarked."
+                      description: "Accepted, Active, NodesMarked or ClassesExist."
                     status:
                       type: string
                       description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."
@@ -2994,7 +3016,29 @@ spec:
                     type: string
                     description: "Replaces the default scheduler, and no other."
                     nullable: true
-                description: "What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
+                  labels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Labels, each added if the pod lacks its key. A DaemonSet's pods get them, but not its template."
+                    nullable: true
+                  annotations:
+                    type: object
+                    additionalProperties:
+                      type: string
+                      nullable: true
+                    description: "Annotations, each added if the pod lacks its key. A DaemonSet's pods get them, but not its template."
+                    nullable: true
+                  priorityClassName:
+                    type: string
+                    description: "Set if the pod names no PriorityClass. If it names another, onConflict decides."
+                    nullable: true
+                  runtimeClassName:
+                    type: string
+                    description: "Set if the pod names no RuntimeClass. If it names another, onConflict decides."
+                    nullable: true
+                description: "What to add to each pod, written as in a pod. Class names, and the values of labels, annotations, tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the pod's namespace."
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               onConflict:
@@ -3002,7 +3046,7 @@ spec:
                 enum:
                 - Deny
                 - Skip
-                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy."
+                description: "What happens when no node could satisfy both the pod's own requirements and the policy's. Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the pod's requirements on the node labels that the policy uses, and then applies the policy. A pod that names another class than the policy does is a conflict too."
                 default: Deny
                 nullable: true
               priority:
@@ -3030,14 +3074,14 @@ spec:
             type: object
             properties:
               conditions:
-                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint."
+                description: "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint, and ClassesExist while the policy injects a class that does not exist."
                 type: array
                 items:
                   type: object
                   properties:
                     type:
                       type: string
-                      description: "Accepted, Active or NodesMarked."
+                      description: "Accepted, Active, NodesMarked or ClassesExist."
                     status:
                       type: string
                       description: "Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."

@@ -130,13 +130,15 @@ impl DaemonSetWrite {
         let annotations = unchanged.map_or(annotations, Annotations::of);
 
         let mut patch = Patch::default();
-        let held = &self.received.metadata.annotations;
+
         if !change::same_fields(&self.received, template)
             || annotations != Annotations::of(&self.received)
         {
             let spec = "/spec/template/spec";
             change::patch_fields(&mut patch, TEMPLATE_METADATA, spec, &self.received, template);
-            if let Err(refusal) = annotations.write(&mut patch, TEMPLATE_METADATA, held) {
+            if let Err(refusal) =
+                annotations.write(&mut patch, TEMPLATE_METADATA, &self.received, template)
+            {
                 return Reply::of_refusal(&refusal);
             }
             // A client-side apply says what it holds, so there only a removal could be misread.

@@ -135,7 +135,7 @@ pub(super) fn authored(apply: Option<&Apply>, now: Revision, before: Option<Revi
             record.is_none()
                 && apply.is_none()
                 && now.managers.is_of_stored_object()
-                && change::same_fields(before.template, now.template)
+                && is_same_but_for_annotations(before.template, now.template)
         };
         let record = before.filter(lost_it).unwrap_or(now).record();
         return engine::undone(
@@ -155,4 +155,10 @@ pub(super) fn authored(apply: Option<&Apply>, now: Revision, before: Option<Revi
     owned.push(sent_fields(&partly_undone, &listed));
     let limits = UndoLimits { owned: &owned, resent: Resent::Listed(&listed), only_listed: None };
     engine::undone(&partly_undone, before.and_then(Revision::record), limits)
+}
+
+fn is_same_but_for_annotations(one: &Pod, other: &Pod) -> bool {
+    let mut one = one.clone();
+    one.metadata.annotations.clone_from(&other.metadata.annotations);
+    change::same_fields(&one, other)
 }

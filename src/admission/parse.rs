@@ -109,6 +109,11 @@ fn pod_content(hook: Hook, request: &mut AdmissionRequest, text: &str) -> Result
     let from_daemon_set_controller =
         Workload::of(&pod.metadata).is_daemon_set() && request.user().is_daemon_set_controller();
     let mut pod = NewPod { received: pod, authored: None, from_daemon_set_controller };
+    // This searches the text, since reading `managedFields` would cost every pod that has a class.
+    pod.received.spec.is_class_defaulted = hook == Hook::Mutate
+        && !pod.received.spec.priority_class_name.is_empty()
+        && !text.contains(r#""f:priorityClassName""#)
+        && text.contains(r#""fieldsV1""#);
     if hook == Hook::Mutate
         && let Some(record) = record_to_undo(&pod.received)
     {

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use super::objects::Managers;
 use super::response::Reply;
 use crate::engine::{self, Annotations, Context, Decision, RECORD_ANNOTATION, Undecidable};
-use crate::placement::Pod;
 use crate::placement::change::{self, Patch, Record, RecordOf, UndoLimits};
+use crate::placement::{ClassKind, Pod, PodSpec};
 use crate::policy::PolicySet;
+use crate::state::State;
 
 /// A pod that is being created.
 #[derive(Debug)]
@@ -38,17 +39,56 @@ impl NewPod {
     }
 
     pub fn place<'p>(&self, set: &'p PolicySet, cx: &Context) -> Result<Reply<'p>, Undecidable> {
-        let (authored, cx) = (self.authored(), self.context(cx));
+        let (authored, cx) = (&*self.with_true_priority(cx.state), self.context(cx));
         let decision = engine::decide(set, authored, &cx)?;
         let reply = Reply::of_decision(&decision, engine::audits(set, authored, &cx, &decision));
         Ok(match decision.pod(authored).filter(|placed| !std::ptr::eq(*placed, &*self.received)) {
             Some(placed) => {
+                let placed = &self.with_filled_in_fields(placed);
                 let annotations =
                     Annotations::for_decision(&decision, RecordOf::Pod, authored, placed);
                 with_patch(reply, &self.received, placed, &annotations)
             }
             None => reply,
         })
+    }
+
+    /// The pod to decide on. The API server does not check a pod's priority after a webhook's second
+    /// call, so no record is trusted for it.
+    fn with_true_priority(&self, state: &State) -> Cow<'_, Pod> {
+        let mut pod = Cow::Borrowed(self.authored());
+        let Some(PodSpec { priority_class_name: name, .. }) =
+            self.authored.as_ref().map(|it| &it.spec)
+        else {
+            return pod;
+        };
+        let received = &self.received.spec;
+        if ClassKind::Priority.is_same(&pod.spec, received) {
+            return pod;
+        }
+        let spec = &mut pod.to_mut().spec;
+        match state.priority_class(name) {
+            _ if *name == received.priority_class_name => ClassKind::Priority.copy(received, spec),
+            Some(class) => class.apply(spec),
+            None if name.is_empty() || state.lacks_class(ClassKind::Priority, name) => {
+                spec.priority = spec.priority.map(|_| 0)
+            }
+            None => {}
+        }
+        pod
+    }
+
+    /// What the API server has filled in for a class stays, even if usher does not know that class.
+    fn with_filled_in_fields<'a>(&self, placed: &'a Pod) -> Cow<'a, Pod> {
+        let (mut placed, received) = (Cow::Borrowed(placed), &self.received.spec);
+        for kind in ClassKind::ALL.into_iter().filter(|_| self.authored.is_some()) {
+            if kind.name_in(&placed.spec) == kind.name_in(received)
+                && !kind.is_same(&placed.spec, received)
+            {
+                kind.copy(received, &mut placed.to_mut().spec);
+            }
+        }
+        placed
     }
 
     pub fn guard<'p>(&self, set: &'p PolicySet, cx: &Context) -> Result<Reply<'p>, Undecidable> {
@@ -110,7 +150,7 @@ fn extended(
 fn with_patch<'p>(reply: Reply<'p>, from: &Pod, to: &Pod, annotations: &Annotations) -> Reply<'p> {
     let mut patch = Patch::default();
     change::patch_fields(&mut patch, "/metadata", "/spec", from, to);
-    match annotations.write(&mut patch, "/metadata", &from.metadata.annotations) {
+    match annotations.write(&mut patch, "/metadata", from, to) {
         Ok(()) => reply.with_patch(patch),
         Err(refusal) => Reply::of_refusal(&refusal),
     }

@@ -1,9 +1,10 @@
-//! Warns of the namespaces and node labels that a policy names and the cluster lacks. They may be
+//! Warns of the namespaces, node labels and classes that a policy names and the cluster lacks. They may be
 //! yet to come, but are more often misspelt.
 
 use std::collections::BTreeSet;
 
-use crate::placement::{Operator, Requirement, Text};
+use crate::engine::{ClassDemand, missing_classes};
+use crate::placement::{ClassKind, Operator, Requirement, Text};
 use crate::policy::shape::nearest;
 use crate::policy::{Glob, Matcher, Policy, ReservedValue, is_template};
 use crate::state::State;
@@ -22,7 +23,14 @@ pub(super) fn warnings(policy: &Policy, state: &State) -> Vec<String> {
     });
     let labels = node_labels(policy).into_iter().filter(|_| state.nodes().len() > 0);
     let labels = labels.filter_map(|(key, value)| unknown_label(key, value, state));
-    namespaces.chain(labels.take(MAX_WARNINGS)).collect()
+    let classes = missing_classes(policy, state).into_iter().map(|ClassDemand { kind, name, .. }| {
+let meant = match kind {
+ClassKind::Priority => nearest(&name, state.priority_classes().map(|it| it.name().as_str())),
+ClassKind::Runtime => nearest(&name, state.runtime_classes().map(|it| it.name.as_str())),
+};
+format!("the {} {name} does not exist, so every pod that the policy would give it is refused{}", kind.kind(), suggestion(meant))
+});
+    classes.chain(namespaces).chain(labels.take(MAX_WARNINGS)).collect()
 }
 
 fn suggestion(meant: Option<impl std::fmt::Display>) -> String {

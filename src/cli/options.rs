@@ -51,7 +51,7 @@ impl SettingsOptions {
 /// The flags that name policy files, with the settings to apply them under.
 #[derive(clap::Args, Clone, Debug)]
 pub struct PolicyOptions {
-    /// A file or folder of policies, with any Namespace, Node and RuntimeClass objects that they need. Repeat it,
+    /// A file or folder of policies, with any Namespace, Node, PriorityClass and RuntimeClass objects that they need. Repeat it,
     /// or separate paths with commas
     #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     pub policies: Vec<PathBuf>,

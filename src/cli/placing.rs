@@ -9,8 +9,8 @@ use super::intake::{self, dotted};
 use crate::engine::{Context, Outcome, replica_placed_differently};
 use crate::files::{Diagnostic, Document, Loaded};
 use crate::manifest::{self, Contents, Edited, PlaceError, PodSpecPath, PodTemplate};
-use crate::placement::{Placement, PodSpec};
-use crate::workload::Predicted;
+use crate::placement::{Pod, PodSpec};
+use crate::policy::Attributes;
 
 /// The result of placing the pods of one object.
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub struct Placing {
 pub struct PlacedSite {
     /// Where the manifest has its placement fields.
     pub spec: PointerBuf,
-    /// The pod spec as it is written now. For a custom resource, it is the one that its operator would write.
+    /// The pod spec as it is written now, with the labels and annotations. For a custom resource, it is the one that its operator would write.
     pub written: Value,
     /// The spec that its pods get, with the tolerations that Kubernetes adds.
     pub pod: PodSpec,
@@ -50,7 +50,7 @@ pub fn place(
     for template in &contents.templates {
         let edit = template.edit(&mut object.value, |workload, path| {
             let placed = manifest::place(&loaded.set, workload, path, &cx);
-            placed.map(|placed| (placed, workload.pointer(path.spec.as_str()).cloned()))
+            placed.map(|placed| (placed, written_fields(workload, path)))
         });
         let Edited { result, inexpressible } =
             edit.map_err(|field| object.origin.invalid_field(&field))?;
@@ -78,9 +78,7 @@ pub fn place(
         }
         placing.warnings.extend(placed.decision.warnings().iter().map(|warning| say(warning)));
         placing.warnings.extend(placed.audits.iter().map(|audit| say(audit)));
-        let Some((placement, written)) =
-            placed.decision.placement(&placed.predicted.pod).zip(written)
-        else {
+        let Some((after, written)) = placed.decision.pod(&placed.predicted.pod).zip(written) else {
             continue;
         };
         placing.refusals.extend(inexpressible.iter().map(|field| {
@@ -90,16 +88,15 @@ pub fn place(
             ))
         }));
         let (_, path) = template.workload(&object.value);
-        for field in left_out(path, &placed.predicted.pod.spec.placement, placement) {
+        for field in left_out(path, &placed.predicted.pod, after) {
             let cause = "this resource has no such field";
             placing
                 .warnings
                 .push(say(&format_args!("the policies' `{field}` is left out: {cause}")));
         }
-        let Predicted { pod, daemon_template: is_daemon_set, .. } = &placed.predicted;
-        let pod = PodSpec { placement: placement.clone(), ..pod.spec.clone() };
+        let (pod, is_daemon_set) = (after.spec.clone(), placed.predicted.daemon_template);
         let spec = template.pointer().to_buf();
-        placing.sites.push(PlacedSite { spec, written, pod, is_daemon_set: *is_daemon_set });
+        placing.sites.push(PlacedSite { spec, written, pod, is_daemon_set });
     }
 
     let is_covered = |pods: &PodTemplate| {
@@ -121,10 +118,29 @@ pub fn place(
     Ok(placing)
 }
 
+fn written_fields(workload: &Value, path: &PodSpecPath) -> Option<Value> {
+    let mut fields = workload.pointer(path.spec.as_str())?.as_object()?.clone();
+    let metadata = workload.pointer(path.metadata.as_str());
+    fields.extend(
+        ["labels", "annotations"]
+            .into_iter()
+            .filter_map(|map| Some((map.to_owned(), metadata?.get(map)?.clone()))),
+    );
+    Some(fields.into())
+}
+
 /// The fields that the policies changed and that the site lacks. A node selector becomes affinity instead.
-fn left_out(path: &PodSpecPath, before: &Placement, after: &Placement) -> Vec<&'static str> {
+fn left_out(path: &PodSpecPath, before: &Pod, after: &Pod) -> Vec<&'static str> {
+    if path.lacks.is_empty() {
+        return Vec::new();
+    }
+    let [before, after] = [before, after].map(|pod| {
+        let mut fields = json!(pod.spec.placement);
+        json_patch::merge(&mut fields, &json!(Attributes::of(pod)));
+        fields
+    });
     let lacks_affinity = path.lacks.contains(&"affinity");
     let lost =
         path.lacks.iter().copied().filter(|&field| field != "nodeSelector" || lacks_affinity);
-    lost.filter(|field| json!(before).get(field) != json!(after).get(field)).collect()
+    lost.filter(|field| before.get(field) != after.get(field)).collect()
 }

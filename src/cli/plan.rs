@@ -40,7 +40,7 @@ Examples:
 )]
 pub struct PlanArgs {
     /// A file or folder of policies to add to the installed ones, replacing any with the same name.
-    /// Namespaces, Nodes, NodePools and RuntimeClasses in it count as applied. May be repeated
+    /// Namespaces, Nodes, NodePools, PriorityClasses and RuntimeClasses in it count as applied. May be repeated
     #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH", value_delimiter = ',')]
     policies: Vec<PathBuf>,
 

@@ -1,4 +1,4 @@
-//! Keeps the `State` in step with the cluster's namespaces, nodes and RuntimeClasses.
+//! Keeps the `State` in step with the cluster's namespaces, nodes and classes.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use serde::de::DeserializeOwned;
 
 use super::watch::Store;
-use crate::state::{Namespace, Node, RuntimeClass, State};
+use crate::state::{Namespace, Node, PriorityClass, RuntimeClass, State};
 
 /// A kind of object that the `State` holds.
 pub(super) trait Cached: DeserializeOwned + PartialEq + Send + Sync + 'static {
@@ -69,6 +69,22 @@ impl Cached for RuntimeClass {
 
     fn find<'a>(state: &'a State, name: &str) -> Option<&'a Arc<Self>> {
         state.runtime_class(name)
+    }
+}
+
+impl Cached for PriorityClass {
+    const RESOURCE: &str = "priorityclasses";
+    const API: &str = "/apis/scheduling.k8s.io/v1";
+    const INSERT: fn(&mut State, Arc<Self>) = State::insert_priority_class;
+    const REMOVE: fn(&mut State, &str) = State::remove_priority_class;
+    const REPLACE: fn(&mut State, Vec<Arc<Self>>) = State::replace_priority_classes;
+
+    fn name(&self) -> &str {
+        Self::name(self)
+    }
+
+    fn find<'a>(state: &'a State, name: &str) -> Option<&'a Arc<Self>> {
+        state.priority_class(name)
     }
 }
 

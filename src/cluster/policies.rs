@@ -13,6 +13,7 @@ use super::stored_policy::StoredPolicy;
 use super::watch::Store;
 use crate::engine::Extent;
 use crate::placement::Text;
+use crate::placement::change::Digest;
 use crate::policy::quota::{Quota, QuotaExceeded};
 use crate::policy::stored::{self, AcceptedReason};
 use crate::policy::{Policy, PolicyId};
@@ -56,6 +57,8 @@ pub(super) struct PolicyEntry {
     pub reported_active: Option<bool>,
     /// What its status says of partly marked nodes.
     pub reported_nodes: Option<Box<str>>,
+    /// Stands for what its status says of classes that do not exist.
+    pub reported_classes: Option<Digest>,
     pub reported_extent: Option<Extent>,
     /// Its status's last match, in seconds since 1970.
     pub reported_match: Option<i64>,
@@ -161,6 +164,7 @@ impl Policies {
             known.unwrap_or_else(|| Arc::new(policy))
         };
         let entry = PolicyEntry {
+            reported_classes: stored::reported_classes(&object.object).map(Digest::of),
             reported_extent: object.reported_extent(),
             reported_match: object.reported_match(),
             created: object.metadata.creation_timestamp,

@@ -18,10 +18,11 @@ use tokio::time::{Instant, interval, sleep, timeout};
 use super::lock;
 use super::policies::{Policies, PolicyEntry};
 use super::registrar::Registered;
-use super::status_figures::{due_match, extent};
+use super::status_figures::{class_warning, due_match, extent};
 use super::stored_policy::StoredPolicy;
 use super::view::{CurrentView, View};
 use crate::engine::Extent;
+use crate::placement::change::Digest;
 use crate::policy::stored::{self, Findings};
 use crate::policy::{API_VERSION, PolicyId, Scope, crd};
 
@@ -102,6 +103,7 @@ impl StatusWriter {
             let view = self.whole_view().await;
             let Some(entry) = self.policies.entry(&id) else { continue };
             let started = Instant::now();
+            let classes = class_warning(&entry, &view.state);
             let extent = extent(&entry, view).await;
             let counting = started.elapsed();
             // Another replica may have written it meanwhile.
@@ -109,6 +111,7 @@ impl StatusWriter {
                 || entry.reported_active != Some(self.is_active(&entry))
                 || self.node_warning(&id, &entry).as_deref() != entry.reported_nodes.as_deref()
                 || extent != entry.reported_extent
+                || classes.as_deref().map(Digest::of) != entry.reported_classes
                 || due_match(&entry).is_some())
             {
                 continue;
@@ -121,7 +124,11 @@ impl StatusWriter {
                     timeout(REGISTRATION_WAIT, self.registered.subscribe().wait_for(is_settled))
                         .await;
             }
-            let pause = match async { timeout(DEADLINE, self.sync(&id, extent)).await? }.await {
+            let pause = match async {
+                timeout(DEADLINE, self.sync(&id, extent, classes.as_deref())).await?
+            }
+            .await
+            {
                 Ok(Synced::Done) => PAUSE,
                 Ok(Synced::Outdated) => {
                     to_retry.insert(id);
@@ -163,7 +170,12 @@ impl StatusWriter {
     }
 
     /// Fails only if it is worth trying again.
-    async fn sync(&self, id: &PolicyId, extent: Option<Extent>) -> Result<Synced> {
+    async fn sync(
+        &self,
+        id: &PolicyId,
+        extent: Option<Extent>,
+        missing_classes: Option<&str>,
+    ) -> Result<Synced> {
         let collection = Request::new(collection(id.scope(), id.namespace.as_deref()));
         let request = collection.get_subresource("status", &id.name)?;
         let object = match self.client.request_text(request).await {
@@ -190,6 +202,7 @@ impl StatusWriter {
                 over_quota: entry.over_quota,
                 is_active: self.is_active(&entry),
                 partly_marked_nodes: nodes.as_deref(),
+                missing_classes,
                 copy_spec,
                 figures: &figures,
             };

@@ -9,7 +9,9 @@ use tokio::time::{Instant, sleep};
 
 use super::policies::{Policies, PolicyEntry};
 use super::view::{CurrentView, View};
-use crate::engine::Extent;
+use crate::engine::{ClassDemand, Extent, missing_classes};
+use crate::placement::change::Digest;
+use crate::state::State;
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 /// For each kind of policy, a replica writes counts no more often than this, and matches likewise.
@@ -24,6 +26,18 @@ pub(super) async fn extent(entry: &PolicyEntry, view: View) -> Option<Extent> {
     let policy = entry.policy.clone()?;
     let count = move || Extent::of(&policy, &view.set, &view.state, &view.installation);
     tokio::task::spawn_blocking(count).await.ok()
+}
+
+/// The message about the classes that a policy in force injects and the cluster lacks, if there are any.
+pub(super) fn class_warning(entry: &PolicyEntry, state: &State) -> Option<String> {
+    let missing = missing_classes(entry.policy.as_ref()?, state);
+    let sentence = |ClassDemand { kind, name, .. }: &ClassDemand| {
+        format!(
+            "The {} {name} does not exist, so every pod that the policy would give it is refused.",
+            kind.kind()
+        )
+    };
+    (!missing.is_empty()).then(|| Vec::from_iter(missing.iter().map(sentence)).join(" "))
 }
 
 /// The time of a match that is due to be written.
@@ -47,7 +61,7 @@ pub(super) async fn keep_matches_current(policies: Arc<Policies>) {
     }
 }
 
-/// Queues the policies whose counts are wrong. Only a change in this replica's own view starts a
+/// Queues the policies whose counts or classes are wrong. Only a change in this replica's own view starts a
 /// count, so two replicas that see different nodes do not take turns to overwrite each other.
 pub(super) async fn keep_counts_current(policies: Arc<Policies>, current: CurrentView) {
     let mut counted = (Weak::new(), Weak::new());
@@ -63,7 +77,9 @@ pub(super) async fn keep_counts_current(policies: Arc<Policies>, current: Curren
         for id in policies.ids_where(|entry| entry.policy.is_some()) {
             let (Some(entry), Some(view)) = (policies.entry(&id), current()) else { continue };
             let started = Instant::now();
-            let is_wrong = extent(&entry, view).await != entry.reported_extent;
+            let classes = class_warning(&entry, &view.state).as_deref().map(Digest::of);
+            let is_wrong = classes != entry.reported_classes
+                || extent(&entry, view).await != entry.reported_extent;
             // Counting takes at most a twentieth of a core.
             sleep(started.elapsed() * 20).await;
             if is_wrong {

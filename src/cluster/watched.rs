@@ -1,4 +1,4 @@
-//! What admission reads of a cluster, kept current by five watches.
+//! What admission reads of a cluster, kept current by six watches.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use super::watch::{LastSync, Store, Watch};
 use super::{ConfigurationWatch, node_warnings, status_figures};
 use crate::admission::Missing;
 use crate::policy::{PolicySet, Scope, Settings, SettingsFlags, crd};
-use crate::state::{Installation, Namespace, Node, RuntimeClass, State};
+use crate::state::{Installation, Namespace, Node, PriorityClass, RuntimeClass, State};
 use crate::tls::Resolver;
 
 /// The cluster's policies, namespaces and nodes. While the API server is out of reach, they stay as
@@ -35,7 +35,7 @@ pub struct Watched {
 /// How one watch is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Health {
-    /// `namespaces`, `nodes`, `runtimeclasses`, `clusterusherpolicies` or `usherpolicies`.
+    /// `namespaces`, `nodes`, `priorityclasses`, `runtimeclasses`, `clusterusherpolicies` or `usherpolicies`.
     pub resource: &'static str,
     /// The time since it heard from the API server: at most about 30 s while all is well. `None`
     /// until its first list is whole.
@@ -62,6 +62,7 @@ impl Watched {
         };
         this.watch(client, Namespace::RESOURCE, Namespace::path(), namespaces);
         this.watch_objects::<Node>(client);
+        this.watch_objects::<PriorityClass>(client);
         this.watch_objects::<RuntimeClass>(client);
         let (changed, rebuilt) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
         let kinds = Scope::ALL.map(|_| Arc::new(Policies::new(changed.clone())));
@@ -114,7 +115,7 @@ impl Watched {
         self.policies.load_full().filter(|_| listed)
     }
 
-    /// The namespaces, nodes and RuntimeClasses that the watches have brought so far.
+    /// The namespaces, nodes and classes that the watches have brought so far.
     pub fn state(&self) -> Arc<State> {
         self.state.load_full()
     }

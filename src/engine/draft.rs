@@ -19,7 +19,7 @@ const QUICK_TENANT_BUDGET: usize = 3_000;
 /// Everything that the stages read and none changes.
 pub(super) struct Inputs<'p, 'a> {
     pub set: &'p PolicySet,
-    /// The pod as its author wrote it.
+    /// The pod as its author wrote it, or with no more than its attributes injected.
     pub subject: Subject<'a>,
     pub cx: Context<'a>,
     pub budget: &'a Budget,
@@ -52,6 +52,11 @@ impl<'p, 'a> Inputs<'p, 'a> {
         let subject = cx.subject(set, pod);
         let candidates = set.candidates(&subject).collect();
         Self { set, subject, cx: *cx, budget, candidates, on_trial: None }
+    }
+
+    /// The same decision's inputs, for the pod once it has been given its attributes.
+    pub fn for_pod<'b>(&'b self, pod: &'b Pod) -> Inputs<'p, 'b> {
+        Inputs { on_trial: self.on_trial, ..Inputs::new(self.set, pod, &self.cx, self.budget) }
     }
 
     /// The placement that the pod's author wrote.

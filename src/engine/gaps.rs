@@ -1,7 +1,8 @@
-//! Gaps in reservations that usher cannot close by itself, and that an administrator should hear of.
+//! Gaps in reservations and classes that usher cannot close by itself, and that an administrator should hear of.
 
-use crate::placement::{Operator, Pod, Text};
-use crate::policy::{Policy, PolicySet, Pool};
+use super::refusal::ClassDemand;
+use crate::placement::{ClassKind, Operator, Pod, Text};
+use crate::policy::{Policy, PolicySet, Pool, is_template};
 use crate::state::{Namespace, State};
 use crate::workload::Workload;
 
@@ -84,4 +85,15 @@ pub fn held_off_node(pod: &Pod) -> Option<&Text> {
     let node = term.pin().filter(|_| Workload::of(&pod.metadata).is_daemon_set())?;
     let mut exclusions = term.match_fields.iter().filter(|it| it.operator == Operator::NotIn);
     exclusions.any(|exclusion| exclusion.values.contains(node)).then_some(node)
+}
+
+/// The classes that a policy injects and the cluster lacks. Every pod that would get one is refused.
+pub fn missing_classes<'p>(policy: &'p Policy, state: &State) -> Vec<ClassDemand<'p>> {
+    let named = policy.inject.attributes().into_iter().flat_map(|given| given.classes());
+    let is_missing =
+        |&(kind, name): &(ClassKind, &Text)| !is_template(name) && state.lacks_class(kind, name);
+    named
+        .filter(is_missing)
+        .map(|(kind, name)| ClassDemand { policy, kind, name: name.clone() })
+        .collect()
 }

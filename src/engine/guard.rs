@@ -1,6 +1,7 @@
 //! The last word on a pod, after every other mutating webhook. It changes nothing and trusts no
 //! annotation: it only looks at what the pod lacks, and where it could go.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::{ptr, slice};
 
@@ -9,7 +10,7 @@ use super::decision::Outcome;
 use super::draft::{Draft, Inputs, Observed, Stop};
 use super::refusal::Refusal;
 use super::stages::violations::{self, ReservationViolation, Via};
-use super::stages::{matching, required};
+use super::stages::{classes, matching, required};
 use super::step::{KeptOff, Step};
 use super::update::lifts_last_gate;
 use crate::placement::logic::{Budget, TooComplex};
@@ -17,7 +18,7 @@ use crate::placement::{Coverage, Placement, Pod, Toleration};
 use crate::policy::{Mode, Policy, PolicySet};
 use crate::state::Node;
 
-/// Why a pod may not be created, or may not be where it is: it lacks the node constraints of an
+/// Why a pod may not be created, or may not be where it is: it lacks the node constraints or a class of an
 /// enforced `Deny` or `Override` policy, or it could get onto nodes that are reserved against it.
 pub fn guard<'p>(
     set: &'p PolicySet,
@@ -39,20 +40,28 @@ fn guard_beside<'p>(
     unguarded: &'p [Arc<Policy>],
 ) -> Result<Option<Refusal<'p>>, Undecidable> {
     check(set, pod, cx, |inputs, draft| {
-        for policy in inputs.candidates.iter().filter(|it| it.is_required() && set.is_guarded(it)) {
+        for policy in inputs
+            .candidates
+            .iter()
+            .filter(|it| it.requires_anything() && set.is_guarded(it, cx.namespace))
+        {
             matching::consider(inputs, draft, policy)?;
         }
         for policy in unguarded {
             may_have_applied(inputs, policy)?.into_iter().for_each(|step| draft.add(step));
         }
+        classes::settle_ranks(&mut draft.steps)?;
+        // A policy keeps its classes even if its node constraints are outranked.
+        let has_classes = classes::require(inputs, &draft.steps);
         required::settle_ranks(inputs, &mut draft.steps)?;
         // A pod on a reserved node is told so, rather than what else is wrong with that node.
         refuse_violations(inputs, &mut draft.observed)?;
-        required::require(inputs, &draft.steps)
+        required::require(inputs, &draft.steps)?;
+        Ok(has_classes?)
     })
 }
 
-/// A step for a policy that is enforced in the pod's namespace, if the pod has all that it requires.
+/// A step for a policy that is enforced in the pod's namespace, with as much of it as the pod has.
 fn may_have_applied<'p>(
     inputs: &Inputs,
     policy: &'p Policy,
@@ -62,23 +71,33 @@ fn may_have_applied<'p>(
         return Ok(None);
     }
     inputs.budget.spend(32)?;
-    if !policy.could_match_in_namespace(subject) || policy.mode_for(subject) != Some(Mode::Enforce)
+    if inputs.set.is_guarded(policy, subject.namespace)
+        || !policy.could_match_in_namespace(subject)
+        || policy.mode_for(subject) != Some(Mode::Enforce)
     {
         return Ok(None);
     }
     inputs.budget.spend(policy.injected_bytes(subject))?;
-    let Ok(inject) = policy.inject.resolve(subject) else { return Ok(None) };
-    let own = inputs.own();
-    if own.required().is_none()
-        && !inject.node_selector.keys().all(|it| own.node_selector.contains_key(it))
-    {
+    let (Ok(inject), Ok(attributes)) =
+        (policy.inject.resolve(subject), policy.inject.resolve_attributes(subject))
+    else {
+        return Ok(None);
+    };
+    let mut step = Step { attributes, ..Step::new(policy, inject) };
+    if classes::require(inputs, slice::from_ref(&step)).is_err() {
         return Ok(None);
     }
-    inputs.charge_copying()?;
-    let step = Step::new(policy, inject);
-    Ok(required::lacking(inputs, slice::from_ref(&step))
-        .is_ok_and(|it| it.is_empty())
-        .then_some(step))
+    let own = inputs.own();
+    if own.required().is_some()
+        || step.inject.node_selector.keys().all(|it| own.node_selector.contains_key(it))
+    {
+        inputs.charge_copying()?;
+        if required::lacking(inputs, slice::from_ref(&step)).is_ok_and(|it| it.is_empty()) {
+            return Ok(Some(step));
+        }
+    }
+    step.inject = Cow::Owned(Placement::default());
+    Ok(step.attributes.is_some().then_some(step))
 }
 
 /// Why a stored pod may not be updated so: the update would newly let it onto reserved nodes, or

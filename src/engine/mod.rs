@@ -25,7 +25,7 @@ pub use decide::{decide, why_not};
 pub use decision::{Decision, Outcome, POLICIES_ANNOTATION};
 pub use extent::Extent;
 pub use gaps::{
-    PartlyMarkedPool, TenantInSystemNamespace, held_off_node, partly_marked_nodes,
+    PartlyMarkedPool, TenantInSystemNamespace, held_off_node, missing_classes, partly_marked_nodes,
     tenant_in_system_namespace, tenants_in_system_namespaces,
 };
 pub use guard::{guard, guard_update, reserved_against};
@@ -34,7 +34,7 @@ pub use record::{
     Annotations, REMAINING_ANNOTATION, record_in_force, record_to_undo, remaining_annotation, undo,
     undo_template, undone,
 };
-pub use refusal::{Demand, Refusal, Route, SelectorSource};
+pub use refusal::{ClassDemand, Demand, Refusal, Route, SelectorSource};
 pub use replicas::{replica_placed_differently, tells_replicas_apart};
 pub use step::{KeptOff, Step, Verdict};
 pub use template::{PlacedTemplate, place_template};

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use super::decision::{Decision, POLICIES_ANNOTATION};
 use super::refusal::Refusal;
 use crate::placement::change::{
-    Digest, Patch, RECORD_ANNOTATION, Record, RecordOf, UndoLimits, write_record,
+    Digest, Patch, RECORD_ANNOTATION, Record, RecordOf, UndoLimits, patched_annotations,
+    write_record,
 };
 use crate::placement::{Labels, MAX_ANNOTATION_BYTES, Pod};
 use crate::workload::Workload;
@@ -102,14 +103,16 @@ impl<'a> Annotations<'a> {
         Self { policies: policies.map(Cow::Owned), record: record.map(Cow::Owned) }
     }
 
-    /// Adds the operations that set them on the metadata at this pointer, which has the annotations
-    /// `held`. It is an error if they would not fit beside the others.
+    /// Adds the operations that set them on the metadata at this pointer, to a patch that has turned
+    /// the fields of `before` into those of `after`. It is an error if they would not fit beside the others.
     pub fn write(
         &self,
         patch: &mut Patch,
         metadata: &str,
-        held: &Labels,
+        before: &Pod,
+        after: &Pod,
     ) -> Result<(), Refusal<'static>> {
+        let held = &patched_annotations(before, after);
         let wanted = [
             (POLICIES_ANNOTATION, self.policies.as_deref()),
             (RECORD_ANNOTATION, self.record.as_deref()),

@@ -5,7 +5,7 @@ use std::fmt;
 use super::node_constraints::NodeConstraints;
 use super::step::Step;
 use crate::placement::logic::MAX_TERMS;
-use crate::placement::{Labels, Text, Toleration};
+use crate::placement::{ClassKind, Labels, Text, Toleration};
 use crate::policy::{FieldError, Policy, Reserved};
 
 /// A policy, and what it requires of a node.
@@ -21,6 +21,17 @@ impl<'p> Demand<'p> {
     pub(super) fn of(step: &Step<'p>) -> Self {
         Self { policy: step.policy, needs: NodeConstraints::of(&step.inject) }
     }
+}
+
+/// A policy, and a class that it gives a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClassDemand<'p> {
+    /// The policy.
+    pub policy: &'p Policy,
+    /// The kind of class.
+    pub kind: ClassKind,
+    /// The class's name.
+    pub name: Text,
 }
 
 /// How a pod would get onto reserved nodes.
@@ -83,6 +94,19 @@ pub enum Refusal<'p> {
     Missing(Demand<'p>),
     /// These policies conflict, and none ranks above the others.
     Tie(Vec<Demand<'p>>),
+    /// The pod names another class than the policy does.
+    ClassConflict {
+        /// The policy.
+        demand: ClassDemand<'p>,
+        /// The pod's class.
+        own: Text,
+    },
+    /// These policies name different classes, and neither ranks above the other.
+    ClassTie(ClassDemand<'p>, ClassDemand<'p>),
+    /// The pod reached `/validate` without the policy's class.
+    ClassRemoved(ClassDemand<'p>),
+    /// The cluster has no class with the name that the policy gives.
+    NoSuchClass(ClassDemand<'p>),
     /// The policy's substitutions give an invalid result in this namespace.
     InvalidHere {
         /// The policy.
@@ -127,6 +151,10 @@ impl<'p> Refusal<'p> {
             | Self::Tie(demands) => demands.iter().map(|demand| demand.policy).collect(),
             Self::WrongNode { demand, .. } | Self::Missing(demand) => vec![demand.policy],
             Self::InvalidHere { policy, .. } | Self::Reserved { policy, .. } => vec![policy],
+            Self::ClassConflict { demand, .. }
+            | Self::ClassRemoved(demand)
+            | Self::NoSuchClass(demand) => vec![demand.policy],
+            Self::ClassTie(one, other) => vec![one.policy, other.policy],
             Self::TooManyTerms(policies) => policies.clone(),
             Self::TooComplex | Self::RecordTooLarge { .. } | Self::UnknownOwner => Vec::new(),
         }
@@ -136,6 +164,12 @@ impl<'p> Refusal<'p> {
 impl fmt::Display for Demand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "policy {} needs a node with {}", self.policy.id, self.needs)
+    }
+}
+
+impl fmt::Display for ClassDemand<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "policy {} needs the {} {}", self.policy.id, self.kind.kind(), self.name)
     }
 }
 
@@ -183,6 +217,23 @@ impl fmt::Display for Refusal<'_> {
                 "{}; no node can be all of that, and they have the same priority. Give one a higher priority, or narrow its match.",
                 Listed(demands, " while ")
             ),
+            Self::ClassConflict { demand, own } => write!(
+                f,
+                "{demand}, but the pod names {own}. Remove the pod's {}, or have the pod excluded from the policy.",
+                demand.kind.field()
+            ),
+            Self::ClassTie(one, other) => write!(
+                f,
+                "{one} while {other}, and they have the same priority. Give one a higher priority, or narrow its match."
+            ),
+            Self::ClassRemoved(demand) => write!(
+                f,
+                "{demand}, and the pod does not have it: another webhook changed it, or the policy has just changed. \
+                 Try again, and then check the cluster's other mutating webhooks."
+            ),
+            Self::NoSuchClass(demand) => {
+                write!(f, "{demand}, which does not exist. Create that class, or correct the policy.")
+            }
             Self::InvalidHere { policy, namespace, error } => write!(
                 f,
                 "policy {} is invalid for namespace {namespace}: {error}. Change the namespace's labels or annotations, or the policy.",

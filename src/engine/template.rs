@@ -4,7 +4,7 @@ use super::audit::{Audit, audits};
 use super::context::{Context, Undecidable};
 use super::decide::decide;
 use super::decision::{Decision, Outcome};
-use crate::placement::Pod;
+use crate::placement::{ClassKind, Pod};
 use crate::policy::PolicySet;
 use crate::workload::Predicted;
 
@@ -38,10 +38,33 @@ impl PlacedTemplate<'_> {
         let Outcome::Placed(placed) = &self.decision.outcome else { return None };
         let mut template = template.clone();
         template.spec.placement = self.predicted.to_write(&placed.spec.placement);
-        for (key, value) in placed.metadata.labels.iter() {
-            if !self.predicted.pod.metadata.labels.contains_key(key) {
-                template.metadata.labels.insert(key.clone(), value.clone());
-            }
+        let Pod { metadata: predicted, spec: predicted_spec, .. } = &self.predicted.pod;
+        for (own, before, after) in [
+            (&mut template.metadata.labels, &predicted.labels, &placed.metadata.labels),
+            (
+                &mut template.metadata.annotations,
+                &predicted.annotations,
+                &placed.metadata.annotations,
+            ),
+        ] {
+            let added = after.iter().filter(|(key, _)| !before.contains_key(key));
+            added.for_each(|(key, value)| own.insert(key.clone(), value.clone()));
+        }
+        for kind in ClassKind::ALL
+            .into_iter()
+            .filter(|it| it.name_in(predicted_spec) != it.name_in(&placed.spec))
+        {
+            // The API server fills in the rest for each pod, unless the template spells it out.
+            let own = &mut template.spec;
+            let had = (
+                own.priority.is_some(),
+                !own.preemption_policy.is_empty(),
+                !own.overhead.is_empty(),
+            );
+            kind.copy(&placed.spec, own);
+            own.priority.take_if(|_| !had.0);
+            own.preemption_policy.retain(|_| had.1);
+            own.overhead.retain(|_, _| had.2);
         }
         let zeros = placed.spec.zero_resources();
         if zeros != self.predicted.pod.spec.zero_resources() {

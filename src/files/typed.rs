@@ -33,7 +33,7 @@ impl Document {
         format!("{}/{name}", self.text_at("/kind"))
     }
 
-    /// Reads the document if it is a Namespace, a Node, a NodePool or a RuntimeClass.
+    /// Reads the document if it is a Namespace, a Node, a NodePool or a class.
     pub fn cluster_object(&self) -> Result<Option<ClusterObject>, Diagnostic> {
         ClusterObject::read(&self.value).map_err(|error| self.origin.invalid_field(&error))
     }

@@ -11,7 +11,10 @@ use super::paths::{Match, below, entries, filled, get, nearest};
 use super::pod_spec::PodSpecPath;
 use super::predict::METADATA;
 use super::typos::is_pod_spec_field;
+use crate::placement::ClassKind;
 use crate::workload::Kind;
+
+const METADATA_MAPS: [&str; 2] = ["labels", "annotations"];
 
 /// One set of pods of a custom resource.
 #[derive(Debug)]
@@ -30,8 +33,8 @@ pub struct CustomPods {
     /// Pairs of a pointer into a pod spec and the pointer at which the resource keeps that field.
     moved: Vec<(PointerBuf, PointerBuf)>,
     metadata: Vec<PointerBuf>,
-    /// Where usher's annotation goes. A CRD may have no such place.
-    annotations: Option<PointerBuf>,
+    /// The metadata to which labels and annotations are added. A CRD may have no such place.
+    own_metadata: Option<PointerBuf>,
 }
 
 impl CustomPods {
@@ -66,16 +69,21 @@ impl CustomPods {
         };
         let (workload, template) = empty_workload(found, layout, site);
         let lacks = layout.lacks.iter().chain(&site.lacks).map(|field| field.name());
+        // Only a whole pod template is sure to have the classes.
+        let lacks = lacks
+            .chain(ClassKind::ALL.map(ClassKind::field).into_iter().filter(|_| !site.has_metadata));
+        let lacks: Vec<_> =
+            lacks.chain(METADATA_MAPS.into_iter().filter(|_| annotated.is_none())).collect();
         let mut pods = Self {
             workload,
-            path: PodSpecPath { lacks: lacks.collect(), ..PodSpecPath::template(template) },
+            path: PodSpecPath { lacks, ..PodSpecPath::template(template) },
             site: own,
             inherits,
             seed: parent.or(site.required.as_ref()).cloned(),
             merge,
             moved: site.fields.iter().map(moved).collect(),
             metadata,
-            annotations: annotated.map(|at| at.with_trailing_token("annotations")),
+            own_metadata: annotated,
         };
         let spec = pods.pod_spec(found, layout, site);
         let metadata = pods.pod_metadata(found, layout, site);
@@ -150,7 +158,7 @@ impl CustomPods {
         let mut inexpressible = Vec::new();
         // The maps that it inherits from have been placed already, so its fields may be right as they are.
         let follows_base = !self.inherits.is_empty() && self.merge != MergeRule::MergePatch;
-        for name in PlacementField::names() {
+        for name in PlacementField::names().chain(ClassKind::ALL.map(ClassKind::field)) {
             let field = PointerBuf::from_tokens([name]);
             let mut homes = Vec::from_iter(
                 self.moved.iter().filter(|(part, _)| part.starts_with(&field)).cloned(),
@@ -175,13 +183,20 @@ impl CustomPods {
                 }
             }
         }
-        self.write_annotations(manifest, placed)?;
+        for map in METADATA_MAPS {
+            self.write_metadata(manifest, placed, map)?;
+        }
         Ok(inexpressible)
     }
 
-    fn write_annotations(&self, manifest: &mut Value, placed: &Value) -> Result<(), InvalidField> {
-        let Some(home) = &self.annotations else { return Ok(()) };
-        let at = self.path.metadata.with_trailing_token("annotations");
+    fn write_metadata(
+        &self,
+        manifest: &mut Value,
+        placed: &Value,
+        map: &str,
+    ) -> Result<(), InvalidField> {
+        let Some(own) = &self.own_metadata else { return Ok(()) };
+        let [home, at] = [own, &self.path.metadata].map(|at| at.with_trailing_token(map));
         let [before, after] = [&self.workload, placed].map(|workload| get(workload, &at));
         for (key, _) in before.into_iter().chain(after).flat_map(entries) {
             let [old, new] = [before, after].map(|all| all?.get(key.as_ref()));

@@ -13,9 +13,11 @@ use crate::engine::{
 };
 use crate::placement::change::{Patch, patch_fields, same_fields};
 use crate::placement::logic::{Budget, Narrowing, Rule};
-use crate::placement::{Metadata, NodeSelectorTerm, Operator, Placement, Pod, Requirement};
+use crate::placement::{
+    ClassKind, Metadata, NodeSelectorTerm, Operator, Placement, Pod, PodSpec, Requirement,
+};
 use crate::policy::PolicySet;
-use crate::workload::Kind;
+use crate::workload::{Kind, WORKLOAD_LABEL};
 
 /// Why a manifest's pods could not be decided on.
 #[derive(Debug, thiserror::Error)]
@@ -50,19 +52,16 @@ pub fn place<'p>(
     }
     let before = read_template(manifest, path)?;
     let mut after = placed.template(&before).unwrap_or_else(|| before.clone());
-    if let Some(class) = class {
-        // The class's selector stays out of the manifest, which keeps whatever it had for those keys.
-        let (own, selector) = (&before.spec.placement.node_selector, class.node_selector());
-        let written = &mut after.spec.placement.node_selector;
-        written.retain(|key, _| !selector.contains_key(key) || own.contains_key(key));
-        for (key, value) in own.iter().filter(|(key, _)| selector.contains_key(key)) {
-            written.insert(key.clone(), value.clone());
-        }
+    if !placed.predicted.daemon_template {
+        leave_out_scheduling(cx, &before.spec, &mut after.spec);
     }
+    // The label is a hash of the pod's owner, which only the operator knows.
+    let needs_owner = Kind::of(manifest).is_none()
+        && after.metadata.labels.get(WORKLOAD_LABEL) != before.metadata.labels.get(WORKLOAD_LABEL);
+    keep_lacking_attributes(path, &before, &mut after);
     let placement = in_available_fields(path, &before.spec.placement, after.spec.placement);
     match placement.ok_or(Refusal::TooComplex) {
-        // The label is a hash of the pod's owner, which only the operator knows.
-        _ if after.metadata.labels != before.metadata.labels && Kind::of(manifest).is_none() => {
+        _ if needs_owner => {
             placed.decision.outcome = Outcome::Refused(Refusal::UnknownOwner);
         }
         Err(refusal) => placed.decision.outcome = Outcome::Refused(refusal),
@@ -82,6 +81,34 @@ pub fn place<'p>(
     Ok(placed)
 }
 
+/// What a pod's RuntimeClass brings stays out of the manifest, since the API server adds it.
+fn leave_out_scheduling(cx: &Context, before: &PodSpec, after: &mut PodSpec) {
+    let Some(class) = cx.state.runtime_class(&after.runtime_class_name) else { return };
+    let (own, selector, written) = (&before.placement, class.node_selector(), &mut after.placement);
+    written
+        .node_selector
+        .retain(|key, _| !selector.contains_key(key) || own.node_selector.contains_key(key));
+    if before.runtime_class_name != after.runtime_class_name {
+        written
+            .tolerations
+            .retain(|it| !class.tolerations().contains(it) || own.tolerations.contains(it));
+        return;
+    }
+    for (key, value) in own.node_selector.iter().filter(|(key, _)| selector.contains_key(key)) {
+        written.node_selector.insert(key.clone(), value.clone());
+    }
+}
+
+/// Takes back the labels, annotations and classes that this kind has no field for.
+fn keep_lacking_attributes(path: &PodSpecPath, before: &Pod, after: &mut Pod) {
+    if path.lacks.contains(&"labels") {
+        after.metadata.clone_from(&before.metadata);
+    }
+    for kind in ClassKind::ALL.into_iter().filter(|kind| path.lacks.contains(&kind.field())) {
+        kind.copy(&before.spec, &mut after.spec);
+    }
+}
+
 /// Takes what the webhook added out of one pod spec of a manifest, by its record. Says whether it
 /// had one.
 pub fn undo(manifest: &mut Value, path: &PodSpecPath) -> Result<bool, InvalidField> {
@@ -95,10 +122,13 @@ pub fn undo(manifest: &mut Value, path: &PodSpecPath) -> Result<bool, InvalidFie
         return Ok(false);
     }
     let (template, owner) = (read_template(manifest, path)?, read::<Metadata>(manifest, METADATA)?);
-    let authored = match is_daemon_set {
+    let mut authored = match is_daemon_set {
         true => engine::undo_template(&owner.annotations, &template),
         false => engine::undo(&template).into_owned(),
     };
+    if authored.spec.is_class_defaulted {
+        ClassKind::Priority.copy(&PodSpec::default(), &mut authored.spec);
+    }
     // Annotations that only shrink always fit.
     let _ = write(manifest, path, &template, &authored, &Annotations::of(&authored))?;
     if has_remaining {
@@ -150,7 +180,7 @@ fn write(
     let metadata = path.metadata.as_str();
     let mut patch = Patch::default();
     patch_fields(&mut patch, metadata, path.spec.as_str(), before, after);
-    if let Err(refusal) = annotations.write(&mut patch, metadata, &before.metadata.annotations) {
+    if let Err(refusal) = annotations.write(&mut patch, metadata, before, after) {
         return Ok(Err(refusal));
     }
     apply(manifest, patch, &path.spec).map(Ok)

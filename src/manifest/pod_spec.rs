@@ -9,7 +9,7 @@ pub struct PodSpecPath {
     pub spec: PointerBuf,
     /// The metadata that its pods get, which may be absent.
     pub metadata: PointerBuf,
-    /// Placement fields that this kind does not have. A `nodeSelector` becomes required node
+    /// Fields of `inject` that this kind does not have. A `nodeSelector` becomes required node
     /// affinity there; any other is left out.
     pub lacks: Vec<&'static str>,
 }

@@ -9,7 +9,7 @@ use super::layout::BUILT_IN_LAYOUTS;
 use super::predict::deserialize;
 use crate::placement::{Labels, Text, karpenter};
 use crate::policy::KeysVersion;
-use crate::state::{Namespace, Node, NodePool, RuntimeClass, State};
+use crate::state::{Namespace, Node, NodePool, PriorityClass, RuntimeClass, State};
 use crate::workload::group_and_kind;
 
 /// An object that describes the cluster, in a policy file or among the manifests.
@@ -18,6 +18,7 @@ pub enum ClusterObject {
     Namespace(Namespace),
     Node(Node),
     NodePool(NodePool),
+    PriorityClass(PriorityClass),
     RuntimeClass(RuntimeClass),
 }
 
@@ -29,6 +30,9 @@ impl ClusterObject {
             Some(("", "Node")) => Self::Node(deserialize(manifest)?),
             Some((karpenter::GROUP, "NodePool")) => Self::NodePool(deserialize(manifest)?),
             Some(("node.k8s.io", "RuntimeClass")) => Self::RuntimeClass(deserialize(manifest)?),
+            Some(("scheduling.k8s.io", "PriorityClass")) => {
+                Self::PriorityClass(deserialize(manifest)?)
+            }
             // A custom kind may have the same name, but its group has a dot.
             Some((group, kind @ ("Namespace" | "Node" | "RuntimeClass")))
                 if !group.contains('.') || group == "node.k8s.io" =>
@@ -50,6 +54,7 @@ impl ClusterObject {
             Self::Namespace(namespace) => ("Namespace", &namespace.name),
             Self::Node(node) => ("Node", &node.name),
             Self::NodePool(pool) => ("NodePool", &pool.name),
+            Self::PriorityClass(class) => ("PriorityClass", class.name()),
             Self::RuntimeClass(class) => ("RuntimeClass", &class.name),
         }
     }
@@ -62,6 +67,9 @@ impl ClusterObject {
             }
             Self::Node(new) => state.node(&new.name).is_some_and(|old| old != new),
             Self::NodePool(new) => state.node_pool(&new.name).is_some_and(|old| old != new),
+            Self::PriorityClass(new) => {
+                state.priority_class(new.name()).is_some_and(|old| **old != *new)
+            }
             Self::RuntimeClass(new) => {
                 state.runtime_class(&new.name).is_some_and(|old| **old != *new)
             }
@@ -78,6 +86,7 @@ impl ClusterObject {
             }
             Self::Node(node) => state.insert_node(node),
             Self::NodePool(pool) => state.apply_node_pool(&pool),
+            Self::PriorityClass(class) => state.insert_priority_class(class),
             Self::RuntimeClass(class) => state.insert_runtime_class(class),
         }
     }
@@ -136,7 +145,9 @@ impl Parents {
 /// Whether a document's text may hold a [`ClusterObject`] or one of the [`Parents`].
 /// This costs far less than parsing it.
 pub fn may_affect_others(text: &str) -> bool {
-    ["Namespace", "Node", "RuntimeClass", "Kafka"].iter().any(|kind| text.contains(kind))
+    ["Namespace", "Node", "PriorityClass", "RuntimeClass", "Kafka"]
+        .iter()
+        .any(|kind| text.contains(kind))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 
 mod affinity;
 pub mod change;
+mod class;
 mod coverage;
 mod fields;
 pub mod json;
@@ -31,6 +32,7 @@ pub use affinity::{
     WhenUnsatisfiable,
 };
 pub use change::{in_both, only_in};
+pub use class::ClassKind;
 pub use coverage::Coverage;
 pub use fields::{DEFAULT_SCHEDULER, Placement};
 pub use map::{Labels, SortedMap};
@@ -55,6 +57,9 @@ pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// The label that holds a node's host name, which is usually its name too.
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+
+/// What the keys of usher's own labels and annotations begin with.
+pub const OWN_KEY_PREFIX: &str = "placement.usher/";
 
 /// The most that the keys and values of one object's annotations may add up to.
 pub const MAX_ANNOTATION_BYTES: usize = 256 << 10;

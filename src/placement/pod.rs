@@ -95,8 +95,9 @@ pub struct PodSpec {
     pub priority_class_name: Text,
     /// The API server fills this in from the PriorityClass, so a template has none.
     pub priority: Option<i64>,
-    /// Whether its `preemptionPolicy` is `Never`.
-    pub never_preempts: bool,
+    pub preemption_policy: Text,
+    /// Whether its author named no PriorityClass, so that the API server or a webhook gave it this one.
+    pub is_class_defaulted: bool,
     pub runtime_class_name: Text,
     pub host_network: bool,
     /// Only those that use a claim.
@@ -185,7 +186,8 @@ impl From<FlatSpec> for PodSpec {
             service_account_name: account.unwrap_or_default(),
             priority_class_name: flat.priority_class_name.unwrap_or_default(),
             priority: flat.priority.map(|priority| priority.millis() / 1000),
-            never_preempts: flat.preemption_policy.is_some_and(|policy| policy == "Never"),
+            preemption_policy: flat.preemption_policy.unwrap_or_default(),
+            is_class_defaulted: false,
             runtime_class_name: flat.runtime_class_name.unwrap_or_default(),
             host_network: flat.host_network.unwrap_or_default(),
             volumes,

@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{At, FieldErrorKind, FieldErrors, Quoted};
-use super::spec::{MatcherSpec, PolicySpec, SCHEMA};
+use super::spec::{InjectSpec, MatcherSpec, PolicySpec, SCHEMA};
 use super::substitute::SubstitutedKeys;
 use super::{
-    API_VERSION, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher, OnConflict, Policy,
-    PolicyId, Reserve, Scope, Stage, quota, shape, validate,
+    API_VERSION, Attributes, Condition, Field, FieldError, GROUP, Glob, Inject, Matcher,
+    OnConflict, Policy, PolicyId, Reserve, Scope, Stage, quota, shape, validate,
 };
 use crate::placement::{Placement, Text, syntax};
 use crate::workload::group_and_kind;
@@ -258,8 +258,10 @@ fn selects_node_labels(
     errors: &mut FieldErrors,
 ) -> Box<[(Text, Glob)]> {
     let labels = &spec.matcher.selects_node_labels;
-    let only_tolerates = |inject: &Placement| {
-        *inject == Placement { tolerations: inject.tolerations.clone(), ..Placement::default() }
+    let only_tolerates = |InjectSpec { placement: inject, attributes }: &InjectSpec| {
+        *attributes == Attributes::default()
+            && *inject
+                == Placement { tolerations: inject.tolerations.clone(), ..Placement::default() }
             && inject.tolerations.iter().all(|toleration| toleration.toleration_seconds.is_none())
     };
     if !labels.is_empty()

@@ -127,12 +127,12 @@ fn status_schema() -> Value {
         "type": "object",
         "properties": {
             "conditions": {
-                "description": "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint.",
+                "description": "The first two conditions are Accepted and Active. NodesMarked follows them while a reserved node lacks its label or its taint, and ClassesExist while the policy injects a class that does not exist.",
                 "type": "array",
                 "items": {
                     "type": "object",
                     "properties": {
-                        "type": text("Accepted, Active or NodesMarked."),
+                        "type": text("Accepted, Active, NodesMarked or ClassesExist."),
                         "status": text("Accepted is True when the spec is valid. Active is True once the API server has been told to send usher the policy's pods."),
                         "reason": text(reason),
                         "message": text("What is wrong, if anything is."),

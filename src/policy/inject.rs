@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use super::error::{At, FieldErrorKind, FieldErrors};
+use super::spec::InjectSpec;
 use super::substitute::SubstitutedKeys;
-use super::{FieldError, Subject, substitute, validate};
+use super::{Attributes, FieldError, Subject, substitute, validate};
 use crate::placement::logic::{Budget, Rule, satisfiable};
 use crate::placement::{Labels, Placement, Text};
 
@@ -12,6 +13,7 @@ use crate::placement::{Labels, Placement, Text};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inject {
     written: Placement,
+    attributes: Option<Box<Attributes>>,
     substitutes: bool,
     size: usize,
 }
@@ -20,6 +22,28 @@ impl Inject {
     /// The placement as the policy spells it, with any `$(...)` still in it.
     pub fn written(&self) -> &Placement {
         &self.written
+    }
+
+    /// Its labels, annotations and classes as the policy spells them, if it has any.
+    pub fn attributes(&self) -> Option<&Attributes> {
+        self.attributes.as_deref()
+    }
+
+    /// Those for a pod that the policy matches, as [`Self::resolve`] gives its placement.
+    pub fn resolve_attributes(
+        &self,
+        subject: &Subject,
+    ) -> Result<Option<Box<Attributes>>, FieldError> {
+        let Some(written) = self.attributes.as_ref().filter(|_| self.substitutes) else {
+            return Ok(self.attributes.clone());
+        };
+        let (spec, mut errors) = (At::Top.key("spec"), FieldErrors::default());
+        let filled = written.filled(
+            |value| Ok(substitute::fill(value, subject)),
+            &spec.key("inject"),
+            &mut errors,
+        );
+        errors.0.into_iter().next().map_or(Ok(Some(filled.into())), Err)
     }
 
     /// The length of its JSON, which is what adding it to a pod costs.
@@ -58,7 +82,7 @@ impl Inject {
 
     /// What it reads of the namespace is added to `keys`.
     pub(super) fn compile(
-        written: Placement,
+        InjectSpec { placement: written, attributes }: InjectSpec,
         keys: &mut SubstitutedKeys,
         at: &At,
         errors: &mut FieldErrors,
@@ -86,8 +110,14 @@ impl Inject {
         if errors.0.is_empty() {
             check_consistent(&without_templates(&written), at, errors);
         }
-        let size = serde_json::to_vec(&written).map_or(0, |json| json.len());
-        Self { written, substitutes, size }
+        let sample = |value: &str| {
+            substitutes |= substitute::is_template(value);
+            substitute::sample(value, keys)
+        };
+        attributes.filled(sample, at, errors);
+        let size = serde_json::to_vec(&(&written, &attributes)).map_or(0, |json| json.len());
+        let attributes = (attributes != Attributes::default()).then(|| attributes.into());
+        Self { written, attributes, substitutes, size }
     }
 }
 

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::error::{At, FieldErrors, Quoted};
 use super::spec::MatcherSpec;
-use super::{ANNOTATION_PREFIX, Glob, image, shape, validate};
+use super::{Glob, image, shape, validate};
 use crate::placement::{
-    LabelSelector, Labels, NAMESPACE_NAME_LABEL, Pod, Quantity, Text, VolumeTypes, syntax,
+    LabelSelector, Labels, NAMESPACE_NAME_LABEL, OWN_KEY_PREFIX, Pod, Quantity, Text, VolumeTypes,
+    syntax,
 };
 
 use crate::workload::Workload;
@@ -340,7 +341,7 @@ impl Matcher {
             let at = at.key("podAnnotations");
             // The API server checks an annotation's key in lower case.
             validate::key(&key.to_lowercase(), &at.key(key), errors);
-            if key.starts_with(ANNOTATION_PREFIX) {
+            if key.starts_with(OWN_KEY_PREFIX) {
                 errors.add(
                     &at.key(key),
                     "is one of usher's own annotations, which no policy may match on",

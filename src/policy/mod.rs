@@ -2,10 +2,12 @@
 
 mod anchor;
 mod annotation_keys;
+mod attributes;
 mod compile;
 pub mod crd;
 mod error;
 mod glob;
+mod guarded;
 mod image;
 mod index;
 mod inject;
@@ -27,6 +29,7 @@ mod validate;
 mod warnings;
 
 pub use annotation_keys::{AnnotationKeys, KeysVersion};
+pub use attributes::Attributes;
 pub use compile::{compile, is_policy};
 pub use error::{FieldError, FieldErrorKind, FieldPath};
 pub use glob::Glob;
@@ -49,6 +52,3 @@ pub const GROUP: &str = "placement.usher";
 pub const VERSION: &str = "v1alpha1";
 /// The `apiVersion` of a policy.
 pub const API_VERSION: &str = "placement.usher/v1alpha1";
-
-/// What usher's own annotations begin with.
-pub const ANNOTATION_PREFIX: &str = "placement.usher/";

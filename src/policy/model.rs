@@ -185,7 +185,14 @@ impl Policy {
 
     /// Whether it changes a pod before the other policies are merged.
     pub fn acts_first(&self) -> bool {
-        !self.removed_node_labels.is_empty()
+        !self.removed_node_labels.is_empty() || self.inject.attributes().is_some()
+    }
+
+    /// Whether it requires a class or something of nodes, and does not give way.
+    pub fn requires_anything(&self) -> bool {
+        let names_class =
+            || self.inject.attributes().is_some_and(|it| it.classes().next().is_some());
+        self.is_required() || (self.on_conflict != OnConflict::Skip && names_class())
     }
 
     /// Whether it requires something of nodes, and does not give way.

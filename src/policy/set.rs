@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
+use super::guarded::InjectedKeys;
 use super::index::Index;
 use super::{
-    AnnotationKeys, Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces, compile,
+    AnnotationKeys, Condition, Policy, PolicyId, Pools, Settings, Subject, SystemNamespaces,
+    compile,
 };
 use crate::placement::Placement;
 
@@ -28,6 +30,7 @@ pub struct PolicySet {
     pools: Pools,
     /// The required policies that `/validate` may be unable to match.
     unguarded: Vec<Arc<Policy>>,
+    injected_keys: InjectedKeys,
     annotation_keys: AnnotationKeys,
     system_namespaces: SystemNamespaces,
     /// How many of a cluster's stored policies are invalid, or over their namespace's quota.
@@ -59,9 +62,13 @@ impl PolicySet {
             pools: Pools::new(&policies),
             unguarded: policies
                 .iter()
-                .filter(|it| it.is_required() && it.reads_constraints)
+                .filter(|it| {
+                    it.requires_anything()
+                        && (it.reads_constraints || it.inject.attributes().is_some())
+                })
                 .cloned()
                 .collect(),
+            injected_keys: InjectedKeys::new(&policies),
             annotation_keys: AnnotationKeys::new(&policies),
             system_namespaces: settings.system_namespaces.clone(),
             ranked: policies,
@@ -106,9 +113,17 @@ impl PolicySet {
         &self.pools
     }
 
-    /// Whether a pod that has been placed still shows if this policy matched it.
-    pub fn is_guarded(&self, policy: &Policy) -> bool {
+    /// Whether a pod that has been placed in this namespace still shows if the policy matched it.
+    pub fn is_guarded(&self, policy: &Policy, namespace: &str) -> bool {
+        // A policy with no attributes is matched after all of those have been injected.
         !policy.reads_constraints
+            && (policy.inject.attributes().is_none()
+                || !self.injected_keys.could_change(policy, namespace))
+    }
+
+    /// Whether what cluster policies do to a pod could change a condition's answer.
+    pub fn could_change(&self, condition: &Condition) -> bool {
+        self.injected_keys.could_change_everywhere(condition)
     }
 
     /// At least the policies that require something of a pod, and that are not guarded.

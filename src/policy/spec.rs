@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::shape;
+use super::{Attributes, shape};
 use crate::placement::{LabelSelector, Labels, Placement};
 
 /// Which of the two kinds a policy is. Cluster policies rank first.
@@ -78,16 +78,17 @@ pub struct PolicySpec {
     /// matches any one entry.
     #[serde(default)]
     pub exclude: Vec<MatcherSpec>,
-    /// What to add to each pod, written as in a pod spec. The values of tolerations, nodeSelector
-    /// and node affinity may use $(namespace.name), $(namespace.labels.KEY) and
+    /// What to add to each pod, written as in a pod. Class names, and the values of labels,
+    /// annotations, tolerations, nodeSelector and node affinity may use $(namespace.name), $(namespace.labels.KEY) and
     /// $(namespace.annotations.KEY), which are replaced by the name, a label or an annotation of the
     /// pod's namespace.
-    pub inject: Option<Placement>,
+    pub inject: Option<InjectSpec>,
     /// What to take out of each pod, before any policy adds to it.
     pub remove: Option<RemoveSpec>,
     /// What happens when no node could satisfy both the pod's own requirements and the policy's.
     /// Deny refuses the pod. Skip admits the pod without applying the policy. Override removes the
     /// pod's requirements on the node labels that the policy uses, and then applies the policy.
+    /// A pod that names another class than the policy does is a conflict too.
     #[serde(default)]
     pub on_conflict: OnConflict,
     /// When two policies conflict, the one with the higher priority wins. A ClusterUsherPolicy
@@ -165,6 +166,17 @@ pub struct MatcherSpec {
 /// A quantity may be a string or a number, and a CRD can say that only by giving no type.
 fn quantities(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "additionalProperties": {"x-kubernetes-preserve-unknown-fields": true}})
+}
+
+/// What a policy adds to a pod.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct InjectSpec {
+    /// The fields that say where the pod runs.
+    #[serde(flatten)]
+    pub placement: Placement,
+    /// Labels, annotations and classes.
+    #[serde(flatten)]
+    pub attributes: Attributes,
 }
 
 /// What a policy takes out of a pod.

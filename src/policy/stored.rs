@@ -16,6 +16,9 @@ const ERRORS_SHOWN: usize = 10;
 /// The type of the condition that is present, and false, while a reservation has partly marked nodes.
 const NODES_MARKED: &str = "NodesMarked";
 
+/// The type of the condition that is present, and false, while a policy names a class that does not exist.
+const CLASSES_EXIST: &str = "ClassesExist";
+
 /// The type of the condition that says whether the API server sends usher the policy's pods.
 const ACTIVE: &str = "Active";
 
@@ -126,6 +129,11 @@ pub fn reported_nodes(object: &Value) -> Option<&str> {
     text_at(condition(object, NODES_MARKED)?, "/message")
 }
 
+/// The message with which a policy's status names the classes that do not exist.
+pub fn reported_classes(object: &Value) -> Option<&str> {
+    text_at(condition(object, CLASSES_EXIST)?, "/message")
+}
+
 fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
     let conditions = object.pointer("/status/conditions")?.as_array()?;
     conditions.iter().find(|condition| text_at(condition, "/type") == Some(kind))
@@ -141,6 +149,8 @@ pub struct Findings<'a> {
     pub is_active: bool,
     /// A message that names the nodes with only its reserved label or only its reserved taint.
     pub partly_marked_nodes: Option<&'a str>,
+    /// A message that names the classes which it injects and the cluster lacks.
+    pub missing_classes: Option<&'a str>,
     /// False if the object would be too large to store with a copy of its spec.
     pub copy_spec: bool,
     /// The counts and times, by their names in [`FIGURES`].
@@ -149,14 +159,22 @@ pub struct Findings<'a> {
 
 /// The status that `object` should have, or `None` if it has it. `now` is an RFC 3339 time.
 pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Value> {
-    let &Findings { judgement, over_quota, is_active, partly_marked_nodes, copy_spec, figures } =
-        findings;
+    let &Findings {
+        judgement,
+        over_quota,
+        is_active,
+        partly_marked_nodes,
+        missing_classes,
+        copy_spec,
+        figures,
+    } = findings;
     let Judgement { in_force, error } = judgement;
     let reason = AcceptedReason::of(error.is_none(), in_force.is_some(), over_quota.is_some());
     // Not the message, which two versions of usher would take turns to reword during an upgrade.
     if reported_reason(object) == Some(reason)
         && reported_active(object) == Some(is_active)
         && reported_nodes(object) == partly_marked_nodes
+        && reported_classes(object) == missing_classes
         && FIGURES
             .iter()
             .all(|name| object.get("status").and_then(|it| it.get(name)) == figures.get(*name))
@@ -206,7 +224,9 @@ pub fn new_status(object: &Value, findings: &Findings, now: &str) -> Option<Valu
     let active = new_condition(ACTIVE, is_active, active_reason.into(), active_message);
     let nodes = partly_marked_nodes
         .map(|message| new_condition(NODES_MARKED, false, "PartlyMarkedNodes".into(), message));
-    let conditions: Vec<_> = [accepted, active].into_iter().chain(nodes).collect();
+    let classes = missing_classes
+        .map(|message| new_condition(CLASSES_EXIST, false, "MissingClass".into(), message));
+    let conditions: Vec<_> = [accepted, active].into_iter().chain(nodes).chain(classes).collect();
     let spec = object.pointer(if error.is_none() { "/spec" } else { "/status/acceptedSpec" });
     let mut status = figures.clone();
     status.insert("conditions".into(), conditions.into());
@@ -235,6 +255,7 @@ mod tests {
             over_quota: None,
             is_active: true,
             partly_marked_nodes: None,
+            missing_classes: None,
             copy_spec: true,
             figures: &Map::new(),
         };

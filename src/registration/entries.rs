@@ -137,7 +137,7 @@ impl Registration {
         ));
 
         let required = find(pods, |policy| {
-            policy.is_required() && policy.is_enforced_anywhere() && !policy.reads_constraints
+            policy.requires_anything() && policy.is_enforced_anywhere() && !policy.reads_constraints
         });
         writer.add(&RequestClass::new_pods("check-pods", Hook::Validate), enforced_only(required));
         let updates = RequestClass::pod_updates(
@@ -148,7 +148,7 @@ impl Registration {
         writer.add(&updates, enforced_only(find(pods, |_| false)));
         let warns = |policy: &Policy| {
             let mut modes = policy.rollout.iter().map(|stage| stage.mode).chain([policy.mode]);
-            policy.is_required()
+            policy.requires_anything()
                 || policy.inject.substitutes()
                 || modes.any(|mode| mode == Mode::Warn)
         };

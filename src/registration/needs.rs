@@ -75,7 +75,7 @@ impl NeedFinder<'_> {
         if path.is_some_and(|path| !path.could_match(policy)) {
             return;
         }
-        let pod = path.and_then(|path| path.matches(policy));
+        let pod = path.and_then(|path| path.matches(policy, self.set));
         let mut scope = NamespaceScope::default().and(&policy.matcher);
         if !is_tenants {
             let labelled = |key: &Text| Requirement::new(key.clone(), Operator::Exists, [""; 0]);

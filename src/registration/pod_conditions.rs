@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cel::{all, alternatives, any, fits, is_one_of, some, string};
 use crate::engine::RECORD_ANNOTATION;
 use crate::placement::{HOSTNAME_LABEL, LabelSelector, Operator, REQUIRED, Text, VolumeTypes};
-use crate::policy::{Condition, Field, Glob, LabelOrTaint, Policy, Pool, ReservedValue};
+use crate::policy::{Condition, Field, Glob, LabelOrTaint, Policy, PolicySet, Pool, ReservedValue};
 use crate::workload::is_controller_label;
 
 /// A list in a policy that is longer than this gives no condition.
@@ -43,8 +43,9 @@ impl PodPath {
                 && !policy.exclude.iter().any(|matcher| excludes(&matcher.0)))
     }
 
-    /// What a pod must have to match a policy, or `None` if any pod might.
-    pub fn matches(self, policy: &Policy) -> Option<String> {
+    /// What a pod must have to match a policy, or `None` if any pod might. A pod that matches only
+    /// once another policy has given it a label or a class is sent for that policy's sake.
+    pub fn matches(self, policy: &Policy, set: &PolicySet) -> Option<String> {
         let conditions = policy.matcher.0.iter().flat_map(|condition| self.meets(condition));
         let selects = policy.selects_node_labels.iter().map(|(key, value)| {
             let values = value.literal().map(|value| BTreeSet::from([value]));
@@ -52,7 +53,7 @@ impl PodPath {
         });
         let condition = all(conditions.chain(selects))?;
         // A pod that usher has changed is matched with those changes undone.
-        Some(match policy.matcher.0.iter().any(can_be_hidden) {
+        Some(match policy.matcher.0.iter().any(|it| set.could_change(it)) {
             true => any([condition, self.has_annotation(RECORD_ANNOTATION)]),
             false => condition,
         })
@@ -238,11 +239,6 @@ impl PodPath {
             .into_iter()
             .chain((!resources.is_empty()).then(|| self.requests(&resources)))))
     }
-}
-
-/// Whether a change of usher's can make a pod fail a condition that it met.
-fn can_be_hidden(condition: &Condition) -> bool {
-    matches!(condition, Condition::ConstrainsNodeLabel(_))
 }
 
 /// Keys of labels or taints, each with its values, or `None` for every value.

@@ -40,6 +40,7 @@ pub fn unbound(stored: &SnapshotPod) -> Pod {
 /// written the same.
 pub fn pod(stored: &SnapshotPod, today: &PolicySet, cx: &Context) -> Pod {
     let mut pod = unbound(stored);
+    cx.state.note_default_class(&mut pod.spec);
     if let Cow::Owned(authored) = engine::undo(&pod) {
         return authored;
     }

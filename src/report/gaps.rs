@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::policy::ANNOTATION_PREFIX;
+use crate::placement::OWN_KEY_PREFIX;
 use crate::state::Snapshot;
 use crate::state::snapshot::{Gap, LIMIT_RANGER_ANNOTATION, Resource};
 
@@ -84,8 +84,7 @@ fn is_in_use(snapshot: &Snapshot, resource: Resource) -> bool {
         }
         Resource::ClusterUsherPolicy => {
             snapshot.policies.is_empty()
-                && pods
-                    .any(|pod| pod.annotations.keys().any(|key| key.starts_with(ANNOTATION_PREFIX)))
+                && pods.any(|pod| pod.annotations.keys().any(|key| key.starts_with(OWN_KEY_PREFIX)))
         }
         Resource::UsherPolicy | Resource::Event => false,
         _ => pods.any(|pod| pod.workload().kind == resource.kind()),

@@ -76,6 +76,7 @@ impl<'s> CurrentPod<'s> {
         } else {
             next.spec.placement.clone_from(&template.spec.placement);
         }
+        next.spec.is_class_defaulted = template.spec.priority_class_name.is_empty();
         forget_defaults(&mut next, template, snapshot, made_in);
         Predicted::new(kind.group(), kind.name(), metadata, next)
     }

@@ -5,9 +5,9 @@ use std::mem::discriminant;
 use super::next_pod::{CurrentPod, as_replica};
 use super::{ClusterWorkload, authored};
 use crate::engine::{Context, Decision, Outcome, Refusal, Undecidable, decide};
-use crate::placement::{Metadata, Pod, PodSpec, Text};
+use crate::placement::{ClassKind, Metadata, Pod, PodSpec, Text};
 use crate::policy::{PolicyId, PolicySet};
-use crate::state::snapshot::{LimitViolation, PriorityClass, SnapshotPod};
+use crate::state::snapshot::{LimitViolation, SnapshotPod};
 use crate::state::{NamespaceRefusal, NamespaceRules, Snapshot, State};
 use crate::workload::Predicted;
 
@@ -57,6 +57,7 @@ impl<'s> ReportPod<'s> {
         let mut predicted = without_template(Pod::default());
         predicted.pod = live.to_pod();
         let spec = &mut predicted.pod.spec;
+        snapshot.state.note_default_class(spec);
         // The scheduler has claims bound before it binds their pod, so such a pod named its node itself.
         let claims =
             spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
@@ -180,7 +181,7 @@ impl<'s> ReportPod<'s> {
         }
         let rules = add_defaults(self.snapshot, self.state, namespace, spec);
         rules.and_then(|rules| rules.validate(spec)).map_err(PodRefusal::Namespace)?;
-        if PriorityClass::is_missing(&self.snapshot.priority_classes, &spec.priority_class_name) {
+        if self.state.lacks_class(ClassKind::Priority, &spec.priority_class_name) {
             return Err(PodRefusal::NoPriorityClass(spec.priority_class_name.clone()));
         }
         let ranges = self.snapshot.limit_ranges_in(namespace);
@@ -199,7 +200,7 @@ fn add_defaults(
     spec: &mut PodSpec,
 ) -> Result<NamespaceRules, NamespaceRefusal> {
     snapshot.limit_ranges_in(namespace).iter().for_each(|range| range.apply(spec));
-    PriorityClass::apply(&snapshot.priority_classes, spec);
+    state.apply_priority(spec);
     let annotations = state.namespace(namespace).and_then(|it| it.annotations.as_ref());
     let rules = annotations.map_or_else(|| Ok(NamespaceRules::default()), |all| all.rules())?;
     rules.apply(spec)?;

@@ -52,7 +52,7 @@ impl<'a> Candidate<'a> {
     /// The nodes that the pod would fit once the scheduler had evicted their pods of lower priority.
     pub fn preemptible_nodes(&self) -> Vec<&'a NodeInfo<'a>> {
         let spec = &self.pod.spec;
-        let may_preempt = !spec.never_preempts && spec.node_name.is_empty();
+        let may_preempt = spec.preemption_policy != "Never" && spec.node_name.is_empty();
         let is_above_some =
             |own: &i64| may_preempt && *own > self.cluster.residents().lowest_priority;
         let Some(own) = spec

@@ -1,10 +1,12 @@
 //! What usher knows of a cluster, filled alike by files, snapshots and watches.
 
+mod classes;
 mod installation;
 mod namespace_rules;
 mod node_pool;
 mod nodes;
 mod objects;
+mod priority_class;
 mod runtime_class;
 mod shell;
 pub mod snapshot;
@@ -19,20 +21,23 @@ pub use namespace_rules::{
 };
 pub use node_pool::{AUTOSCALER_ANNOTATION, NodeClassRef, NodePool};
 pub use objects::{Namespace, Node};
+pub use priority_class::PriorityClass;
 pub use runtime_class::RuntimeClass;
 pub use snapshot::Snapshot;
 
+use self::classes::Classes;
 use self::nodes::Nodes;
 use crate::placement::Text;
 use crate::policy::{PartlyMarked, Pools};
 
-/// Namespaces, nodes, NodePools and RuntimeClasses by name. A clone shares the maps until one of them is changed.
+/// Namespaces, nodes, NodePools and classes by name. A clone shares the maps until one of them is changed.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     namespaces: Arc<HashMap<Text, Arc<Namespace>>>,
     nodes: Arc<Nodes>,
     node_pools: Arc<HashMap<Text, Arc<NodePool>>>,
-    runtime_classes: Arc<HashMap<Text, Arc<RuntimeClass>>>,
+    priority_classes: Classes<PriorityClass>,
+    runtime_classes: Classes<RuntimeClass>,
 }
 
 impl State {
@@ -139,32 +144,5 @@ impl State {
     /// Adds a NodePool as `kubectl apply` would: one that exists keeps its status.
     pub fn apply_node_pool(&mut self, pool: &NodePool) {
         self.insert_node_pool(pool.applied_over(self.node_pool(&pool.name).unwrap_or(pool)));
-    }
-
-    /// The RuntimeClass with this name, if it is known.
-    pub fn runtime_class(&self, name: &str) -> Option<&Arc<RuntimeClass>> {
-        self.runtime_classes.get(name)
-    }
-
-    /// Every RuntimeClass, in no fixed order.
-    pub fn runtime_classes(&self) -> impl ExactSizeIterator<Item = &Arc<RuntimeClass>> {
-        self.runtime_classes.values()
-    }
-
-    /// Adds a RuntimeClass, in place of any with its name.
-    pub fn insert_runtime_class(&mut self, class: impl Into<Arc<RuntimeClass>>) {
-        let class = class.into();
-        Arc::make_mut(&mut self.runtime_classes).insert(class.name.clone(), class);
-    }
-
-    /// Forgets a RuntimeClass.
-    pub fn remove_runtime_class(&mut self, name: &str) {
-        Arc::make_mut(&mut self.runtime_classes).remove(name);
-    }
-
-    /// Replaces every RuntimeClass.
-    pub fn replace_runtime_classes(&mut self, all: impl IntoIterator<Item = Arc<RuntimeClass>>) {
-        self.runtime_classes =
-            Arc::new(all.into_iter().map(|class| (class.name.clone(), class)).collect());
     }
 }

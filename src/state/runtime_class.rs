@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::placement::wire::{list, or_default};
-use crate::placement::{Labels, Named, PodSpec, ResourceList, Text, Toleration};
+use crate::placement::{Labels, Named, Placement, PodSpec, ResourceList, Text, Toleration};
 
 /// What a RuntimeClass adds to the pods that name it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -20,9 +20,19 @@ impl RuntimeClass {
         &self.scheduling.node_selector
     }
 
+    /// The tolerations that its pods get.
+    pub fn tolerations(&self) -> &[Toleration] {
+        &self.scheduling.tolerations
+    }
+
     /// Adds what the API server adds to a pod of this class, before any webhook sees it.
     pub fn apply(&self, spec: &mut PodSpec) {
-        let placement = &mut spec.placement;
+        self.add_scheduling(&mut spec.placement);
+        spec.overhead.clone_from(&self.overhead);
+    }
+
+    /// Adds its node selector and its tolerations.
+    pub fn add_scheduling(&self, placement: &mut Placement) {
         for (key, value) in self.scheduling.node_selector.iter() {
             placement.node_selector.insert(key.clone(), value.clone());
         }
@@ -31,7 +41,6 @@ impl RuntimeClass {
                 placement.tolerations.push(toleration.clone());
             }
         }
-        spec.overhead.clone_from(&self.overhead);
     }
 }
 

@@ -12,6 +12,7 @@ mod harness;
 mod admission;
 mod certificates;
 mod chart;
+mod classes;
 mod connecting;
 mod control_plane;
 mod crowded;

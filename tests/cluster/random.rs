@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::dice::Dice;
 use crate::harness::{
-    Api, ControlPlane, Reply, Usher, cluster_policy, merged, node, path_of, workload,
+    Api, ControlPlane, Reply, Usher, cluster_policy, merged, node, path_of, workload, yaml,
 };
 use crate::specs::placed_by;
 
@@ -24,6 +24,15 @@ fn the_api_server_accepts_every_result() {
     api.create(&node("plain", &["pool=4", "cores=16"], &[]));
     api.create(&node("held", &["pool=a"], &["pool=a:NoSchedule"]));
     api.create_namespace("random", &[]);
+    for class in [
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: low}, value: 0, preemptionPolicy: Never}",
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}",
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: h, overhead: {podFixed: {memory: 1.5Gi}}}",
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandbox}, handler: h, overhead: {podFixed: {cpu: 0.25}}, \
+         scheduling: {nodeSelector: {example.com/tier: a}, tolerations: [{key: pool, operator: Exists}]}}",
+    ] {
+        api.create(&yaml(class));
+    }
     let usher = Usher::install(&plane, &[]);
 
     let reserve = json!({"label": "pool=a", "taint": "pool=a:NoSchedule"});
@@ -70,7 +79,12 @@ impl Case {
         let Some(first) = admitted(api.try_apply(&self.pod), "pods")? else { return Ok(false) };
         // A manifest that was overridden asks for a real change, which Kubernetes forbids.
         if self.policies.iter().all(|policy| policy["spec"]["onConflict"] != "Override") {
-            unchanged("a second apply", &first, api.try_apply(&self.pod))?;
+            let (mut before, second) = (first.clone(), api.try_apply(&self.pod));
+            // For a class with tolerations, the API server drops any that another covers, and an apply brings those back.
+            if first["spec"]["runtimeClassName"] == "sandbox" {
+                before["spec"]["tolerations"] = second.body["spec"]["tolerations"].clone();
+            }
+            unchanged("a second apply", &before, second)?;
         }
         Ok(placed_by(&first).is_some())
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use usher::engine::{self, Context, Outcome, Refusal, Verdict, decide};
 use usher::manifest::PodSpecPath;
 use usher::placement::{Effect, NodeSelectorTerm, Placement, Pod, Taint};
+use usher::policy::Attributes;
 use usher::workload::Kind;
 
 use crate::oracle::{self, is_reserved_against, selects};
@@ -46,15 +47,26 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
         {
             return false;
         }
+        let response = case.world.mutate(&case.pod);
+        // A refused pod does not show what it had been given.
+        if !response.is_allowed() && decision.steps.iter().any(|step| step.attributes.is_some()) {
+            return false;
+        }
+        let given = oracle::with_attributes(&case.pod, &response.object);
         let applying = decision.steps.iter().filter(|step| step.applies());
         let removed =
             applying.flat_map(|step| &step.policy.removed_node_labels).map(|key| key.as_str());
+        let removed =
+            removed.filter(|key| *key != "disk" || given["spec"]["runtimeClassName"] != "sandbox");
         let own = oracle::without_labels(&case.pod["spec"], &Vec::from_iter(removed));
         let wanted = |node: &Value, steps: Vec<&engine::Step>| {
-            selects(&own, node) && steps.iter().all(|step| selects(&json!(*step.inject), node))
+            selects(&own, node)
+                && (given["spec"]["runtimeClassName"] != "sandbox"
+                    || node["metadata"]["labels"]["disk"] == "ssd")
+                && steps.iter().all(|step| selects(&json!(*step.inject), node))
         };
         let mut expected: Vec<_> =
-            case.policies.iter().filter(|it| oracle::matches(it, &case.pod)).collect();
+            case.policies.iter().filter(|it| oracle::matches(it, &given)).collect();
         expected.retain(|policy| policy["spec"]["match"]["selectsNodeLabels"].is_null());
         let ordinary = decision.steps.iter().filter(|it| it.policy.selects_node_labels.is_empty());
         let names: Vec<&str> = ordinary.map(|step| step.policy.name()).collect();
@@ -71,17 +83,17 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
             }
             return false;
         }
-        let placed = case.world.mutate(&case.pod).object["spec"].take();
+        let placed = &response.object["spec"];
         for node in &nodes {
             let wanted =
                 wanted(node, decision.steps.iter().filter(|step| step.applies()).collect());
             assert!(
-                selects(&placed, node) == wanted
-                    || (wanted && is_reserved_against(&case.policies, &case.pod, node)),
+                selects(placed, node) == wanted
+                    || (wanted && is_reserved_against(&case.policies, &given, node)),
                 "{node}"
             );
         }
-        terms_of(&placed) != terms_of(&case.pod["spec"])
+        terms_of(placed) != terms_of(&case.pod["spec"])
     });
 }
 
@@ -89,17 +101,17 @@ fn the_nodes_are_those_that_the_pod_and_its_policies_all_select() {
 fn no_admitted_outsider_can_get_onto_a_reserved_node() {
     let nodes = all_nodes();
     for_all(|case| {
-        let reserved: Vec<&Value> = nodes
-            .iter()
-            .filter(|node| is_reserved_against(&case.policies, &case.pod, node))
-            .collect();
+        let mut tested = false;
         // The second has been through a webhook that undid usher's work.
         let admitted = [case.world.mutate(&case.pod), case.world.validate(&case.pod)]
             .into_iter()
             .filter(Response::is_allowed);
         for response in admitted {
             let spec = &response.object["spec"];
-            for node in &reserved {
+            for node in
+                nodes.iter().filter(|it| is_reserved_against(&case.policies, &response.object, it))
+            {
+                tested = true;
                 let gets_there = match spec["nodeName"].as_str() {
                     Some(name) => node["metadata"]["name"] == name,
                     None => oracle::tolerates(spec, node),
@@ -107,7 +119,52 @@ fn no_admitted_outsider_can_get_onto_a_reserved_node() {
                 assert!(!(gets_there && selects(spec, node)), "{node}");
             }
         }
-        !reserved.is_empty()
+        tested
+    });
+}
+
+#[test]
+fn attributes_are_only_added_and_the_first_required_class_is_set() {
+    for_all(|case| {
+        let response = case.world.mutate(&case.pod);
+        let matching = case
+            .policies
+            .iter()
+            .filter(|it| oracle::has_attributes(it) && oracle::matches(it, &case.pod));
+        let (mut matching, placed) = (Vec::from_iter(matching), &response.object);
+        if !response.is_allowed() {
+            return false;
+        }
+        for (field, at) in [("labels", "team"), ("annotations", "mesh")] {
+            let (own, value) = (&case.pod["metadata"][field][at], &placed["metadata"][field][at]);
+            assert!(
+                value == own
+                    || own.is_null()
+                        && matching.iter().any(|it| it["spec"]["inject"][field][at] == *value)
+            );
+        }
+        matching.retain(|it| it["spec"]["onConflict"] != "Skip");
+        let first = matching
+            .iter()
+            .min_by_key(|it| (it["kind"].as_str(), -it["spec"]["priority"].as_i64().unwrap()));
+        for field in ["priorityClassName", "runtimeClassName"] {
+            assert!(first.is_none_or(|it| {
+                [&Value::Null, &placed["spec"][field]].contains(&&it["spec"]["inject"][field])
+            }));
+        }
+        let spec = &placed["spec"];
+        assert_eq!(spec["priority"] == -5, spec["priorityClassName"] == "low");
+        assert_eq!(spec["overhead"]["memory"] == "120Mi", spec["runtimeClassName"] == "sandbox");
+        first.is_some()
+    });
+}
+
+#[test]
+fn undoing_gives_back_the_pod_that_its_author_wrote() {
+    for_all(|case| {
+        let placed = case.world.mutate(&case.pod);
+        assert_eq!(world(&[]).mutate(&placed.object).object, case.pod);
+        placed.patch.is_some()
     });
 }
 
@@ -146,8 +203,13 @@ fn unknown_fields_survive_at_any_depth() {
     for_all(|case| {
         mark(&mut case.pod, "");
         let response = case.world.mutate(&case.pod);
-        let removes =
-            |it: &Value| it["spec"]["remove"].is_object() && oracle::matches(it, &case.written);
+        let names = response.object["metadata"]["annotations"]["placement.usher/policies"]
+            .as_str()
+            .unwrap_or("");
+        let removes = |it: &Value| {
+            it["spec"]["remove"].is_object()
+                && names.split(',').any(|name| it["metadata"]["name"] == name)
+        };
         if response.warnings().contains("overrides") || case.policies.iter().any(removes) {
             return false;
         }
@@ -158,11 +220,16 @@ fn unknown_fields_survive_at_any_depth() {
             "affinity",
             "topologySpreadConstraints",
             "schedulerName",
+            "priorityClassName",
+            "priority",
+            "preemptionPolicy",
+            "runtimeClassName",
+            "overhead",
         ];
         for operation in response.patch.iter().flat_map(|patch| patch.as_array().unwrap()) {
             let path: Vec<&str> = operation["path"].as_str().unwrap().split('/').collect();
             assert!(
-                path[1..3] == ["metadata", "annotations"]
+                path[1] == "metadata" && ["labels", "annotations"].contains(&path[2])
                     || path[1] == "spec" && touched.contains(&path[2])
             );
         }
@@ -207,10 +274,21 @@ fn a_manifest_placed_offline_makes_the_pod_that_the_webhook_would() {
             json!(predicted(&case.written).spec.service_account_name);
         let response = case.world.mutate(&case.pod);
         assert_eq!(matches!(outcome, Outcome::Refused(_)), !response.is_allowed());
+        let (mut offline, online) =
+            (predicted(&deployment), Pod::deserialize(&response.object).unwrap());
+        if let Some(class) = case.world.state.runtime_class(&offline.spec.runtime_class_name) {
+            // The API server refuses a pod whose selector contradicts its class.
+            if offline.spec.placement.node_selector.get("disk").is_some_and(|it| it != "ssd") {
+                return false;
+            }
+            class.apply(&mut offline.spec);
+        }
         assert_eq!(
-            meaning(predicted(&deployment).spec.placement),
-            meaning(placement(&response.object["spec"]))
+            Attributes::of(&offline),
+            Attributes { labels: Attributes::of(&offline).labels, ..Attributes::of(&online) }
         );
+        assert_eq!(offline.metadata.labels.get("team"), online.metadata.labels.get("team"));
+        assert_eq!(meaning(offline.spec.placement), meaning(online.spec.placement));
         response.patch.is_some()
     });
 }
@@ -232,10 +310,7 @@ fn a_manifest_applied_again_is_restored() {
     for_all(|case| {
         let stored = case.world.mutate(&case.pod);
         if stored.patch.is_some() {
-            assert_eq!(
-                case.world.update(&stored.object, &case.pod).object["spec"],
-                stored.object["spec"]
-            );
+            assert_eq!(case.world.update(&stored.object, &case.pod).object, stored.object);
         }
         stored.patch.is_some()
     });
@@ -268,7 +343,12 @@ fn audit_changes_nothing_and_records_what_enforce_then_does() {
                     &json_patch::Patch::deserialize(&record["patch"]).unwrap_or_default(),
                 )
                 .unwrap();
-                assert_eq!(placement(&expected["spec"]), placement(&then.object["spec"]));
+                let [expected, then] =
+                    [&expected, &then.object].map(|it| Pod::deserialize(it).unwrap());
+                assert_eq!(
+                    (Attributes::of(&expected), expected.spec),
+                    (Attributes::of(&then), then.spec)
+                );
             }
         }
         !today.audit().is_null()

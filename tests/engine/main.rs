@@ -1,6 +1,7 @@
 //! Policies and reviews in, responses out, with no server between.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic)]
 
+mod attributes;
 mod conflicts;
 mod daemon_sets;
 mod invariants;

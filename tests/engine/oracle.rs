@@ -165,8 +165,35 @@ fn holds(matcher: &Value, pod: &Value) -> bool {
     })
 }
 
+/// Whether a policy injects labels, annotations or a class.
+pub fn has_attributes(policy: &Value) -> bool {
+    let fields = ["labels", "annotations", "priorityClassName", "runtimeClassName"];
+    fields.iter().any(|field| !policy["spec"]["inject"][field].is_null())
+}
+
+/// A pod with the labels, annotations and classes that it has once it is `placed`. The pod as it was
+/// is kept in the member `authored`.
+pub fn with_attributes(authored: &Value, placed: &Value) -> Value {
+    let mut pod = authored.clone();
+    (pod["authored"], pod["metadata"]) = (authored.clone(), placed["metadata"].clone());
+    for field in ["priorityClassName", "runtimeClassName"] {
+        pod["spec"][field] = placed["spec"][field].clone();
+    }
+    if pod["spec"]["runtimeClassName"] == "sandbox" {
+        pod["spec"]["nodeSelector"]["disk"] = placed["spec"]["nodeSelector"]["disk"].clone();
+        let brought = json!({"key": "pool", "operator": "Exists"});
+        pod["spec"]["tolerations"] =
+            items(&authored["spec"]["tolerations"]).cloned().chain([brought]).collect();
+    }
+    pod
+}
+
 /// Whether an enforced policy is about a pod, `selectsNodeLabels` aside.
 pub fn matches(policy: &Value, pod: &Value) -> bool {
+    matches_as_it_is(policy, pod.get("authored").filter(|_| has_attributes(policy)).unwrap_or(pod))
+}
+
+fn matches_as_it_is(policy: &Value, pod: &Value) -> bool {
     let (spec, namespace) = (&policy["spec"], &policy["metadata"]["namespace"]);
     let annotations = namespace_annotations(text(&pod["metadata"]["namespace"]));
     spec["mode"] == "Enforce"
@@ -188,7 +215,7 @@ pub fn is_reserved_against(policies: &[Value], pod: &Value, node: &Value) -> boo
     };
     reserving().any(|policy| {
         let members = || reserving().filter(|other| mark(other) == mark(policy));
-        let is_matched = members().any(|member| matches(member, pod));
+        let is_matched = members().any(|member| matches_as_it_is(member, pod));
         let mut guests =
             members().flat_map(|member| items(&member["spec"]["reserve"]["alsoAllow"]));
         let mark = mark(policy).replace(":NoSchedule", "");

@@ -67,7 +67,7 @@ pub struct Case {
 }
 
 pub fn world(policies: &[Value]) -> World {
-    let mut world = World::new(policies.to_vec());
+    let mut world = World::new(policies.to_vec()).classes();
     for node in known_nodes() {
         world.state.insert_node(Node::deserialize(node).unwrap());
     }
@@ -264,6 +264,18 @@ impl Random {
         }
         if self.one_in(12) {
             spec["inject"]["nodeSelector"] = json!({"disk": "$(namespace.annotations.disk)"});
+        }
+        for attribute in [
+            "labels: {team: a}",
+            "labels: {team: b}",
+            "annotations: {mesh: 'on'}",
+            "priorityClassName: low",
+            "priorityClassName: special",
+            "runtimeClassName: sandbox",
+        ] {
+            if self.one_in(24) {
+                spec["inject"] = with(spec["inject"].take(), attribute);
+            }
         }
         match self.0.u32(..12) {
             0 => return manifest(&format!("{namespace}/{name}"), spec),

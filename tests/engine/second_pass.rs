@@ -106,6 +106,10 @@ impl Edit {
             Self::Set(path, _) if path.last() == Some(&REQUIRED) => {
                 has_terms(authored) && !has_terms(placed)
             }
+            // The API server refuses a pod whose class is changed without its priority.
+            Self::Set(path, _) if path.last() == Some(&"priorityClassName") => {
+                get(placed, path) != get(authored, path)
+            }
             Self::Set(path, value) => get(placed, path) == *value && get(authored, path) != *value,
             Self::Append(_, value) | Self::Prepend(_, value) | Self::Narrow(value) => {
                 count(placed, value) != count(authored, value)
@@ -185,7 +189,12 @@ fn a_second_pass_gives_what_one_pass_gives_on_the_edited_pod() {
             let story = format!("{edit:?}\nafter the first pass: {}", first.object);
             assert_eq!(twice.raw["status"], once.raw["status"], "{story}");
             if twice.is_allowed() {
-                assert_follows_policies(&case.policies, &edited, &twice.object, &nodes);
+                assert_follows_policies(
+                    &case.policies,
+                    &oracle::with_attributes(&edited, &twice.object),
+                    &twice.object,
+                    &nodes,
+                );
                 assert_eq!(comparable(twice.object), comparable(once.object), "{story}");
                 tested = true;
             }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use usher::admission::{Hook, answer, parse};
 use usher::placement::Placement;
 use usher::policy::{PolicySet, Settings, SystemNamespaces, compile};
-use usher::state::{Namespace, Node, State};
+use usher::state::{Namespace, Node, PriorityClass, RuntimeClass, State};
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub const RECORD: &str = "placement.usher/changes";
@@ -175,6 +175,25 @@ impl World {
             "{{metadata: {{name: {name}, labels: {{{labels}}}}}, spec: {{taints: [{taints}]}}}}"
         ));
         self.state.insert_node(Node::deserialize(node).unwrap());
+        self
+    }
+
+    /// Adds the PriorityClasses `low` and `standard`, which is the default, and the RuntimeClasses
+    /// `sandbox` and `vm`.
+    pub fn classes(mut self) -> Self {
+        for class in [
+            "{metadata: {name: low}, value: -5, preemptionPolicy: Never}",
+            "{metadata: {name: standard}, value: 10, globalDefault: true}",
+        ] {
+            self.state.insert_priority_class(PriorityClass::deserialize(yaml(class)).unwrap());
+        }
+        for (name, disk, key, memory) in
+            [("sandbox", "ssd", "pool", "120Mi"), ("vm", "hdd", "vm", "1G")]
+        {
+            let scheduling = json!({"nodeSelector": {"disk": disk}, "tolerations": [{"key": key, "operator": "Exists"}]});
+            let class = json!({"metadata": {"name": name}, "scheduling": scheduling, "overhead": {"podFixed": {"memory": memory}}});
+            self.state.insert_runtime_class(RuntimeClass::deserialize(class).unwrap());
+        }
         self
     }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod agreement;
+mod attributes;
 mod cases;
 mod check;
 mod connecting;

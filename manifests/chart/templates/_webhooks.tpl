@@ -107,6 +107,8 @@ matchConditions:
       || object.spec.?affinity != oldObject.spec.?affinity
       || object.spec.?topologySpreadConstraints != oldObject.spec.?topologySpreadConstraints
       || object.spec.?schedulerName != oldObject.spec.?schedulerName
+      || object.spec.?priorityClassName != oldObject.spec.?priorityClassName
+      || object.spec.?runtimeClassName != oldObject.spec.?runtimeClassName
       || (has(oldObject.spec.schedulingGates) && !has(object.spec.schedulingGates))
 {{- end }}
 

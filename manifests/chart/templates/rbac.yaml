@@ -18,6 +18,9 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
   # To warn of a policy that would make Karpenter label nodes at random.
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

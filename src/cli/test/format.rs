@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::files::{TEST_KIND, schema_of_kind};
 use crate::manifest::PlacementField;
 use crate::placement::{Effect, Labels, Taint};
-use crate::policy::shape;
+use crate::policy::{Attributes, shape};
 use crate::state::State;
 
 /// The JSON Schema of a test file.
@@ -20,7 +20,7 @@ pub static SCHEMA: LazyLock<Value> =
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Suite {
-    /// Each is the path of a file or folder, or else a policy, layout, Namespace, Node, NodePool or RuntimeClass written inline.
+    /// Each is the path of a file or folder, or else a policy, layout, Namespace, Node, NodePool, PriorityClass or RuntimeClass written inline.
     #[serde(default)]
     pub policies: Vec<Value>,
     /// False turns off the built-in arm64 policy.
@@ -97,7 +97,7 @@ pub struct Expected {
     pub outcome: Option<CaseOutcome>,
     /// Text that the refusal or a warning must contain.
     pub message: Option<String>,
-    /// Placement fields, each exactly as the manifest comes out. An empty one must be absent.
+    /// Fields of `inject`, each exactly as the manifest comes out. An empty one must be absent. Of labels and annotations, only the keys given are compared, and null means absent.
     #[serde(default)]
     #[schemars(schema_with = "placement_fields")]
     pub placement: Map<String, Value>,
@@ -143,7 +143,8 @@ pub enum CaseOutcome {
 }
 
 fn placement_fields(_: &mut SchemaGenerator) -> Schema {
-    let fields: Value = PlacementField::names().map(|name| (name, json!({}))).collect();
+    let fields: Value =
+        PlacementField::names().chain(Attributes::FIELDS).map(|name| (name, json!({}))).collect();
     json_schema!({"type": "object", "properties": fields})
 }
 

@@ -7,6 +7,7 @@ use crate::cli::diff;
 use crate::cli::intake::dotted;
 use crate::cli::placing::{PlacedSite, Placing};
 use crate::files::Document;
+use crate::placement::OWN_KEY_PREFIX;
 use crate::scheduler::{NodePools, may_use};
 use crate::state::State;
 use crate::yaml;
@@ -73,8 +74,23 @@ impl Mismatch {
 fn sides(expected: &Expected, site: &PlacedSite, state: &State) -> (Value, Value) {
     let (mut wanted, mut found) = (Map::new(), Map::new());
     for (name, value) in &expected.placement {
-        for (side, value) in [(&mut wanted, Some(value)), (&mut found, site.written.get(name))] {
-            side.extend(value.filter(|value| !is_empty(value)).map(|v| (name.clone(), v.clone())));
+        let (mut value, mut written) = (Some(value.clone()), site.written.get(name).cloned());
+        if let ("labels" | "annotations", Some(Value::Object(keys))) = (name.as_str(), &mut value) {
+            let is_compared = |key: &String| {
+                if keys.is_empty() {
+                    !key.starts_with(OWN_KEY_PREFIX)
+                } else {
+                    keys.contains_key(key)
+                }
+            };
+            written
+                .iter_mut()
+                .filter_map(Value::as_object_mut)
+                .for_each(|own| own.retain(|key, _| is_compared(key)));
+            keys.retain(|_, value| !value.is_null());
+        }
+        for (side, value) in [(&mut wanted, value), (&mut found, written)] {
+            side.extend(value.filter(|value| !is_empty(value)).map(|value| (name.clone(), value)));
         }
     }
     if let Some(names) = &expected.node_pools {

@@ -20,7 +20,9 @@ pub(in crate::engine) fn merge<'p>(
         return Ok(());
     }
     let is_default = |step: &&mut Step| {
-        step.policy.on_conflict == OnConflict::Skip && step.inject.constrains_nodes()
+        step.applies()
+            && step.policy.on_conflict == OnConflict::Skip
+            && step.inject.constrains_nodes()
     };
     for step in draft.steps.iter_mut().filter(is_default) {
         let placed = &mut draft.pod.to_mut().spec.placement;

@@ -102,7 +102,11 @@ fn note_kept_off<'p>(draft: &mut Draft<'p, '_>, found: &[ReservationViolation<'p
 }
 
 /// A pod's author cannot remove what a policy added, and must be told which policy that was.
-fn name_giver<'p>(inputs: &Inputs, steps: &[Step<'p>], mut stop: Stop<'p>) -> Stop<'p> {
+pub(in crate::engine) fn name_giver<'p>(
+    inputs: &Inputs,
+    steps: &[Step<'p>],
+    mut stop: Stop<'p>,
+) -> Stop<'p> {
     if let Stop::Refused(Refusal::Reserved { route, nodes, given_by, .. }) = &mut stop {
         let leads_there = |placement: &Placement| match (&*route, &nodes.label) {
             (Route::Toleration(opener), _) => placement.tolerations.contains(opener),

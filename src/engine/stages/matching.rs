@@ -40,7 +40,8 @@ pub(in crate::engine) fn consider<'p>(
     if let Some(reserve) = &policy.reserve {
         reserve.nodes.access_of_matched(subject).map_err(invalid)?;
     }
-    draft.add(Step::new(policy, inject));
+    let attributes = policy.inject.resolve_attributes(subject).map_err(invalid)?;
+    draft.add(Step { attributes, ..Step::new(policy, inject) });
     Ok(true)
 }
 

@@ -1,6 +1,8 @@
 //! The stages of a decision. Each is a function over the draft, and `decide` gives their order.
 
 pub mod additions;
+pub mod attributes;
+pub mod classes;
 pub mod defaults;
 pub mod exclusion;
 pub mod matching;

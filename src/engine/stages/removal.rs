@@ -28,8 +28,7 @@ pub(in crate::engine) fn remove(inputs: &Inputs, draft: &mut Draft) -> Result<()
         let named: usize = placed.constraints().map(|(_, values)| 1 + values.len()).sum();
         inputs.budget.spend(16 * (keys.len() + named + placed.preferred().len()))?;
         if placed.remove_node_labels(|key| keys.contains(key)) {
-            step.acted_first = true;
-            step.mark_changed();
+            step.mark_acted_first();
         }
     }
     Ok(())

@@ -210,7 +210,7 @@ fn override_pod(inputs: &Inputs, steps: &mut [Step], placed: &mut Placement) -> 
         if !lost.is_empty() {
             placed.retain_constraints(|key| !theirs.contains(key));
             fixed.iter().for_each(|(key, it)| placed.node_selector.insert(key.clone(), it.clone()));
-            step.verdict = Verdict::Overrode(lost);
+            step.note_overridden(lost);
             any = true;
         }
     }

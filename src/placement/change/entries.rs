@@ -36,6 +36,17 @@ pub enum Resent<'a> {
     Everything,
 }
 
+impl Resent<'_> {
+    /// Whether the field at this path is among them.
+    pub(super) fn covers<'p>(self, path: impl IntoIterator<Item = &'p str>) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Listed(applied) => applied.below(path).is_some(),
+            Self::Everything => true,
+        }
+    }
+}
+
 /// How a field's change is stored in a record, and what is done with it.
 pub(super) trait FieldChange<E: Entry>: Serialize + DeserializeOwned {
     /// The change from one value of the field to another. `for_pod` is false for a template.

@@ -4,6 +4,8 @@
 //! record, and restored when an update leaves it out.
 
 mod align;
+mod annotations;
+mod class_row;
 mod describe;
 mod digest;
 mod entries;
@@ -17,7 +19,8 @@ mod row;
 mod table;
 mod terms;
 
-pub use describe::{in_both, only_in, rules_only_in};
+pub use annotations::patched_annotations;
+pub use describe::{attributes_only_in, in_both, only_in, rules_only_in};
 pub use digest::Digest;
 pub use entries::{Resent, UndoLimits};
 pub use managed_fields::ManagedFields;

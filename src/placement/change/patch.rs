@@ -55,6 +55,11 @@ impl Patch {
         pointers.iter().for_each(|pointer| self.path.push_str(pointer));
     }
 
+    /// Moves the cursor to the object that holds what it is at.
+    pub(super) fn move_to_parent(&mut self) {
+        self.path.truncate(self.path.rfind('/').unwrap_or(0));
+    }
+
     /// Writes with the cursor at a member or position, whose name needs no escaping.
     pub(super) fn at(&mut self, token: &str, write: impl FnOnce(&mut Self)) {
         let parent = self.path.len();

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use foldhash::HashSet;
 use serde_json::value::RawValue;
 
-use super::entries::{EntryChange, FieldChange, Resent, UndoLimits};
+use super::entries::{EntryChange, FieldChange, UndoLimits};
 use super::entry::Entry;
 use super::managed_fields::ManagedFields;
 use super::parent::Parent;
@@ -93,11 +93,7 @@ impl<E: Entry, C: FieldChange<E>> AnyRow for Row<E, C> {
             let unlisted = current.iter().filter(|entry| !listed.lists(entry.managed_key()));
             owned.extend(unlisted.cloned());
         }
-        let put_back = match limits.resent {
-            Resent::Nothing => true,
-            Resent::Listed(applied) => applied.below(self.heading.path()).is_none(),
-            Resent::Everything => false,
-        };
+        let put_back = !limits.resent.covers(self.heading.path());
         if let Some(undone) = change.undo(&current, &owned, put_back) {
             (self.write)(pod, undone);
         }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
+use super::annotations;
+use super::class_row::ClassRow;
 use super::entry::Entry;
 use super::managed_fields::ManagedFields;
 use super::parent::Parent;
@@ -10,9 +12,9 @@ use super::patch::Patch;
 use super::row::{AnyRow, Heading, Row, each};
 use super::terms::TermsChange;
 use crate::placement::{
-    Labels, NodeSelector, NodeSelectorTerm, Placement, Pod, PodAffinity, PodAffinityTerm,
-    PreferredSchedulingTerm, Text, Toleration, TopologySpreadConstraint, WeightedPodAffinityTerm,
-    ZeroResource,
+    ClassKind, Labels, NodeSelector, NodeSelectorTerm, Placement, Pod, PodAffinity,
+    PodAffinityTerm, PreferredSchedulingTerm, Text, Toleration, TopologySpreadConstraint,
+    WeightedPodAffinityTerm, ZeroResource,
 };
 
 const REQUIRED: &str = "/requiredDuringSchedulingIgnoredDuringExecution";
@@ -41,7 +43,7 @@ macro_rules! pod_affinity_row {
     };
 }
 
-pub(super) static TABLE: [&dyn AnyRow; 12] = [
+pub(super) static TABLE: [&dyn AnyRow; 15] = [
     &Row::<Toleration> {
         heading: frozen("tolerations", Parent::Spec, "/tolerations"),
         read: |pod| Cow::Borrowed(&pod.spec.placement.tolerations),
@@ -144,6 +146,9 @@ pub(super) static TABLE: [&dyn AnyRow; 12] = [
         describe: |own, others| each(own, others, ToString::to_string),
         change: PhantomData,
     },
+    &annotations::ROW,
+    &ClassRow(ClassKind::Priority),
+    &ClassRow(ClassKind::Runtime),
 ];
 
 /// A field that is added to one of these types fails to compile here until it has its row above.
@@ -197,8 +202,10 @@ pub fn patch_fields(patch: &mut Patch, metadata: &str, spec: &str, before: &Pod,
         }
     }
     for row in TABLE.iter().filter(|row| row.differs(before, after)) {
-        let Heading { parent, pointer, .. } = row.heading();
-        if stays(parent) {
+        let Heading { name, parent, pointer, .. } = row.heading();
+        if name == annotations::ROW.heading.name {
+            annotations::patch(patch, metadata, before, after);
+        } else if stays(parent) {
             patch.move_to(&[base(parent), parent.pointer(), pointer]);
             row.patch(before, after, patch);
         }

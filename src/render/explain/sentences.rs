@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::engine::{SelectorSource, Step, Verdict, Would};
-use crate::placement::{Placement, in_both, only_in};
+use crate::placement::change::attributes_only_in;
+use crate::placement::{Placement, Pod, in_both, only_in};
 use crate::policy::PolicyId;
 use crate::render::node_pools::{CLUSTER_AUTOSCALER_HINT, INSTANCE_TYPES_CAVEAT};
 use crate::render::reasons::{amount, for_group, for_node};
@@ -126,7 +127,10 @@ pub(super) fn policy_reason(effect: &PolicyEffect, is_admitted: bool) -> String 
 }
 
 fn action(step: &Step) -> String {
-    let rules = only_in(&step.inject, &Placement::default());
+    let mut rules = only_in(&step.inject, &Placement::default());
+    rules.extend(
+        step.attributes.iter().flat_map(|it| attributes_only_in(&it.to_pod(), &Pod::default())),
+    );
     let removed = &step.policy.removed_node_labels;
     let removes = || format!("removes the pod's own rules on {}", listed(removed, 6));
     match &step.policy.reserve {
@@ -150,7 +154,9 @@ pub(super) struct RulesByAuthor {
 
 pub(super) fn rules(of: &Explanation) -> Option<RulesByAuthor> {
     let (authored, now) = (of.admitted.authored.as_ref()?, &of.admitted.pod.spec.placement);
-    let (added, removed) = (only_in(now, authored), only_in(authored, now));
+    let [added, removed] = of.admitted.attributes.clone();
+    let (added, removed) =
+        ([only_in(now, authored), added].concat(), [only_in(authored, now), removed].concat());
     Some(RulesByAuthor { own: in_both(authored, now), added, removed })
 }
 

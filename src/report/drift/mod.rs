@@ -13,7 +13,8 @@ use super::images::{all_images, unlisted_images};
 use super::pod::deciders;
 use super::{ClusterWorkload, PodRefusal, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};
-use crate::placement::{Pod, Text, only_in};
+use crate::placement::change::rules_only_in;
+use crate::placement::{ClassKind, Pod, Text};
 use crate::policy::{Policy, PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Restart, restart_in_turn};
 use crate::state::Snapshot;
@@ -165,12 +166,14 @@ fn stale_template<'a>(
     next: &ReportPod,
     decision: &Decision<'a>,
 ) -> Option<StaleTemplate<'a>> {
-    let stored = &workload.controller.filter(|_| workload.is_daemon_set())?.template.spec.placement;
-    let Some(placed) = decision.placement(next.pod()) else {
+    let stored = &workload.controller.filter(|_| workload.is_daemon_set())?.template;
+    let Some(placed) = decision.pod(next.pod()) else {
         return Some(StaleTemplate::Refused(deciders(decision)));
     };
-    let wanted = next.predicted.to_write(placed);
-    let (missing, extra) = (only_in(&wanted, stored), only_in(stored, &wanted));
+    let mut wanted = stored.clone();
+    wanted.spec.placement = next.predicted.to_write(&placed.spec.placement);
+    ClassKind::ALL.into_iter().for_each(|kind| kind.copy(&placed.spec, &mut wanted.spec));
+    let (missing, extra) = (rules_only_in(&wanted, stored), rules_only_in(stored, &wanted));
     (missing.len() + extra.len() > 0).then_some(StaleTemplate::Differs { missing, extra })
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::Target;
 use crate::engine::{self, Decision, Outcome, Refusal, Undecidable};
-use crate::placement::change::{Record, UndoLimits};
+use crate::placement::change::{Record, UndoLimits, attributes_only_in};
 use crate::placement::{Placement, Pod, Text};
 use crate::policy::PolicySet;
 use crate::report::PodRefusal;
@@ -31,6 +31,8 @@ pub struct AdmittedTarget<'a> {
     /// The pod's rules before usher changed any. They are not known for a pod that usher changed
     /// without keeping a record, as version 0.1.0 did.
     pub authored: Option<Placement>,
+    /// The labels, annotations and classes that usher added, and the classes that it replaced.
+    pub attributes: [Vec<String>; 2],
     pub(super) set: &'a PolicySet,
     /// The pod without the changes that usher has recorded on it.
     pub(super) undone: Cow<'a, Pod>,
@@ -54,7 +56,7 @@ impl<'a> AdmittedTarget<'a> {
                 Some(live) if live.workload().is_daemon_set() => {
                     before_template_was_placed(snapshot, &undone)
                 }
-                _ => undone.spec.placement.clone(),
+                _ => Pod::clone(&undone),
             });
         let decision = engine::decide(set, &undone, &target.context());
         let stored = match &decision {
@@ -69,7 +71,22 @@ impl<'a> AdmittedTarget<'a> {
             Ok(stored) => (stored, reported),
             Err(refusal) => (Cow::Borrowed(pod), Some(refusal)),
         };
-        Ok(Self { snapshot, target, pod, own_refusal, decision, is_exempt, set, undone, authored })
+        let attributes = authored.as_ref().map_or_else(Default::default, |authored| {
+            [attributes_only_in(&pod, authored), attributes_only_in(authored, &pod)]
+        });
+        let authored = authored.map(|pod| pod.spec.placement);
+        Ok(Self {
+            attributes,
+            snapshot,
+            target,
+            pod,
+            own_refusal,
+            decision,
+            is_exempt,
+            set,
+            undone,
+            authored,
+        })
     }
 
     /// Whether the user may not list the policies, so that some that apply may be unknown.
@@ -115,11 +132,11 @@ impl<'a> AdmittedTarget<'a> {
 
 /// A DaemonSet's pod inherits what usher gave its template, along with the template's record. If the
 /// pod got a record of its own in place of that one, the DaemonSet still has it.
-fn before_template_was_placed(snapshot: &Snapshot, pod: &Pod) -> Placement {
+fn before_template_was_placed(snapshot: &Snapshot, pod: &Pod) -> Pod {
     let record = Record::of_pod(pod).or_else(|| {
         let name = Workload::of(&pod.metadata).name;
         let owner = snapshot.controller(&pod.metadata.namespace, Kind::DaemonSet, name)?;
         engine::record_in_force(&owner.metadata.annotations, &owner.template)
     });
-    engine::undone(pod, record, UndoLimits::default()).spec.placement
+    engine::undone(pod, record, UndoLimits::default())
 }

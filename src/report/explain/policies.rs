@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::AdmittedTarget;
 use crate::engine::{self, Audit, Decision, Step, Verdict, Would};
+use crate::placement::change::attributes_only_in;
 use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
 use crate::report::images::unlisted_images;
 
@@ -80,8 +81,10 @@ impl<'a> AdmittedTarget<'a> {
     pub(super) fn policy_verdicts(&self) -> Vec<PolicyVerdict<'_>> {
         let Ok(decision) = &self.decision else { return Vec::new() };
         // What the policies would still do to an admitted pod, with usher's changes left on it.
-        let is_current =
-            self.new_pod().is_some_and(|new| new.spec.placement == self.pod.spec.placement);
+        let is_current = self.new_pod().is_some_and(|new| {
+            new.spec.placement == self.pod.spec.placement
+                && attributes_only_in(new, &self.pod).is_empty()
+        });
         let outstanding = (self.target.admitted && !is_current)
             .then(|| engine::decide(self.set, &self.pod, &self.target.context()).ok())
             .flatten();
@@ -125,7 +128,8 @@ impl<'a> AdmittedTarget<'a> {
                 let is_done = changed_it && !rest.steps.iter().any(|s| is_it(s.policy));
                 refuses || !(is_done || rest.steps.iter().any(is_satisfied))
             });
-            let adds_rules = *step.inject != Default::default();
+            let adds_rules = *step.inject != Default::default()
+                || (step.attributes.is_some() && !self.target.is_daemon_template());
             return match step.verdict {
                 _ if !step.applies() => (Skipped, PolicyEffect::Matches(step)),
                 _ if step.changed() && is_outstanding => {

@@ -16,6 +16,7 @@ use shortfalls::Shortfalls;
 use super::pod::deciders;
 use super::{ClusterWorkload, PodRefusal, ReportPod};
 use crate::engine::{Decision, Outcome, Refusal, Undecidable};
+use crate::placement::change::attributes_only_in;
 use crate::placement::{Placement, PodSpec, Text, only_in};
 use crate::policy::{PolicyId, PolicySet};
 use crate::scheduler::{Cluster, Launches, NodePools, Restart, RestartResult, may_use, simulate};
@@ -66,7 +67,8 @@ pub fn plan<'a>(
         }
     }
 
-    let keys = named_labels(proposal.today).chain(named_labels(proposal.planned)).collect();
+    let sets = [proposal.today, proposal.planned].into_iter();
+    let keys = sets.flat_map(|set| named_labels(set, &snapshot.state)).collect();
     let mut pools = pools::group(&snapshot.nodes, &keys);
     let by_name: foldhash::HashMap<&Text, usize> = (pools.iter().enumerate())
         .flat_map(|(at, pool)| pool.nodes.iter().map(move |&node| (&node.name, at)))
@@ -124,11 +126,21 @@ impl Proposal<'_> {
     }
 }
 
-/// The keys of the node labels that policies name.
-fn named_labels(set: &PolicySet) -> impl Iterator<Item = &Text> {
+/// The keys of the node labels that policies name, themselves or by a RuntimeClass.
+fn named_labels<'a>(set: &'a PolicySet, state: &'a State) -> impl Iterator<Item = &'a Text> {
     set.policies().iter().flat_map(|policy| {
         let reserved = policy.reserve.iter().filter_map(|reserve| reserve.nodes.label.as_ref());
-        policy.inject.written().constrained_keys().chain(reserved.map(|label| &label.key))
+        let class = policy
+            .inject
+            .attributes()
+            .and_then(|it| state.runtime_class(it.runtime_class_name.as_ref()?));
+        let selected = class.into_iter().flat_map(|class| class.node_selector().keys());
+        policy
+            .inject
+            .written()
+            .constrained_keys()
+            .chain(selected)
+            .chain(reserved.map(|label| &label.key))
     })
 }
 
@@ -211,9 +223,11 @@ impl<'a> Comparison<'a> {
                 return Ok((plan, None));
             }
         };
-        let (old, new) =
-            (&before.as_ref().unwrap_or(next.pod()).spec.placement, &after.spec.placement);
-        (plan.added, plan.removed) = (only_in(new, old), only_in(old, new));
+        let old = before.as_ref().unwrap_or(next.pod());
+        [plan.added, plan.removed] = [(&after, old), (old, &after)].map(|(pod, other)| {
+            [only_in(&pod.spec.placement, &other.spec.placement), attributes_only_in(pod, other)]
+                .concat()
+        });
         let (pods, is_daemon_set) = (&workload.pods, workload.is_daemon_set());
         let is_same = before.is_ok() && plan.added.is_empty() && plan.removed.is_empty();
         let is_stranded = is_same && !is_daemon_set && self.loses_every_node(&after.spec);

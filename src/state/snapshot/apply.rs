@@ -8,7 +8,7 @@ use crate::placement::{Labels, Requirement};
 use crate::state::{Node, State};
 
 impl Snapshot {
-    /// Adds the namespaces, nodes, NodePools and RuntimeClasses of `given`. As with `kubectl apply`, a namespace
+    /// Adds the namespaces, nodes, NodePools and classes of `given`. As with `kubectl apply`, a namespace
     /// or node that exists keeps whatever the given one does not set.
     pub fn apply(&mut self, given: &State) {
         for new in given.namespaces() {
@@ -23,6 +23,7 @@ impl Snapshot {
         self.nodes = self.state.nodes().cloned().collect();
         self.nodes.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         given.runtime_classes().for_each(|class| self.state.insert_runtime_class(class.clone()));
+        given.priority_classes().for_each(|class| self.state.insert_priority_class(class.clone()));
         given.node_pools().for_each(|pool| self.state.apply_node_pool(pool));
 
         let counts = [

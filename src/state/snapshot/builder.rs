@@ -14,7 +14,7 @@ use super::lookahead::Lookahead;
 use super::{AUTOSCALER_STATUS, Controller, Event, Gap, Resource, Snapshot, SnapshotPod};
 use crate::placement::Named;
 use crate::state::shell::Shell;
-use crate::state::{Namespace, RuntimeClass};
+use crate::state::{Namespace, PriorityClass, RuntimeClass};
 use crate::workload::Kind;
 
 /// Collects objects from files or from an API server, and makes a [`Snapshot`] of them.
@@ -66,6 +66,10 @@ impl Builder {
         settle(&mut s.limit_ranges, |a, b| a.key().cmp(&b.key()));
         settle(&mut s.events, Ord::cmp);
         settle(&mut s.policies, |a, b| policy_key(a).cmp(&policy_key(b)));
+        // Every cluster has PriorityClasses, so with none they have not been read.
+        let were_read = s.state.priority_classes().len() > 0;
+        s.state.priority_classes.is_complete = were_read;
+        s.state.runtime_classes.is_complete = !s.gaps.contains_key(&Resource::RuntimeClass);
         s.state.replace_nodes(s.nodes.iter().cloned());
         s
     }
@@ -94,7 +98,9 @@ impl Builder {
                 s.has_autoscaler_status |= object.metadata.name == AUTOSCALER_STATUS;
             }
             Resource::LimitRange => s.limit_ranges.push(Deserialize::deserialize(from)?),
-            Resource::PriorityClass => s.priority_classes.push(Deserialize::deserialize(from)?),
+            Resource::PriorityClass => {
+                s.state.insert_priority_class(PriorityClass::deserialize(from)?)
+            }
             Resource::DeviceClass => s.device_classes.push(Deserialize::deserialize(from)?),
             Resource::Event => s.events.extend(Event::new(Deserialize::deserialize(from)?)),
             Resource::MutatingWebhookConfiguration => {

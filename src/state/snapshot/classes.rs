@@ -1,4 +1,4 @@
-//! LimitRanges, PriorityClasses and DeviceClasses, as far as they change where a pod fits.
+//! LimitRanges and DeviceClasses, as far as they change where a pod fits.
 
 use serde::Deserialize;
 
@@ -106,15 +106,6 @@ lenient! {
         max: ResourceList,
     }
 
-    /// A PriorityClass.
-    #[derive(Debug)]
-    pub struct PriorityClass {
-        metadata: Named,
-        value: i64,
-        global_default: bool,
-        preemption_policy: Text,
-    }
-
     /// A DeviceClass of dynamic resource allocation.
     #[derive(Debug)]
     pub struct DeviceClass {
@@ -125,28 +116,6 @@ lenient! {
     #[derive(Debug)]
     struct DeviceClassSpec {
         extended_resource_name: Option<Text>,
-    }
-}
-
-impl PriorityClass {
-    /// Whether a pod names a class that is not among these. With none, they have not been read.
-    pub fn is_missing(classes: &[Self], name: &str) -> bool {
-        let is_known =
-            name.is_empty() || ["system-cluster-critical", "system-node-critical"].contains(&name);
-        !is_known && !classes.is_empty() && classes.iter().all(|class| class.metadata.name != name)
-    }
-
-    /// Gives a pod the priority of the class that it names, or else that of the default class.
-    pub fn apply(classes: &[Self], spec: &mut PodSpec) {
-        let applies = |class: &&Self| match spec.priority_class_name.as_str() {
-            "" => class.global_default,
-            name => class.metadata.name == name,
-        };
-        if let Some(class) = classes.iter().filter(applies).min_by_key(|class| class.value) {
-            spec.priority_class_name.clone_from(&class.metadata.name);
-            spec.priority = Some(class.value);
-            spec.never_preempts = class.preemption_policy == "Never";
-        }
     }
 }
 

@@ -45,7 +45,7 @@ pub struct Controller {
 impl Controller {
     pub(super) fn new(kind: Kind, object: ControllerObject) -> Self {
         let ControllerObject { mut metadata, mut spec, template, status, .. } = object;
-        metadata.annotations.retain(|key, _| key.starts_with(crate::policy::ANNOTATION_PREFIX));
+        metadata.annotations.retain(|key, _| key.starts_with(crate::placement::OWN_KEY_PREFIX));
         metadata.namespace = or_default_namespace(metadata.namespace);
         if let Some(job) = spec.job_template.take() {
             spec = job.spec;

@@ -19,9 +19,7 @@ use std::sync::Arc;
 
 pub use autoscaler::AUTOSCALER_STATUS;
 pub use builder::Builder;
-pub use classes::{
-    DeviceClass, LIMIT_RANGER_ANNOTATION, LimitRange, LimitViolation, PriorityClass,
-};
+pub use classes::{DeviceClass, LIMIT_RANGER_ANNOTATION, LimitRange, LimitViolation};
 pub use controller::Controller;
 pub use disruption::{DisruptionBudget, UpdateStrategy};
 pub use event::{Event, FAILED_CREATE};
@@ -37,7 +35,7 @@ use crate::workload::{DEPLOYMENT_HASH, Kind};
 /// A cluster's objects. Every list is sorted by namespace and name, and holds each object once.
 #[derive(Debug, Default)]
 pub struct Snapshot {
-    /// The namespaces, nodes and RuntimeClasses, as the engine reads them.
+    /// The namespaces, nodes and classes, as the engine reads them.
     pub state: State,
     pub nodes: Vec<Arc<Node>>,
     /// Finished ones too.
@@ -49,8 +47,7 @@ pub struct Snapshot {
     pub volumes: Vec<PersistentVolume>,
     pub storage_classes: Vec<StorageClass>,
     pub limit_ranges: Vec<LimitRange>,
-    /// In the order in which they were read.
-    pub priority_classes: Vec<PriorityClass>,
+
     /// In the order in which they were read.
     pub device_classes: Vec<DeviceClass>,
     /// By a Deployment's namespace and name: the revision and the hash of its newest ReplicaSet.

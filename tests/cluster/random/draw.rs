@@ -83,6 +83,16 @@ pub fn policy(dice: &mut Dice, name: &str, app: &str) -> Value {
         "onConflict": dice.pick(&["Deny", "Skip", "Override"]),
         "priority": dice.pick(&[-1, 0, 1]),
     });
+    for attribute in [
+        json!({"labels": {"given": dice.pick(&VALUES)}}),
+        json!({"annotations": {dice.pick(&["note", "example.com/Given"]): "any text"}}),
+        json!({"priorityClassName": dice.pick(&["low", "high"])}),
+        json!({"runtimeClassName": dice.pick(&["sandbox", "vm"])}),
+    ] {
+        if dice.chance(12) {
+            json_patch::merge(&mut spec["inject"], &attribute);
+        }
+    }
     if dice.chance(20) {
         spec["remove"] = json!({"nodeLabels": [dice.pick(&KEYS)]});
     }
@@ -101,6 +111,7 @@ pub fn pod(dice: &mut Dice, name: &str) -> Value {
         1 => json!({"schedulingGates": [{"name": "wait"}]}),
         2 => requires(json!([{}, term(dice)])),
         3 => json!({"affinity": {"nodeAffinity": {}}}),
+        4 => json!({"priorityClassName": "high", "runtimeClassName": "vm"}),
         _ => json!({}),
     };
     let mut pod = harness::pod("random", name, merged(placement(dice), oddity));

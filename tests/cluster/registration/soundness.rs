@@ -16,7 +16,7 @@ const NAMESPACES: [(&str, &str); 5] = [
     ("kube-system", "tier=batch"),
     ("openshift-dns", "tier=web"),
 ];
-const MATCHERS: [&str; 27] = [
+const MATCHERS: [&str; 28] = [
     "{allPods: true}",
     "{namespaces: [red]}",
     "{namespaces: [red, 'sh*']}",
@@ -25,12 +25,13 @@ const MATCHERS: [&str; 27] = [
     "{namespaceSelector: {matchLabels: {tier: batch}}}",
     "{namespaceSelector: {matchExpressions: [{key: stage, operator: DoesNotExist}]}}",
     "{podSelector: {matchLabels: {team: a}}}",
+    "{podSelector: {matchLabels: {team: b}}}",
     "{podSelector: {matchExpressions: [{key: team, operator: NotIn, values: [a]}]}}",
     "{podAnnotations: {mesh: 'o?'}}",
     "{workloadKinds: [Deployment]}",
     "{workloadKinds: [DaemonSet, None]}",
     "{serviceAccounts: ['spec*']}",
-    "{runtimeClasses: [special]}",
+    "{runtimeClasses: [special, given]}",
     "{priorityClasses: [special]}",
     "{images: ['*/multi/*']}",
     "{images: ['docker.io/library/nginx:*']}",
@@ -45,13 +46,17 @@ const MATCHERS: [&str; 27] = [
     "{constrainsNodeLabels: {kubernetes.io/arch: 'arm*'}}",
     "{constrainsNodeLabels: {'*': '*'}}",
 ];
-const INJECTIONS: [&str; 7] = [
+const INJECTIONS: [&str; 11] = [
     "{nodeSelector: {pool: red}, tolerations: [{key: pool, value: red}]}",
     "{nodeSelector: {disk: ssd}}",
     "{nodeSelector: {kubernetes.io/arch: arm64}}",
     "{nodeSelector: {tier: $(namespace.labels.tier)}}",
     "{tolerations: [{key: example.com/gpu, operator: Exists}]}",
     "{schedulerName: other}",
+    "{labels: {team: b}}",
+    "{annotations: {mesh: ok}}",
+    "{priorityClassName: special}",
+    "{runtimeClassName: given}",
     "{nodeSelector: {zone: $(namespace.annotations.tier)}}",
 ];
 const RESERVATIONS: [&str; 5] = [
@@ -109,6 +114,10 @@ fn start(registration: &str) -> (ControlPlane, String) {
     api.create(&yaml(
         "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: special}, handler: special, \
          scheduling: {tolerations: [{key: pool, operator: Exists}]}}",
+    ));
+    api.create(&yaml(
+        "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: given}, handler: given, \
+         scheduling: {tolerations: [{key: example.com/gpu, value: 'yes'}]}}",
     ));
     (plane, format!("--set=registration={registration}"))
 }
