@@ -109,6 +109,16 @@ fn keys_that_the_api_server_merged_into_a_selector_do_not_hide_a_rule() {
 }
 
 #[test]
+fn an_empty_term_comes_back_after_an_override() {
+    let world = World::new([policy(
+        "p",
+        &format!("onConflict: Override, inject: {{{}}}", requires("size DoesNotExist")),
+    )]);
+    let authored = pod(&requires(" | size In 1"));
+    assert_eq!(World::new([]).admit(&world.admit(&authored)), authored);
+}
+
+#[test]
 fn the_record_does_not_grow_with_what_was_left_alone() {
     let world = World::new([policy(
         "p",

@@ -134,7 +134,11 @@ fn descents<'a>(
         }
         let skipped = search.then(|| rest.clone().position(|(_, own)| comes_from(own))).flatten();
         search = skipped.is_some();
-        dropped.extend(rest.by_ref().take(skipped.unwrap_or(0)).map(|(at, own)| (at, own.clone())));
+        // An undo takes a term that it leaves empty for usher's own, so none comes from an empty one.
+        let empty =
+            || rest.clone().take_while(|(_, own)| own.is_empty() && !new.is_empty()).count();
+        let skipped = skipped.unwrap_or_else(empty);
+        dropped.extend(rest.by_ref().take(skipped).map(|(at, own)| (at, own.clone())));
         let own = rest.next().map_or(no_term, |(_, own)| own);
         all.push(Descent { own, at, results: vec![new] });
     }
