@@ -33,6 +33,7 @@ pub fn run(args: ImportArgs) -> anyhow::Result<CommandStatus> {
     for namespace in snapshot.state.namespaces() {
         // In a policy, a name such as `*` would be a glob.
         if let Err(cause) = parse_namespace(&namespace.name) {
+            ensure!(!namespace.name.is_empty(), "a Namespace object has no metadata.name");
             bail!("cannot import a Namespace object: {}", terminal::safe(cause));
         }
     }

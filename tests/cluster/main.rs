@@ -39,6 +39,7 @@ mod plan;
 mod plan_page;
 mod previews;
 mod random;
+mod ready_policies;
 mod registration;
 mod rollout;
 mod scheduler;

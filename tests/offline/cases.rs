@@ -34,7 +34,8 @@ fn each_ready_policy_has_cases_and_they_pass() {
 
 #[test]
 fn the_policies_written_after_other_tools_do_what_they_say() {
-    for (folder, count) in [("full", 19), ("partial", 5)] {
+    // docs/coming-from.md gives these numbers.
+    for (folder, count) in [("full", 25), ("partial", 5)] {
         let folder = format!("tests/fixtures/intents/{folder}");
         let run = run(usher().args(["test", &folder]));
         assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);

@@ -95,6 +95,7 @@ fn a_long_list_of_namespaces_is_split() {
 #[test]
 fn a_snapshot_without_usable_namespaces_is_an_error() {
     import(&[], &[]).0.stopped(2, &["no Namespace"]);
+    import(&[namespace("", json!({}))], &[]).0.stopped(2, &["no metadata.name"]);
     import(&[namespace("*", json!({SELECTOR: "a=b"}))], &[]).0.stopped(2, &["not a valid"]);
     import(&[namespace("a", json!({}))], &["-n", "b"]).0.stopped(2, &["no namespace b"]);
 }
