@@ -78,7 +78,7 @@ fn usher_is_told_of_every_system_namespace_and_never_sent_its_own() {
     assert_eq!(settings(&objects, "Deployment"), given);
     for webhook in webhooks(&objects) {
         let [of_policies, of_namespaces] =
-            ["policies", "namespaces"].map(|it| text(&webhook["name"]).contains(it));
+            ["polic", "namespaces"].map(|it| text(&webhook["name"]).contains(it));
         assert_eq!(webhook["namespaceSelector"].is_null(), of_policies || of_namespaces);
         assert!(
             of_policies || webhook["matchConditions"].to_string().contains("admission"),

@@ -336,5 +336,6 @@ fn a_reservations_status_names_partly_marked_nodes_until_they_are_mended() {
         text(&event["requestURI"]).contains("/gpu/status") && event["responseStatus"]["code"] == 200
     };
     let writes = plane.audit_events().iter().filter(is_write).count();
-    assert!(writes <= 4, "two replicas made {writes} writes");
+    // One each for Accepted, for Active, for the warning, for the count of nodes and for the clearing.
+    assert!(writes <= 5, "two replicas made {writes} writes");
 }
