@@ -11,6 +11,7 @@ use super::installed::installed;
 use super::options::SettingsOptions;
 use super::source::{Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
+use crate::engine::unseen_classes;
 use crate::files::{self, Loaded};
 use crate::policy::quota::Quotas;
 use crate::policy::shape::nearest;
@@ -121,10 +122,15 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
     if plan.needs_nodes() && snapshot.has_undescribed_autoscaler() {
         limitations.warnings.push(CLUSTER_AUTOSCALER_HINT.to_owned());
     }
+    let proposed = BTreeSet::from_iter(changes.iter().map(|(id, _)| id));
+    let proposed = || stored(planned).filter(|policy| proposed.contains(&policy.id));
+    let unseen = proposed().flat_map(|policy| unseen_classes(policy, &snapshot.state));
+    limitations.errors.extend(unseen.map(|demand| {
+        format!("{demand}, which was not read and without which its pods are refused; add that class to -p or to the snapshot")
+    }));
     // Such a policy shows no harm while today's nodes have room.
     if snapshot.state.node_pools().any(|pool| pool.is_karpenters) {
-        let proposed = BTreeSet::from_iter(changes.iter().map(|(id, _)| id));
-        for policy in stored(planned).filter(|policy| proposed.contains(&policy.id)) {
+        for policy in proposed() {
             let warnings = karpenter_warnings(policy, &snapshot.state).into_iter();
             limitations.warnings.extend(warnings.map(|it| format!("policy {}: {it}", policy.id)));
         }

@@ -89,11 +89,18 @@ pub fn held_off_node(pod: &Pod) -> Option<&Text> {
 
 /// The classes that a policy injects and the cluster lacks. Every pod that would get one is refused.
 pub fn missing_classes<'p>(policy: &'p Policy, state: &State) -> Vec<ClassDemand<'p>> {
+    classes_where(policy, |kind, name| state.lacks_class(kind, name))
+}
+
+/// The classes that a policy injects, where `state` shows neither that they exist nor that they do not.
+pub fn unseen_classes<'p>(policy: &'p Policy, state: &State) -> Vec<ClassDemand<'p>> {
+    classes_where(policy, |kind, name| {
+        !state.lacks_class(kind, name) && !state.class_names(kind).contains(&name)
+    })
+}
+
+fn classes_where(policy: &Policy, test: impl Fn(ClassKind, &str) -> bool) -> Vec<ClassDemand<'_>> {
     let named = policy.inject.attributes().into_iter().flat_map(|given| given.classes());
-    let is_missing =
-        |&(kind, name): &(ClassKind, &Text)| !is_template(name) && state.lacks_class(kind, name);
-    named
-        .filter(is_missing)
-        .map(|(kind, name)| ClassDemand { policy, kind, name: name.clone() })
-        .collect()
+    let found = named.filter(|(kind, name)| !is_template(name) && test(*kind, name));
+    found.map(|(kind, name)| ClassDemand { policy, kind, name: name.clone() }).collect()
 }

@@ -26,7 +26,7 @@ pub use decision::{Decision, Outcome, POLICIES_ANNOTATION};
 pub use extent::Extent;
 pub use gaps::{
     PartlyMarkedPool, TenantInSystemNamespace, held_off_node, missing_classes, partly_marked_nodes,
-    tenant_in_system_namespace, tenants_in_system_namespaces,
+    tenant_in_system_namespace, tenants_in_system_namespaces, unseen_classes,
 };
 pub use guard::{guard, guard_update, reserved_against};
 pub use node_constraints::NodeConstraints;

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Diagnostic, Document, Errors, Origin, read_leniently};
+use crate::engine::{ClassDemand, unseen_classes};
 use crate::manifest::{Layout, cluster_object_typos};
 use crate::placement::Text;
 use crate::policy::quota::Quotas;
@@ -99,8 +100,22 @@ impl Loader {
     }
 
     /// All that was added, or every error in it.
-    pub fn finish(self, settings: &Settings) -> Result<Loaded, Errors> {
+    pub fn finish(mut self, settings: &Settings) -> Result<Loaded, Errors> {
         Errors::unless_empty(self.errors)?;
+        for ClassDemand { policy, kind, name } in
+            self.policies.iter().flat_map(|it| unseen_classes(it, &self.state))
+        {
+            let given =
+                self.state.class_names(kind).into_iter().filter(|it| !it.starts_with("system-"));
+            if let Some((meant, origin)) =
+                shape::nearest(&name, given).zip(self.sources.get(&policy.id))
+            {
+                let message =
+                    format!("the files have no {} {name}; did you mean `{meant}`?", kind.kind());
+                self.typos
+                    .push(origin.within(["spec", "inject", kind.field()]).diagnostic(message));
+            }
+        }
         let set =
             PolicySet::new(self.policies, settings).map_err(|e| Diagnostic::new("policies", e))?;
         Ok(Loaded {

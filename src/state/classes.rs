@@ -7,6 +7,9 @@ use foldhash::HashMap;
 use super::{PriorityClass, RuntimeClass, State};
 use crate::placement::{ClassKind, PodSpec, Text};
 
+/// The PriorityClasses that every cluster has.
+const SYSTEM_CLASSES: [&str; 2] = ["system-cluster-critical", "system-node-critical"];
+
 /// The classes of one kind, by name.
 #[derive(Clone, Debug)]
 pub(super) struct Classes<T> {
@@ -81,15 +84,25 @@ impl State {
         self.priority_classes = Classes::complete(all, PriorityClass::name);
     }
 
+    /// The names of the known classes of one kind, in no fixed order.
+    pub fn class_names(&self, kind: ClassKind) -> Vec<&str> {
+        match kind {
+            ClassKind::Priority => self
+                .priority_classes
+                .by_name
+                .keys()
+                .map(Text::as_str)
+                .chain(SYSTEM_CLASSES)
+                .collect(),
+            ClassKind::Runtime => self.runtime_classes.by_name.keys().map(Text::as_str).collect(),
+        }
+    }
+
     /// Whether the cluster is known to have no such class. Files never show that.
     pub fn lacks_class(&self, kind: ClassKind, name: &str) -> bool {
         match kind {
             _ if name.is_empty() => false,
-            ClassKind::Priority
-                if ["system-cluster-critical", "system-node-critical"].contains(&name) =>
-            {
-                false
-            }
+            ClassKind::Priority if SYSTEM_CLASSES.contains(&name) => false,
             ClassKind::Priority => {
                 self.priority_classes.is_complete && self.priority_class(name).is_none()
             }

@@ -42,5 +42,9 @@ fn the_first_pod_gets_the_annotation_and_later_ones_need_no_look_up() {
         });
     }
     annotate(json!({"pool": "blue", "disk": null}));
-    eventually("the change is seen", || selected("pool") == "blue" && selected("disk").is_null());
+    // A pod is refused if the change arrives between its two calls.
+    eventually("the change is seen", || {
+        api.dry_run(&pod("shop", "web", json!({}))).body["spec"]["nodeSelector"]
+            == json!({"pool": "blue"})
+    });
 }

@@ -510,3 +510,17 @@ fn a_node_groups_maximum_counts_nodes_of_the_size_that_it_has() {
         assert!(run.code == code && run.stdout.contains("instance type"), "{run:?}");
     }
 }
+
+#[test]
+fn a_class_that_was_not_read_leaves_the_plan_incomplete() {
+    let world = World::new().workload("Deployment", "web", json!({}), &["a1"]);
+    let sandbox = |name| {
+        policy("sandbox", json!({"match": {"allPods": true}, "inject": {"runtimeClassName": name}}))
+    };
+    let class = json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "gvisor"}, "handler": "runsc"});
+    let run = world.plan(&[sandbox("gvisor")], "table");
+    assert!(run.code == 2 && run.stderr.contains("needs the RuntimeClass gvisor"), "{run:?}");
+    assert_eq!(world.plan(&[sandbox("gvisor"), class.clone()], "table").code, 0);
+    let run = world.plan(&[sandbox("gvizor"), class], "table");
+    assert!(run.code == 2 && run.stderr.contains("did you mean `gvisor`?"), "{run:?}");
+}
