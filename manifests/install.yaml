@@ -3352,7 +3352,6 @@ spec:
               port: metrics
             periodSeconds: 10
             timeoutSeconds: 5
-            failureThreshold: 12
           resources:
             limits:
               memory: 256Mi

@@ -1,26 +1,67 @@
-//! The plain-HTTP routes: probes and metrics.
+//! The plain-HTTP port: probes and metrics.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
-use super::App;
 use super::rejection::explain_wrong_requests;
+use super::{App, Listener, Shutdown};
+use crate::cluster::lock;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(super) fn routes(app: &'static App) -> Router {
+/// The API server waits 30 seconds at most, so workers that are this far behind answer nobody.
+const STUCK_AFTER: Duration = Duration::from_secs(30);
+
+/// When the threads that serve reviews last took a turn.
+pub(super) struct Heartbeat(Mutex<Instant>);
+
+impl Heartbeat {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(Instant::now()))
+    }
+
+    /// Beats for ever, on the runtime that runs it.
+    pub(super) async fn run(&self) {
+        loop {
+            *lock(&self.0) = Instant::now();
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// Why the process should be restarted, if it should.
+    fn failure(&self) -> Option<String> {
+        let silence = lock(&self.0).elapsed();
+        (silence > STUCK_AFTER).then(|| {
+            format!("the threads that serve reviews have been stuck for {} s", silence.as_secs())
+        })
+    }
+}
+
+/// Serves the routes on a thread of their own, to the very end of the process. On the threads that
+/// serve reviews, a flood could delay the probes until the kubelet restarted a healthy replica.
+pub(super) fn start(listener: Listener, app: &'static App) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = listener.move_to(runtime.handle())?;
+    let serve = move || runtime.block_on(listener.serve(routes(app), Shutdown::default()));
+    thread::Builder::new().name("admin".into()).spawn(serve).map(drop)
+}
+
+fn routes(app: &'static App) -> Router {
     let routes = Router::new()
-        // It runs on the threads that serve reviews, so it hangs if they all do.
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(async move || readiness(app)))
+        .route("/healthz", get(async move || probe(app.heartbeat.failure().as_slice())))
+        .route("/readyz", get(async move || probe(&app.not_ready_reasons())))
         .route("/metrics", get(async move || metrics(app)));
     explain_wrong_requests(routes, "this port serves GET /healthz, /readyz and /metrics")
 }
 
-fn readiness(app: &App) -> (StatusCode, String) {
-    match app.not_ready_reasons().join("\n") {
+fn probe(failures: &[String]) -> (StatusCode, String) {
+    match failures.join("\n") {
         none if none.is_empty() => (StatusCode::OK, "ok\n".into()),
         lines => (StatusCode::SERVICE_UNAVAILABLE, lines + "\n"),
     }
@@ -52,9 +93,25 @@ impl App {
         if self.identity.resolver.current().is_none() {
             lines.push("waiting for a certificate".into());
         }
+        lines.extend(self.heartbeat.failure());
         if self.shutdown.has_begun() {
             lines.push("shutting down".into());
         }
         lines
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn liveness_fails_only_while_the_workers_take_no_turn() {
+        let heartbeat = Heartbeat(Mutex::new(Instant::now() - 2 * STUCK_AFTER));
+        assert_eq!(probe(heartbeat.failure().as_slice()).0, StatusCode::SERVICE_UNAVAILABLE);
+        heartbeat.run().now_or_never();
+        assert_eq!(probe(heartbeat.failure().as_slice()).0, StatusCode::OK);
     }
 }

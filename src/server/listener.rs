@@ -74,6 +74,12 @@ impl Listener {
         })
     }
 
+    /// Hands the socket to another runtime, which can then serve it however busy this one is.
+    pub(super) fn move_to(self, runtime: &tokio::runtime::Handle) -> io::Result<Self> {
+        let _entered = runtime.enter();
+        Ok(Self { socket: TcpListener::from_std(self.socket.into_std()?)?, ..self })
+    }
+
     /// The address that it is bound to, with the port that was picked if 0 was asked for.
     pub fn address(&self) -> io::Result<SocketAddr> {
         self.socket.local_addr()

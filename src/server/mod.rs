@@ -23,6 +23,7 @@ pub use listener::Listener;
 pub use shutdown::Shutdown;
 pub use source::PolicySource;
 
+use admin::Heartbeat;
 use budget::MemoryBudget;
 use metrics::Metrics;
 use side_thread::SideThread;
@@ -50,6 +51,7 @@ struct App {
     metrics: Metrics,
     budget: Arc<MemoryBudget>,
     costly_reviews: SideThread,
+    heartbeat: Heartbeat,
     dropped_log_lines: ErrorCounter,
 }
 
@@ -63,17 +65,18 @@ pub async fn serve(
     dropped_log_lines: ErrorCounter,
 ) -> io::Result<()> {
     // It lasts as long as the process, and a plain reference costs a request nothing.
-    let app = Box::leak(Box::new(App {
+    let app: &App = Box::leak(Box::new(App {
         source,
         identity,
         shutdown: shutdown.clone(),
         metrics: Metrics::new(&webhook),
         budget: Arc::default(),
         costly_reviews: SideThread::start("costly-reviews")?,
+        heartbeat: Heartbeat::new(),
         dropped_log_lines,
     }));
-    // Probes are answered to the very end.
-    tokio::spawn(admin.serve(admin::routes(app), Shutdown::default()));
+    tokio::spawn(app.heartbeat.run());
+    admin::start(admin, app)?;
     webhook.serve(webhook::routes(app), shutdown).await;
     Ok(())
 }

@@ -79,8 +79,6 @@ spec:
               port: metrics
             periodSeconds: 10
             timeoutSeconds: 5
-            {{- /* A flooded replica on a busy node can miss probes, and a restart would only add to the other's load. */}}
-            failureThreshold: 12
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
