@@ -1,5 +1,5 @@
-# All that `usher explain`, `usher plan` and `usher drift` need. It gives no access to Secrets, but
-# pod specs can hold secrets in their environment.
+# All that `usher explain`, `usher plan` and `usher drift` need, and all that `usher move` reads. It gives
+# no access to Secrets, but pod specs can hold secrets in their environment.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

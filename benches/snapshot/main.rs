@@ -1,4 +1,4 @@
-//! `explain`, `drift` and `plan` on a large cluster, beside the least that reading it could take.
+//! `explain`, `drift`, `move --dry-run` and `plan` on a large cluster, beside the least that reading it could take.
 #![allow(clippy::indexing_slicing)]
 
 mod cluster;
@@ -26,7 +26,7 @@ use support::harness::{ControlPlane, Run, USHER, eventually, repository};
 use support::process::memory;
 use usher::state::snapshot::Resource;
 
-/// Times explain, drift and plan on a generated cluster.
+/// Times explain, drift, move --dry-run and plan on a generated cluster.
 #[derive(Parser)]
 struct Options {
     /// What usher reads
@@ -153,9 +153,10 @@ fn compare(
     proposal: &Path,
 ) -> Result<Vec<Vec<String>>> {
     let proposal = proposal.to_str().context("the folder's name is not UTF-8")?;
-    let commands: [(&[&str], &str); 3] = [
+    let commands: [(&[&str], &str); 4] = [
         (&["explain", "-n", SUBJECT[0], SUBJECT[1]], "service-2"),
         (&["drift"], "rollout restart"),
+        (&["move", "--dry-run"], "usher would move"),
         (&["plan", "-p", proposal], "nodeSelector pool=spot"),
     ];
     let mut samples = commands.map(|_| Vec::new());

@@ -12,7 +12,7 @@ use crate::render::survey::Limitations;
 use crate::report::ClusterWorkload;
 use crate::report::drift::drift;
 
-/// Find pods that are not where today's policies put them, and print the commands that move them
+/// Find pods that are not where today's policies put them, and print the commands that move them. `usher move` moves them for you
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   usher drift

@@ -10,6 +10,7 @@ mod import;
 mod installed;
 mod intake;
 mod logging;
+mod moving;
 mod mutate;
 mod options;
 mod placing;
@@ -52,6 +53,7 @@ enum Command {
     Explain(Box<explain::ExplainArgs>),
     Plan(plan::PlanArgs),
     Drift(drift::DriftArgs),
+    Move(moving::MoveArgs),
     Import(import::ImportArgs),
     Completions(completions::CompletionsArgs),
     Crds(crds::CrdsArgs),
@@ -69,6 +71,7 @@ impl Command {
             Self::Explain(args) => explain::run(*args),
             Self::Plan(args) => plan::run(args),
             Self::Drift(args) => drift::run(args),
+            Self::Move(args) => moving::run(args),
             Self::Import(args) => import::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Crds(args) => crds::run(args),

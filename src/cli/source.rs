@@ -107,6 +107,16 @@ pub struct Reading {
     pub namespace: String,
     /// The kubeconfig and context of the live cluster that was read, or `None` for a snapshot.
     pub connection: Option<UsedContext>,
+    /// The open connection to that cluster.
+    pub session: Option<ClusterSession>,
+}
+
+/// A connection that goes on leading to one cluster, whatever becomes of the kubeconfig.
+pub struct ClusterSession {
+    pub runtime: tokio::runtime::Runtime,
+    pub client: kube::Client,
+    /// The server's address and any proxy's, for messages.
+    pub route: String,
 }
 
 impl ClusterSource {
@@ -115,7 +125,16 @@ impl ClusterSource {
         let namespace = focus.namespace.or(self.namespace.as_deref());
         if self.snapshot.is_empty() {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            return runtime.block_on(self.read_cluster(Focus { namespace, ..focus }));
+            let ClusterClient { client, used, route } =
+                runtime.block_on(self.connection.connect())?;
+            let session = ClusterSession { runtime, client, route };
+            let (snapshot, namespace) = session.read(Focus { namespace, ..focus })?;
+            return Ok(Reading {
+                snapshot: ManuallyDrop::new(snapshot),
+                namespace,
+                connection: Some(used),
+                session: Some(session),
+            });
         }
         let mut builder = Builder::default();
         for path in &self.snapshot {
@@ -126,11 +145,20 @@ impl ClusterSource {
             snapshot: ManuallyDrop::new(builder.finish()),
             namespace: namespace.unwrap_or("default").into(),
             connection: None,
+            session: None,
         })
     }
 
-    async fn read_cluster(&self, focus: Focus<'_>) -> anyhow::Result<Reading> {
-        let ClusterClient { client, used, route } = self.connection.connect().await?;
+    /// Whether a snapshot is read, and no live cluster.
+    pub fn is_snapshot(&self) -> bool {
+        !self.snapshot.is_empty()
+    }
+}
+
+impl ClusterSession {
+    /// Reads the cluster, and gives the namespace to look at.
+    pub fn read(&self, focus: Focus) -> anyhow::Result<(Snapshot, String)> {
+        let Self { runtime, client, route } = self;
         let namespace = focus.namespace.unwrap_or(client.default_namespace());
         // It becomes part of a URL.
         parse_namespace(namespace).map_err(anyhow::Error::msg)?;
@@ -138,10 +166,8 @@ impl ClusterSource {
         let wanted = Wanted { namespace, only_namespace, events, namespaces_alone };
         let bar = progress("{spinner} Reading the cluster{msg}", None);
         let count = |resource, count| bar.set_message(format!(": {count} {resource}"));
-        let snapshot = read::snapshot(&client, wanted, &count).await;
-        let snapshot =
-            ManuallyDrop::new(snapshot.with_context(|| format!("the cluster at {route}"))?);
-        Ok(Reading { snapshot, namespace: namespace.to_owned(), connection: Some(used) })
+        let snapshot = runtime.block_on(read::snapshot(client, wanted, &count));
+        Ok((snapshot.with_context(|| format!("the cluster at {route}"))?, namespace.to_owned()))
     }
 }
 
@@ -172,7 +198,7 @@ fn read_file(path: &Path, into: &mut Builder) -> anyhow::Result<()> {
 }
 
 /// On standard error, if that is a terminal. It clears itself.
-fn progress(template: &str, length: Option<u64>) -> ProgressBar {
+pub fn progress(template: &str, length: Option<u64>) -> ProgressBar {
     let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
     if let Ok(style) = ProgressStyle::with_template(template)
         && !bar.is_hidden()

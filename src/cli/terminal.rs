@@ -60,7 +60,11 @@ pub fn note(message: impl Display) {
 }
 
 fn tell(style: Style, label: &str, message: impl Display) {
-    let line = format!("{}: {}\n", paint(style.bold(), label), safe_lines(message));
+    aside(format_args!("{}: {}\n", paint(style.bold(), label), safe_lines(message)));
+}
+
+/// Writes to standard error what a renderer made for people, such as progress or a question.
+pub fn aside(rendered: impl Display) {
     // With standard error gone, nowhere is left to say so.
-    let _ = anstream::stderr().write_all(line.as_bytes());
+    let _ = anstream::stderr().write_all(rendered.to_string().as_bytes());
 }

@@ -8,6 +8,7 @@ mod exec_plugin;
 mod fair_queue;
 mod kubeconfig;
 mod lookup;
+pub mod moving;
 mod namespaces;
 mod node_warnings;
 mod objects;

@@ -100,6 +100,8 @@ pub struct PodSpec {
     pub is_class_defaulted: bool,
     pub runtime_class_name: Text,
     pub host_network: bool,
+    /// Whether its `restartPolicy` is `Never` or `OnFailure`.
+    pub runs_to_completion: bool,
     /// Only those that use a claim.
     pub volumes: Vec<Volume>,
     /// The types of all its volumes.
@@ -150,6 +152,7 @@ struct FlatSpec {
     preemption_policy: Option<Text>,
     runtime_class_name: Option<Text>,
     host_network: Option<bool>,
+    restart_policy: Option<Text>,
     #[serde(deserialize_with = "list")]
     volumes: Vec<TypedVolume>,
     #[serde(deserialize_with = "list")]
@@ -190,6 +193,10 @@ impl From<FlatSpec> for PodSpec {
             is_class_defaulted: false,
             runtime_class_name: flat.runtime_class_name.unwrap_or_default(),
             host_network: flat.host_network.unwrap_or_default(),
+            runs_to_completion: matches!(
+                flat.restart_policy.as_deref(),
+                Some("Never" | "OnFailure")
+            ),
             volumes,
             volume_types,
             scheduling_gates: flat.scheduling_gates,

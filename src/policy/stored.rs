@@ -57,17 +57,19 @@ pub fn judge_all(
     });
     let mut quotas = Quotas::default();
     oldest_first.into_iter().map(move |object| {
-        let is_namespaced = text_at(object, "/kind") == Some(Scope::Namespaced.kind());
-        let id = PolicyId {
-            namespace: text_at(object, "/metadata/namespace")
-                .filter(|_| is_namespaced)
-                .map(Into::into),
-            name: text_at(object, "/metadata/name").unwrap_or_default().into(),
-        };
         let judgement = judge(object);
         let over_quota = judgement.in_force.as_ref().and_then(|policy| quotas.admit(policy).err());
-        (id, judgement, over_quota)
+        (id_of(object), judgement, over_quota)
     })
+}
+
+/// The namespace and name of a stored policy.
+pub fn id_of(object: &Value) -> PolicyId {
+    let is_namespaced = text_at(object, "/kind") == Some(Scope::Namespaced.kind());
+    PolicyId {
+        namespace: text_at(object, "/metadata/namespace").filter(|_| is_namespaced).map(Into::into),
+        name: text_at(object, "/metadata/name").unwrap_or_default().into(),
+    }
 }
 
 fn text_at<'a>(object: &'a Value, pointer: &str) -> Option<&'a str> {

@@ -10,6 +10,7 @@ pub mod explain;
 mod fit_error;
 pub mod gaps;
 pub mod import;
+pub mod moves;
 pub mod node_pools;
 pub mod plan;
 pub mod reasons;

@@ -31,7 +31,7 @@ pub fn relevant<'s>(
             Resource::Node => GapEffect::Nodes,
             Resource::Pod => GapEffect::FreeRoom,
             Resource::Controller(_) => GapEffect::Templates,
-            // Only `drift` reads budgets, and it names each restart that it holds back without them.
+            // Only `drift` and `move` read budgets, and each says what it cannot do without them.
             Resource::PodDisruptionBudget => continue,
             // usher's Deployment has a copy of the settings.
             Resource::MutatingWebhookConfiguration => continue,

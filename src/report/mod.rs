@@ -9,6 +9,7 @@ mod images;
 pub mod import;
 pub mod installation;
 pub mod lint;
+pub mod moves;
 mod next_pod;
 mod overlap;
 pub mod plan;

@@ -180,6 +180,11 @@ impl<'s> Restart<'s> {
         Self { max_unavailable, grown, ..self }
     }
 
+    /// Each of the pods is evicted, so its replacement starts only after it has stopped.
+    pub fn by_eviction(self) -> Self {
+        Self { max_unavailable: None, ..self }
+    }
+
     /// For a workload, other than a DaemonSet, whose next pod is the same as today. Its pods have to
     /// follow when those that their affinity requires move. `None` if they require no others.
     pub fn unchanged(cluster: &Cluster, pods: &'s [&'s SnapshotPod], pod: &Pod) -> Option<Self> {

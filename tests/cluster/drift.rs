@@ -1,68 +1,12 @@
 //! The script of `usher drift`, run against real controllers while their pods are watched.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::harness::{
-    Api, ControlPlane, Run, USHER, Usher, cluster_policy, eventually, items, merged, node, path_of,
-    pod, text, workload,
+    ControlPlane, Run, USHER, Usher, cluster_policy, eventually, items, merged, node, pod, text,
+    workload,
 };
 use crate::plan::{replicas, usher_json};
-
-const PODS: &str = "/api/v1/namespaces/shop/pods";
-
-/// Creates a budget for the pods of these apps, and waits until it has counted `healthy` of them.
-fn budget(api: &Api, apps: &[&str], min_available: usize, healthy: usize) {
-    let selector = json!({"matchExpressions": [{"key": "app", "operator": "In", "values": apps}]});
-    let budget = api.create(&json!({
-        "apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
-        "metadata": {"name": apps[0], "namespace": "shop"},
-        "spec": {"minAvailable": min_available, "selector": selector},
-    }));
-    eventually("the budget has a status", || {
-        api.get(&path_of(&budget))["status"]["currentHealthy"] == healthy
-    });
-}
-
-/// The app of each pod that is ready, by the pod's uid.
-#[derive(Clone, Default)]
-struct ReadyPods(BTreeMap<String, String>);
-
-impl ReadyPods {
-    fn update(&mut self, pod: &Value, is_deleted: bool) {
-        let (metadata, conditions) = (&pod["metadata"], &pod["status"]["conditions"]);
-        let is_ready = items(conditions).any(|c| c["type"] == "Ready" && c["status"] == "True");
-        let uid = text(&metadata["uid"]).to_owned();
-        if is_ready && !is_deleted && metadata["deletionTimestamp"].is_null() {
-            self.0.insert(uid, text(&metadata["labels"]["app"]).to_owned());
-        } else {
-            self.0.remove(&uid);
-        }
-    }
-
-    fn count(&self, apps: &[&str]) -> usize {
-        self.0.values().filter(|app| apps.contains(&app.as_str())).count()
-    }
-}
-
-/// Runs `act`, and gives the ready pods after each change that the API server saw meanwhile.
-fn history(api: &Api, act: impl FnOnce()) -> Vec<ReadyPods> {
-    let (list, mut ready) = (api.get(PODS), ReadyPods::default());
-    items(&list["items"]).for_each(|pod| ready.update(pod, false));
-    let since = text(&list["metadata"]["resourceVersion"]);
-    act();
-    api.create(&pod("shop", "last", json!({"schedulingGates": [{"name": "never"}]})));
-    let mut history = vec![ready.clone()];
-    for event in api.watch(&format!("{PODS}?watch=true&resourceVersion={since}")) {
-        if event["object"]["metadata"]["name"] == "last" {
-            return history;
-        }
-        ready.update(&event["object"], event["type"] == "DELETED");
-        history.push(ready.clone());
-    }
-    panic!("the watch ended early");
-}
 
 #[test]
 fn drifts_script_moves_what_is_safe_and_touches_nothing_else() {
@@ -132,9 +76,9 @@ fn drifts_script_moves_what_is_safe_and_touches_nothing_else() {
         api.create(&node(name, &["pool=a"], &[]));
     }
     api.nodes_of("shop", "agent", 3);
-    budget(api, &["web"], 3, 4);
-    budget(api, &["left", "right"], 3, 4);
-    budget(api, &["tight"], 7, 8);
+    api.budget("shop", &["web"], 3, 4);
+    api.budget("shop", &["left", "right"], 3, 4);
+    api.budget("shop", &["tight"], 7, 8);
     for object in ["daemonset/agent", "statefulset/left", "statefulset/right"] {
         plane.kubectl(&["-n", "shop", "rollout", "status", object]).ok();
     }
@@ -150,16 +94,15 @@ fn drifts_script_moves_what_is_safe_and_touches_nothing_else() {
         String::from_utf8(plane.command(USHER, &["drift", "-o", "script"]).feed("").stdout)
             .unwrap();
 
-    let history = history(api, || {
+    let history = api.history("shop", || {
         // The script must not depend on the kubeconfig of the shell that runs it.
         let other = plane.kubeconfig_for("nobody", &api.with_token("wrong"));
         plane.command("sh", &[]).env("KUBECONFIG", other).ok_with(&script);
     });
-    let fewest = |apps: &[&str]| history.iter().map(|ready| ready.count(apps)).min().unwrap();
-    assert_eq!([fewest(&["single"]), fewest(&["left", "right"])], [1, 3]);
+    assert_eq!([history.fewest(&["single"]), history.fewest(&["left", "right"])], [1, 3]);
     // Its extra pod may be ready before the first old one stops.
-    assert!(fewest(&["web"]) >= 3);
-    assert!(fewest(&["agent"]) >= 1);
+    assert!(history.fewest(&["web"]) >= 3);
+    assert!(history.fewest(&["agent"]) >= 1);
 
     let held_back = ["alone", "bare", "batch", "db", "hasty", "manual", "recreated", "tight"];
     eventually("only the workloads that were held back still drift", || {
@@ -168,10 +111,7 @@ fn drifts_script_moves_what_is_safe_and_touches_nothing_else() {
         let names = items(&left).filter(|one| is_held(one)).map(|one| &one["name"]);
         if names.eq(held_back) && items(&left).all(is_held) { Ok(()) } else { Err(left) }
     });
-    let (first, last) = (&history[0], history.last().unwrap());
-    for (uid, app) in
-        first.0.iter().filter(|(_, app)| held_back.contains(&app.as_str()) || *app == "operated")
-    {
-        assert!(last.0.contains_key(uid), "a pod of {app} was stopped by:\n{script}");
+    for app in history.stopped() {
+        assert!(!held_back.contains(&app) && app != "operated", "{app} was stopped by:\n{script}");
     }
 }

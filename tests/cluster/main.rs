@@ -29,6 +29,7 @@ mod import;
 mod install;
 mod jobs;
 mod monitoring;
+mod moving;
 mod namespace_annotations;
 mod node_pools;
 mod offline;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{ROOT, Run, run};
 use crate::world::{World, assert_has, merged, parsed, pin, pinned, policy};
 
-fn reservation() -> Value {
+pub fn reservation() -> Value {
     policy(
         "keep",
         json!({"match": {"namespaces": ["vip"]}, "reserve": {"label": "pool=b", "taint": "pool=b:NoSchedule"}}),
@@ -13,7 +13,7 @@ fn reservation() -> Value {
 }
 
 /// A PodDisruptionBudget in `shop`, which allows this many disruptions now.
-fn budget(name: &str, selector: Value, allowed: usize) -> Value {
+pub fn budget(name: &str, selector: Value, allowed: usize) -> Value {
     json!({
         "apiVersion": "policy/v1", "kind": "PodDisruptionBudget",
         "metadata": {"name": name, "namespace": "shop", "generation": 2},
@@ -67,7 +67,7 @@ fn assert_no_drift(world: &World) {
 }
 
 /// The workload `x`, with pods on the nodes of pool `a` that a policy wants in pool `b`.
-fn astray(kind: &str, replicas: usize, patch: Value) -> World {
+pub fn astray(kind: &str, replicas: usize, patch: Value) -> World {
     let nodes: Vec<_> = ["a1", "a2"].into_iter().cycle().take(replicas).collect();
     let mut world = with_budgets_read().with(pin("b")).workload(kind, "x", json!({}), &nodes);
     let object = world.0.iter_mut().filter(|object| object["metadata"]["name"] == "x");
@@ -76,13 +76,13 @@ fn astray(kind: &str, replicas: usize, patch: Value) -> World {
 }
 
 /// The `spec` of a workload with these limits on its rolling update.
-fn rolling(kind: &str, limits: Value) -> Value {
+pub fn rolling(kind: &str, limits: Value) -> Value {
     let field = if kind == "Deployment" { "strategy" } else { "updateStrategy" };
     json!({"spec": {field: {"type": "RollingUpdate", "rollingUpdate": limits}}})
 }
 
 /// The DaemonSet `agent`, on these nodes, which a reservation of pool `b` has made stale.
-fn with_stale_agent(world: World, nodes: &[&str]) -> World {
+pub fn with_stale_agent(world: World, nodes: &[&str]) -> World {
     let anywhere = json!({"tolerations": [{"operator": "Exists"}]});
     world.with(reservation()).workload("DaemonSet", "agent", anywhere, nodes)
 }

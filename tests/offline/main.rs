@@ -16,6 +16,7 @@ mod intake;
 mod interactions;
 mod layers;
 mod lists;
+mod moving;
 mod mutate;
 mod next_pod;
 mod node_pools;

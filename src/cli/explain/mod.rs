@@ -1,6 +1,6 @@
 //! `usher explain`: why a pod is Pending, or where it could go.
 
-mod targets;
+pub(super) mod targets;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 
 mod json;
 mod script;
-mod wording;
+pub(super) mod wording;
 
 use std::fmt::{self, Display};
 
@@ -15,6 +15,8 @@ use super::wording::{count, listed, named, plural, within};
 use crate::report::drift::{Drift, DriftedWorkload, MisplacedPod};
 
 const INCOMPLETE: &str = "This check is incomplete, so more may have drifted than it shows.";
+const MOVE: &str =
+    "`usher move` moves pods for you, within every disruption budget. Try it with --dry-run.";
 const PODS_SHOWN: usize = 4;
 
 /// The findings, with all else that is needed to word them.
@@ -63,12 +65,14 @@ impl DriftView<'_> {
                 writeln!(f, "\n{}", paint(STRONG, "Decide for yourself whether to run these:"))?;
                 self.write_comments(f)?;
             }
+            writeln!(f, "\n{MOVE}")?;
             Ok(())
         })
     }
 }
 
-fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Result {
+/// Writes an empty line, the workload's name, and what has drifted.
+pub(super) fn write_findings(f: &mut fmt::Formatter, drifted: &DriftedWorkload) -> fmt::Result {
     let workload = drifted.workload;
     writeln!(f, "\n{} in {}", paint(STRONG, workload), safe(workload.namespace))?;
     if let Some(stale) = &drifted.stale {

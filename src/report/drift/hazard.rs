@@ -58,7 +58,7 @@ pub(super) fn action(
 }
 
 /// Whether the `next` pod could use the node that `pod` is on.
-pub(super) fn can_stay(snapshot: &Snapshot, pod: &SnapshotPod, next: &Pod) -> bool {
+pub(in crate::report) fn can_stay(snapshot: &Snapshot, pod: &SnapshotPod, next: &Pod) -> bool {
     snapshot.state.node(&pod.node_name).is_some_and(|node| may_use(&next.spec, node))
 }
 

@@ -10,7 +10,7 @@ use crate::report::authored::annotated;
 use crate::report::next_pod::as_replica;
 use crate::report::{ClusterWorkload, ReportPod};
 use crate::state::snapshot::SnapshotPod;
-use crate::state::{Node, Snapshot};
+use crate::state::{Node, State};
 
 /// A pod that is on the wrong node, or was made for one.
 pub struct MisplacedPod<'a> {
@@ -33,20 +33,20 @@ pub enum Misplacement<'a> {
 }
 
 /// The misplaced pods of a workload. `decision` is the decision on its `next` pod.
-pub(super) fn find<'a>(
-    snapshot: &'a Snapshot,
+pub(in crate::report) fn find<'a>(
+    state: &'a State,
     set: &'a PolicySet,
     workload: &ClusterWorkload<'a>,
     next: &ReportPod,
     decision: &Decision<'a>,
 ) -> Result<Vec<MisplacedPod<'a>>, Undecidable> {
-    let cx = Context::new(workload.namespace, &snapshot.state);
+    let cx = Context::new(workload.namespace, state);
     let mut found = Vec::new();
     let (mut whole, mut before) = (Pod::default(), None);
     for &pod in &workload.pods {
-        let Some(node) = snapshot.state.node(&pod.node_name) else {
+        let Some(node) = state.node(&pod.node_name) else {
             if workload.is_daemon_set() && pod.node_name.is_empty() {
-                let node = held_off_node(&pod.to_pod()).and_then(|name| snapshot.state.node(name));
+                let node = held_off_node(&pod.to_pod()).and_then(|name| state.node(name));
                 let cause = Misplacement::HeldOff;
                 found.extend(node.map(|node| MisplacedPod { pod, node: &node.name, cause }));
             }

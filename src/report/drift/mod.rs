@@ -1,12 +1,13 @@
 //! Running pods that are not where today's policies put them, and what would move them.
 
 mod hazard;
-mod misplaced;
-mod rollouts;
+pub(super) mod misplaced;
+pub(super) mod rollouts;
 
 use std::collections::BTreeMap;
 
 pub use hazard::Hazard;
+pub(super) use hazard::can_stay;
 pub use misplaced::{MisplacedPod, Misplacement};
 
 use super::images::{all_images, unlisted_images};
@@ -75,6 +76,23 @@ pub fn drift<'a>(
     workloads: &'a [ClusterWorkload<'a>],
     namespace: Option<&str>,
 ) -> Drift<'a> {
+    let (mut drift, mut next_pods) = find_drifted(snapshot, set, workloads);
+    let is_complete = gaps::essential(snapshot, namespace).is_empty();
+    for (drifted, _) in next_pods.iter_mut().filter(|(_, next)| next.is_some()) {
+        drifted.hazard =
+            hazard::of_controller(drifted).or((!is_complete).then_some(Hazard::Incomplete));
+    }
+    drift.workloads = in_restart_order(snapshot, next_pods);
+    drift
+}
+
+/// The findings without their `workloads`, and those workloads. They have only the hazards that hold
+/// however their pods are moved.
+pub(super) fn find_drifted<'a>(
+    snapshot: &'a Snapshot,
+    set: &'a PolicySet,
+    workloads: &'a [ClusterWorkload<'a>],
+) -> (Drift<'a>, Vec<WithNextPod<'a>>) {
     let mut drift =
         Drift { partly_marked: partly_marked_nodes(set, &snapshot.state), ..Drift::default() };
     let mut next_pods = Vec::new();
@@ -99,14 +117,7 @@ pub fn drift<'a>(
             Err(undecidable) => drift.undecided.push(undecidable),
         }
     }
-
-    let is_complete = gaps::essential(snapshot, namespace).is_empty();
-    for (drifted, _) in next_pods.iter_mut().filter(|(_, next)| next.is_some()) {
-        drifted.hazard =
-            hazard::of_controller(drifted).or((!is_complete).then_some(Hazard::Incomplete));
-    }
-    drift.workloads = in_restart_order(snapshot, next_pods);
-    drift
+    (drift, next_pods)
 }
 
 /// The images that a webhook adds to the workload's pods, if they alone keep the policy from matching.
@@ -136,7 +147,7 @@ fn inspect<'a>(
     next: &ReportPod,
 ) -> Result<Option<WithNextPod<'a>>, Undecidable> {
     let decision = next.decide(set)?;
-    let pods = misplaced::find(snapshot, set, workload, next, &decision)?;
+    let pods = misplaced::find(&snapshot.state, set, workload, next, &decision)?;
     let stale = stale_template(workload, next, &decision);
     if pods.is_empty() && stale.is_none() {
         return Ok(None);

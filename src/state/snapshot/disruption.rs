@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::SnapshotPod;
 use super::lenient::{lenient, or_default_namespace};
 use crate::placement::{LabelSelector, Text};
 use crate::state::shell::Shell;
@@ -110,12 +111,19 @@ pub struct DisruptionBudget {
     /// How many of those pods may stop now. As in the Eviction API, none may while the budget's
     /// status is out of date.
     pub disruptions_allowed: usize,
+    /// How many of those pods must stay Ready.
+    pub desired_healthy: usize,
 }
 
 impl DisruptionBudget {
     /// Its namespace and name.
     pub fn key(&self) -> (&str, &str) {
         (&self.namespace, &self.name)
+    }
+
+    /// Whether it covers this pod of its namespace.
+    pub fn covers(&self, pod: &SnapshotPod) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
     }
 }
 
@@ -135,6 +143,7 @@ lenient! {
     struct BudgetStatus {
         observed_generation: Option<i64>,
         disruptions_allowed: Option<usize>,
+        desired_healthy: usize,
     }
 }
 
@@ -146,6 +155,7 @@ impl From<BudgetObject> for DisruptionBudget {
             name: metadata.name,
             selector: spec.selector,
             disruptions_allowed: status.disruptions_allowed.filter(|_| is_current).unwrap_or(0),
+            desired_healthy: status.desired_healthy,
         }
     }
 }

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use super::{Api, path_of};
 
+/// A pod with this annotation takes that many milliseconds to start, or stays Pending if it says `never`.
+pub const START_MILLIS: &str = "example.com/start-millis";
+
 /// Works until dropped.
 pub struct Kubelet(Arc<Api>);
 
@@ -28,8 +31,20 @@ fn watch(api: &Weak<Api>) -> Option<()> {
             .watch("/api/v1/pods?watch=true&resourceVersion=0&fieldSelector=spec.nodeName!%3D");
         for event in events.filter(|event| event["type"] == "ADDED" || event["type"] == "MODIFIED")
         {
-            if !advance(&*api.upgrade()?, &event["object"]) {
-                break;
+            let (api, pod) = (api.upgrade()?, event["object"].clone());
+            let is_starting = pod["status"]["phase"] == "Pending"
+                && pod["metadata"]["deletionTimestamp"].is_null();
+            match pod["metadata"]["annotations"][START_MILLIS].as_str().filter(|_| is_starting) {
+                Some("never") => {}
+                Some(millis) => {
+                    let delay = Duration::from_millis(millis.parse().unwrap());
+                    thread::spawn(move || {
+                        thread::sleep(delay);
+                        advance(&api, &pod)
+                    });
+                }
+                None if advance(&api, &pod) => {}
+                None => break,
             }
         }
         thread::sleep(Duration::from_millis(200));

@@ -6,9 +6,11 @@
 #![allow(dead_code, unused_imports)]
 
 mod api;
+mod availability;
 mod kubelet;
 mod network;
 mod objects;
+mod operator;
 mod plane;
 mod pods;
 mod process;
@@ -20,12 +22,14 @@ mod wait;
 mod webhook;
 
 pub use api::{Api, Reply, collection_of, path_of};
-pub use kubelet::Kubelet;
+pub use availability::History;
+pub use kubelet::{Kubelet, START_MILLIS};
 pub use network::Network;
 pub use objects::{
     cluster_policy, items, merged, node, pod, pod_spec, ready_policy, repository, text, workload,
     yaml, yamls,
 };
+pub use operator::Operator;
 pub use plane::{Builder, ControlPlane, KUBELET_NODE};
 pub use process::{Process, Run, Scratch};
 pub use replica::Replica;
