@@ -5,7 +5,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use usher::admission::Hook;
 
-use super::policies::{audited, matching, mixed, pod_shapes, reservations, shop, suffix_globs};
+use super::policies::{
+    all_images, audited, matching, mixed, pod_shapes, reservations, shop, suffix_globs,
+};
 use super::reviews;
 
 pub struct Case {
@@ -52,6 +54,8 @@ fn all() -> Vec<Case> {
         case("policies-10000", || mixed(10_000), reviews::pod, IN_POOL),
         case("suffix-globs-1000", || beside_shop(suffix_globs(1_000)), reviews::pod, IN_POOL),
         case("pod-shapes-10000", || beside_shop(pod_shapes(9_999)), reviews::pod, IN_POOL),
+        case("all-images-1", || all_images(1), reviews::pod, IN_POOL),
+        case("all-images-10000", || all_images(10_000), reviews::pod, IN_POOL),
         case("no-match", others, reviews::pod, Expected::Allowed),
         Case {
             hook: Hook::Validate,

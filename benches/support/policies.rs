@@ -21,6 +21,13 @@ pub fn shop() -> Value {
     pool("shop", json!({"namespaces": ["shop"]}))
 }
 
+/// `shop`, but matching by an `allImages` list of this length, in which the pod's image is the last.
+pub fn all_images(length: usize) -> Vec<Value> {
+    let others = (1..length).map(|number| format!("registry.example/app:{number}.0"));
+    let images = Vec::from_iter(others.chain(["registry.example/app:1".into()]));
+    vec![pool("shop", json!({"allImages": images}))]
+}
+
 /// `shop`, and as many others as make `total`, taking each kind of matcher in turn.
 pub fn mixed(total: usize) -> Vec<Value> {
     [shop()].into_iter().chain((1..total).map(team)).collect()

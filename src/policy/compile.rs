@@ -173,7 +173,7 @@ fn build(
         .map(|spec| Box::new(Reserve::compile(spec, &mut keys, &at.key("reserve"), errors)));
     let mut matcher = Matcher::compile(spec.matcher, &at.key("match"), errors);
     if let Some(namespace) = &id.namespace {
-        let own = Condition::Globs(Field::Namespaces, [Glob::new(namespace)].into());
+        let own = Condition::Globs(Field::Namespaces, [Glob::new(namespace)].into_iter().collect());
         matcher = Matcher([own].into_iter().chain(matcher.0).collect());
     }
     let exclude = Matcher::compile_list(spec.exclude, &at.key("exclude"), errors);

@@ -1,7 +1,9 @@
 //! Patterns with `*` and `?`.
 
 use std::fmt;
+use std::ops::Deref;
 
+use foldhash::HashSet;
 use wildmatch::WildMatch;
 
 use crate::placement::Text;
@@ -77,5 +79,48 @@ impl Glob {
 impl fmt::Display for Glob {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+/// A list of patterns, in which finding a plain name takes the same time however long it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GlobList {
+    all: Box<[Glob]>,
+    /// For a long list: its plain names, and its other patterns.
+    split: Option<Box<(HashSet<Text>, Vec<Glob>)>>,
+}
+
+/// Up to this many patterns are quicker to compare than to hash, and take less memory.
+const SHORT_LIST: usize = 16;
+
+impl GlobList {
+    /// Whether a text fits any of the patterns.
+    pub fn matches(&self, text: &str) -> bool {
+        self.split.as_ref().is_some_and(|split| split.0.contains(text))
+            || self.compared().iter().any(|glob| glob.matches(text))
+    }
+
+    /// The patterns that [`Self::matches`] has to try one by one.
+    pub fn compared(&self) -> &[Glob] {
+        self.split.as_ref().map_or(&self.all, |split| &split.1)
+    }
+}
+
+impl FromIterator<Glob> for GlobList {
+    fn from_iter<I: IntoIterator<Item = Glob>>(globs: I) -> Self {
+        let all = Box::<[Glob]>::from_iter(globs);
+        let names = all.iter().filter_map(Glob::literal);
+        let others = all.iter().filter(|glob| glob.literal().is_none());
+        let split = (names.clone().count() > SHORT_LIST)
+            .then(|| Box::new((names.map(Text::from).collect(), others.cloned().collect())));
+        Self { all, split }
+    }
+}
+
+impl Deref for GlobList {
+    type Target = [Glob];
+
+    fn deref(&self) -> &[Glob] {
+        &self.all
     }
 }

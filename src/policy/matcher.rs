@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::error::{At, FieldErrors, Quoted};
 use super::spec::MatcherSpec;
-use super::{Glob, image, shape, validate};
+use super::{Glob, GlobList, image, shape, validate};
 use crate::placement::{
     LabelSelector, Labels, NAMESPACE_NAME_LABEL, OWN_KEY_PREFIX, Pod, Quantity, Text, VolumeTypes,
     syntax,
@@ -148,7 +148,7 @@ impl Field {
 /// One field of a matcher.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
-    Globs(Field, Box<[Glob]>),
+    Globs(Field, GlobList),
     NamespaceSelector(LabelSelector),
     PodSelector(LabelSelector),
     PodAnnotation(Text, Glob),
@@ -163,9 +163,7 @@ impl Condition {
     pub fn holds(&self, subject: &Subject) -> Truth {
         let metadata = &subject.pod.metadata;
         Truth::from(match self {
-            Self::Globs(field, globs) => {
-                field.test(subject, |text| globs.iter().any(|glob| glob.matches(text)))
-            }
+            Self::Globs(field, globs) => field.test(subject, |text| globs.matches(text)),
             Self::PodSelector(selector) => selector.matches(&metadata.labels),
             Self::PodAnnotation(key, glob) => {
                 metadata.annotations.get(key).is_some_and(|value| glob.matches(value))
@@ -193,6 +191,7 @@ impl Condition {
     pub(super) fn cost(&self, subject: &Subject) -> usize {
         match self {
             Self::Globs(field, globs) => {
+                let globs = globs.compared();
                 let per_byte: usize = globs.iter().map(Glob::cost_per_byte).sum();
                 let mut cost = 0_usize;
                 let field = if *field == Field::AllImages { Field::Images } else { *field };

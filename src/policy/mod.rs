@@ -32,7 +32,7 @@ pub use annotation_keys::{AnnotationKeys, KeysVersion};
 pub use attributes::Attributes;
 pub use compile::{compile, is_policy};
 pub use error::{FieldError, FieldErrorKind, FieldPath};
-pub use glob::Glob;
+pub use glob::{Glob, GlobList};
 pub use inject::Inject;
 pub use last_match::LastMatch;
 pub use matcher::{Condition, Field, Matcher, Subject, Truth};

@@ -74,7 +74,7 @@ impl Matcher {
     pub(super) fn find_dead_entries(&self, at: &At, found: &mut FieldErrors) {
         for condition in &self.0 {
             let Condition::Globs(field, globs) = condition else { continue };
-            for (at, glob) in at.key(field.name()).each(globs) {
+            for (at, glob) in at.key(field.name()).each(globs.iter()) {
                 if let Some(cause) = why_dead(*field, glob) {
                     found.add(&at, format_args!("never matches {:?}: {cause}", glob.as_str()));
                 }

@@ -23,7 +23,10 @@ fn can_both_hold(a: &Condition, b: &Condition) -> bool {
         // A pod can have several of these.
         (Globs(Field::Images | Field::Requests | Field::VolumeTypes, _), _) => true,
         (Globs(ours, a), Globs(theirs, b)) if ours == theirs => {
-            a.iter().any(|a| b.iter().any(|b| globs_meet(a, b)))
+            a.iter().any(|a| match a.literal() {
+                Some(name) => b.matches(name),
+                None => b.iter().any(|b| globs_meet(a, b)),
+            })
         }
         (PodAnnotation(ours, a), PodAnnotation(theirs, b)) if ours == theirs => globs_meet(a, b),
         (NamespaceSelector(a), NamespaceSelector(b)) | (PodSelector(a), PodSelector(b)) => {
@@ -69,7 +72,7 @@ fn includes(matcher: &Matcher, other: &Policy) -> bool {
 fn implies(held: &Condition, wanted: &Condition) -> bool {
     match (held, wanted) {
         (Condition::Globs(ours, held), Condition::Globs(theirs, wanted)) if ours == theirs => {
-            held.iter().all(|held| wanted.iter().any(|wanted| wanted.matches(held.as_str())))
+            held.iter().all(|held| wanted.matches(held.as_str()))
         }
         _ => held == wanted,
     }
