@@ -2,7 +2,9 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo rustc --profile dist --locked --bin usher -- -C target-feature=+crt-static \
+# The webhook calls no registry, so `usher images` is left out. FEATURES=images puts it in.
+ARG FEATURES=""
+RUN cargo rustc --profile dist --locked --no-default-features --features "$FEATURES" --bin usher -- -C target-feature=+crt-static \
  && cp target/dist/usher /usher
 
 FROM scratch

@@ -10,6 +10,8 @@ pub mod placement;
 pub mod policy;
 pub mod redact;
 pub mod registration;
+#[cfg(feature = "images")]
+pub mod registry;
 pub mod render;
 pub mod report;
 pub mod scheduler;

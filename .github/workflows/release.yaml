@@ -53,7 +53,12 @@ jobs:
         run: |
           docker build --tag "$IMAGE" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           docker run --name usher --read-only "$IMAGE" --version
-          docker cp usher:/usher usher
+          docker cp usher:/usher webhook
+      - name: Build the command line, which also has usher images
+        run: |
+          docker build --build-arg FEATURES=images --output cli .
+          cp cli/usher usher
+          ./usher images --help
           tar -czf "usher-linux-$ARCH.tar.gz" usher LICENSE
       - name: Push it
         run: |
@@ -63,6 +68,11 @@ jobs:
         with:
           name: linux-${{ matrix.arch }}
           path: usher-*.tar.gz
+      - uses: actions/upload-artifact@v6
+        if: matrix.arch == 'amd64'
+        with:
+          name: webhook
+          path: webhook
 
   node:
     needs: linux
@@ -77,13 +87,12 @@ jobs:
       - uses: mamba-org/setup-micromamba@v3
       - uses: actions/download-artifact@v7
         with:
-          name: linux-amd64
-      - name: Try the binary that will be released on a real node
+          name: webhook
+      - name: Try the image's binary on a real node
         run: |
           apt-get update -qq
           apt-get install -qq --no-install-recommends buildah debootstrap jq qemu-system-x86
-          tar -xzf usher-linux-amd64.tar.gz usher
-          USHER_BINARY=usher tests/node/run
+          USHER_BINARY=webhook tests/node/run
 
   macos:
     needs: [ci, names]
@@ -123,6 +132,7 @@ jobs:
       - uses: azure/setup-helm@v5
       - uses: actions/download-artifact@v7
         with:
+          pattern: "{linux,darwin}-*"
           path: dist
           merge-multiple: true
       - name: Join the two images under one tag

@@ -1,13 +1,17 @@
-//! Reads the manifests of `mutate`, `test` and `explain -f`, so that all three see the same pods and mistakes.
+//! Reads the manifests of `mutate`, `test`, `explain -f` and `images -f`, so that all see the same pods and mistakes.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use json_patch::jsonptr::Pointer;
+use serde_json::Value;
 
 use super::terminal;
 use crate::files::{Diagnostic, Document, Errors, Origin};
-use crate::manifest::{self, Contents, Layout, ManifestError, ManifestWarning, Parents};
+use crate::manifest::{
+    self, Contents, InvalidField, Layout, ManifestError, ManifestWarning, Parents, PodSpecPath,
+    PodTemplate,
+};
 use crate::render::wording::listed;
 
 /// What a command does with the manifests, which decides whether a typo stops it.
@@ -19,6 +23,9 @@ pub enum Purpose {
     Explain,
     /// `test` must not pass on a pod that nobody meant.
     Test,
+    /// `images` reads little of a pod.
+    #[cfg(feature = "images")]
+    Images,
 }
 
 impl Purpose {
@@ -100,6 +107,54 @@ impl Intake {
             ));
         }
     }
+}
+
+/// Gives `visit` each manifest that describes pods. It fails with every error, or if there is no pod.
+pub fn each_workload(
+    purpose: Purpose,
+    manifests: &[Document],
+    layouts: &[Layout],
+    mut visit: impl FnMut(&Document, &Contents) -> Result<(), Diagnostic>,
+) -> anyhow::Result<()> {
+    let mut parents = Parents::default();
+    manifests.iter().for_each(|manifest| parents.add(&manifest.value));
+    let mut intake = Intake::new(purpose, parents);
+    let (mut has_pods, mut errors) = (false, Vec::new());
+    for manifest in manifests {
+        match intake.read(manifest, layouts) {
+            Ok((contents, _)) => {
+                has_pods |= !contents.templates.is_empty();
+                errors.extend(visit(manifest, &contents).err());
+            }
+            Err(Errors(found)) => errors.extend(found),
+        }
+    }
+    Errors::unless_empty(errors)?;
+    if !has_pods {
+        let found = BTreeSet::from_iter(manifests.iter().map(|manifest| {
+            let [kind, version] = ["/kind", "/apiVersion"].map(|at| manifest.text_at(at));
+            format!("kind `{kind}` of apiVersion `{version}`")
+        }));
+        let found =
+            if found.is_empty() { "nothing".into() } else { format!("only {}", listed(&found, 3)) };
+        anyhow::bail!(
+            "the manifests hold no pod or workload that usher knows; it found {}",
+            terminal::safe(found)
+        );
+    }
+    intake.finish();
+    Ok(())
+}
+
+/// Lets `read` read the workload of one template, and gives its error the manifest's own file and line.
+pub fn read_template<T>(
+    manifest: &Document,
+    template: &PodTemplate,
+    read: impl FnOnce(&Value, &PodSpecPath) -> Result<T, InvalidField>,
+) -> Result<T, Diagnostic> {
+    let (workload, path) = template.workload(&manifest.value);
+    read(workload, path)
+        .map_err(|field| manifest.origin.invalid_field(&template.locate(&manifest.value, field)))
 }
 
 /// An error or a warning about an object as a whole, which starts with its kind and name.

@@ -6,6 +6,8 @@ mod crds;
 mod diff;
 mod drift;
 mod explain;
+#[cfg(feature = "images")]
+mod images;
 mod import;
 mod installed;
 mod intake;
@@ -54,6 +56,8 @@ enum Command {
     Plan(plan::PlanArgs),
     Drift(drift::DriftArgs),
     Move(moving::MoveArgs),
+    #[cfg(feature = "images")]
+    Images(images::ImagesArgs),
     Import(import::ImportArgs),
     Completions(completions::CompletionsArgs),
     Crds(crds::CrdsArgs),
@@ -72,6 +76,8 @@ impl Command {
             Self::Plan(args) => plan::run(args),
             Self::Drift(args) => drift::run(args),
             Self::Move(args) => moving::run(args),
+            #[cfg(feature = "images")]
+            Self::Images(args) => images::run(args),
             Self::Import(args) => import::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Crds(args) => crds::run(args),

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::options::{KubeconfigChoice, parse_namespace};
 use super::terminal;
 use crate::cluster::client::{ClusterClient, UsedContext};
-use crate::cluster::read::{self, Wanted};
+use crate::cluster::read::{self, ReadCoverage, Wanted};
 use crate::files::{self, STDIN};
 use crate::placement::Text;
 use crate::state::Snapshot;
@@ -63,7 +63,14 @@ impl Survey {
 
     /// The same, but of a live cluster only the namespaces and usher's settings.
     pub fn read_namespaces(&self) -> anyhow::Result<Reading> {
-        self.read_focused(Focus { namespaces_alone: true, ..Focus::default() })
+        self.read_focused(Focus { coverage: ReadCoverage::Namespaces, ..Focus::default() })
+    }
+
+    /// The same, with the workloads and their pods too.
+    #[cfg(feature = "images")]
+    pub fn read_workloads(&self) -> anyhow::Result<Reading> {
+        let (coverage, only_namespace) = (ReadCoverage::Workloads, self.namespace().is_some());
+        self.read_focused(Focus { coverage, only_namespace, ..Focus::default() })
     }
 
     fn read_focused(&self, focus: Focus) -> anyhow::Result<Reading> {
@@ -78,7 +85,9 @@ impl Survey {
             // A typo would otherwise pass for a clean result.
             anyhow::ensure!(known || !listed, "there is no namespace {name}");
             anyhow::ensure!(
-                known || focus.namespaces_alone || snapshot.gap(Resource::Pod, namespace).is_some(),
+                known
+                    || focus.coverage == ReadCoverage::Namespaces
+                    || snapshot.gap(Resource::Pod, namespace).is_some(),
                 "there is no pod or workload in namespace {name}, which may not exist"
             );
         }
@@ -95,8 +104,8 @@ pub struct Focus<'a> {
     pub only_namespace: bool,
     /// Whether to read events.
     pub events: bool,
-    /// Whether to read nothing but the namespaces and usher's settings.
-    pub namespaces_alone: bool,
+    /// The kinds of object to read.
+    pub coverage: ReadCoverage,
 }
 
 /// What was read from a cluster or a snapshot.
@@ -162,8 +171,8 @@ impl ClusterSession {
         let namespace = focus.namespace.unwrap_or(client.default_namespace());
         // It becomes part of a URL.
         parse_namespace(namespace).map_err(anyhow::Error::msg)?;
-        let Focus { only_namespace, events, namespaces_alone, .. } = focus;
-        let wanted = Wanted { namespace, only_namespace, events, namespaces_alone };
+        let Focus { only_namespace, events, coverage, .. } = focus;
+        let wanted = Wanted { namespace, only_namespace, events, coverage };
         let bar = progress("{spinner} Reading the cluster{msg}", None);
         let count = |resource, count| bar.set_message(format!(": {count} {resource}"));
         let snapshot = runtime.block_on(read::snapshot(client, wanted, &count));

@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(75);
 /// A busy API server answers 429 and asks for a pause. This waits about as long as kubectl does.
 const ATTEMPTS_WHILE_THROTTLED: u32 = 5;
 
-/// What to read. Nodes and pods are never narrowed to a namespace, since any of them can change where a pod fits.
+/// What to read. For scheduling, pods are never narrowed to a namespace, since any of them can change where a pod fits.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted<'a> {
     /// The namespace to fall back on, where the user may not list all.
@@ -31,8 +31,31 @@ pub struct Wanted<'a> {
     pub only_namespace: bool,
     /// Whether to read events.
     pub events: bool,
-    /// Whether to read nothing but the namespaces and usher's settings.
-    pub namespaces_alone: bool,
+    /// The kinds of object to read.
+    pub coverage: ReadCoverage,
+}
+
+/// The kinds of object that a command reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReadCoverage {
+    /// The namespaces and usher's settings.
+    Namespaces,
+    /// Those, with the workloads and their pods.
+    Workloads,
+    /// Everything that decides where a pod fits.
+    #[default]
+    Scheduling,
+}
+
+impl Wanted<'_> {
+    fn includes(&self, resource: Resource) -> bool {
+        match resource {
+            Resource::Namespace | Resource::MutatingWebhookConfiguration => true,
+            Resource::Pod | Resource::Controller(_) => self.coverage != ReadCoverage::Namespaces,
+            Resource::Event => self.events,
+            _ => self.coverage == ReadCoverage::Scheduling,
+        }
+    }
 }
 
 /// Reads a cluster. After each page, `progress` is told the resource and how many objects have come.
@@ -42,17 +65,14 @@ pub async fn snapshot(
     progress: &dyn Fn(Resource, usize),
 ) -> anyhow::Result<Snapshot> {
     let reader = ClusterReader { client, wanted, progress, builder: RefCell::default() };
-    if wanted.namespaces_alone {
-        reader.resource(Resource::Namespace).await?;
-        reader.resource(Resource::MutatingWebhookConfiguration).await?;
-        return Ok(reader.builder.into_inner().finish());
-    }
-    let resources = Resource::all().filter(|&r| r != Resource::Event || wanted.events);
+    let resources = Resource::all().filter(|&resource| wanted.includes(resource));
     let lists = stream::iter(resources).map(|resource| reader.resource(resource));
     lists.buffer_unordered(LISTS_AT_ONCE).try_collect::<()>().await?;
-    let status = ListParams::default().fields(&format!("metadata.name={AUTOSCALER_STATUS}"));
-    // It only adds a hint, which is no reason to fail.
-    let _ = reader.list(Resource::ConfigMap, Some("kube-system"), status).await;
+    if wanted.includes(Resource::ConfigMap) {
+        let status = ListParams::default().fields(&format!("metadata.name={AUTOSCALER_STATUS}"));
+        // It only adds a hint, which is no reason to fail.
+        let _ = reader.list(Resource::ConfigMap, Some("kube-system"), status).await;
+    }
     Ok(reader.builder.into_inner().finish())
 }
 
@@ -73,9 +93,10 @@ enum ListReply {
 
 impl ClusterReader<'_> {
     async fn resource(&self, resource: Resource) -> anyhow::Result<()> {
-        let Wanted { namespace, only_namespace, .. } = self.wanted;
+        let Wanted { namespace, only_namespace, coverage, .. } = self.wanted;
         let params = ListParams::default();
-        let narrowed = only_namespace && resource.is_namespaced() && resource != Resource::Pod;
+        let takes_room = resource == Resource::Pod && coverage == ReadCoverage::Scheduling;
+        let narrowed = only_namespace && resource.is_namespaced() && !takes_room;
         if narrowed && resource == Resource::Controller(Kind::Deployment) {
             // usher's own Deployment may override its settings, and is in another namespace.
             self.list(resource, None, params.clone().labels("app.kubernetes.io/name=usher"))

@@ -95,7 +95,7 @@ impl File {
 }
 
 /// UTF-8, from UTF-16 too where a byte-order mark says so.
-pub(super) fn decoded(reader: impl Read) -> impl Read {
+pub fn decoded(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 

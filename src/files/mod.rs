@@ -18,7 +18,7 @@ use std::path::Path;
 
 pub use diagnostic::{Diagnostic, Errors};
 pub use document::Document;
-pub use file::{File, STDIN};
+pub use file::{File, STDIN, decoded};
 pub use find::find;
 pub use load::{Loaded, Loader, TEST_KIND, layout_schema, load_policies, schema_of_kind};
 pub use origin::Origin;

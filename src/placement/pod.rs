@@ -102,6 +102,8 @@ pub struct PodSpec {
     pub host_network: bool,
     /// Whether its `restartPolicy` is `Never` or `OnFailure`.
     pub runs_to_completion: bool,
+    /// The name of its operating system, if it gives one.
+    pub os: Text,
     /// Only those that use a claim.
     pub volumes: Vec<Volume>,
     /// The types of all its volumes.
@@ -153,6 +155,7 @@ struct FlatSpec {
     runtime_class_name: Option<Text>,
     host_network: Option<bool>,
     restart_policy: Option<Text>,
+    os: Option<Named>,
     #[serde(deserialize_with = "list")]
     volumes: Vec<TypedVolume>,
     #[serde(deserialize_with = "list")]
@@ -197,6 +200,7 @@ impl From<FlatSpec> for PodSpec {
                 flat.restart_policy.as_deref(),
                 Some("Never" | "OnFailure")
             ),
+            os: flat.os.unwrap_or_default().name,
             volumes,
             volume_types,
             scheduling_gates: flat.scheduling_gates,

@@ -9,6 +9,7 @@ pub mod drift;
 pub mod explain;
 mod fit_error;
 pub mod gaps;
+pub mod images;
 pub mod import;
 pub mod moves;
 pub mod node_pools;

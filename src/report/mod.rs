@@ -1,11 +1,12 @@
 //! What the commands find, as values. The `render` module turns them into words.
 
+mod all_images;
 mod authored;
 mod creation;
 pub mod drift;
 pub mod explain;
 pub mod gaps;
-mod images;
+pub mod images;
 pub mod import;
 pub mod installation;
 pub mod lint;

@@ -25,6 +25,7 @@ mod eviction;
 mod faults;
 mod files_mode;
 mod hardware;
+mod images;
 mod import;
 mod install;
 mod jobs;

@@ -8,9 +8,10 @@ use source::{ModulePath, SOURCES, Source};
 
 /// A module may import only from those before it.
 #[rustfmt::skip]
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "redact", "yaml", "placement", "workload", "policy", "state", "engine", "manifest", "scheduler",
-    "admission", "registration", "report", "render", "files", "tls", "cluster", "server", "cli",
+    "admission", "registration", "report", "render", "files", "tls", "cluster", "registry", "server",
+    "cli",
 ];
 const LAST_PURE_LAYER: &str = "render";
 

@@ -10,6 +10,7 @@ mod custom;
 mod docs;
 mod drift;
 mod explain;
+mod images;
 mod import;
 mod installation;
 mod intake;

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{anyhow, bail};
 
-use crate::cli::intake::{self, Intake, Purpose, dotted, namespace_of};
+use crate::cli::intake::{self, Purpose, dotted, namespace_of};
 use crate::cli::terminal;
-use crate::files::{Diagnostic, Document, Errors};
-use crate::manifest::{ClusterObject, Layout, Parents};
+use crate::files::{Diagnostic, Document};
+use crate::manifest::{ClusterObject, Layout};
 use crate::policy::PolicySet;
 use crate::render::gaps::unread;
-use crate::render::wording::listed;
 use crate::report::ClusterWorkload;
 use crate::report::explain::Target;
 use crate::state::snapshot::Resource;
@@ -129,26 +128,14 @@ pub fn of_manifests<'s>(
     let claims: BTreeSet<_> = claims
         .map(|claim| (claim.text_at("/metadata/namespace"), claim.text_at("/metadata/name")))
         .collect();
-    let mut parents = Parents::default();
-    manifests.iter().for_each(|manifest| parents.add(&manifest.value));
-    let mut intake = Intake::new(Purpose::Explain, parents);
-    let (mut targets, mut errors) = (Vec::new(), Vec::new());
-    for manifest in manifests {
-        let contents = match intake.read(manifest, layouts) {
-            Ok((contents, _)) => contents,
-            Err(Errors(found)) => {
-                errors.extend(found);
-                continue;
-            }
-        };
+    let mut targets = Vec::new();
+    intake::each_workload(Purpose::Explain, manifests, layouts, |manifest, contents| {
         if let Some(field) = contents.unmapped.first() {
             terminal::warn(terminal::safe(intake::unmapped(manifest, field, "are not explained")));
         }
         for template in &contents.templates {
-            let (workload, path) = template.workload(&manifest.value);
-            let mut target = Target::manifest(snapshot, workload, path).map_err(|field| {
-                manifest.origin.invalid_field(&template.locate(&manifest.value, field))
-            })?;
+            let read = |workload: &_, path: &_| Target::manifest(snapshot, workload, path);
+            let mut target = intake::read_template(manifest, template, read)?;
             // A custom resource goes by its own name, and not by that of its operator's workload.
             if let Some((kind, name)) = manifest.title().split_once('/') {
                 (target.kind, target.name) = (kind.into(), name.into());
@@ -157,20 +144,7 @@ pub fn of_manifests<'s>(
             target.expect_claims(snapshot, |namespace, name| claims.contains(&(namespace, name)));
             targets.push(target);
         }
-    }
-    Errors::unless_empty(errors)?;
-    if targets.is_empty() {
-        let found = BTreeSet::from_iter(manifests.iter().map(|manifest| {
-            let [kind, version] = ["/kind", "/apiVersion"].map(|at| manifest.text_at(at));
-            format!("kind `{kind}` of apiVersion `{version}`")
-        }));
-        let found =
-            if found.is_empty() { "nothing".into() } else { format!("only {}", listed(&found, 3)) };
-        bail!(
-            "the manifests hold no pod or workload that usher knows; it found {}",
-            terminal::safe(found)
-        );
-    }
-    intake.finish();
+        Ok(())
+    })?;
     Ok(targets)
 }

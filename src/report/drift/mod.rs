@@ -10,7 +10,7 @@ pub use hazard::Hazard;
 pub(super) use hazard::can_stay;
 pub use misplaced::{MisplacedPod, Misplacement};
 
-use super::images::{all_images, unlisted_images};
+use super::all_images::{all_images, unlisted_images};
 use super::pod::deciders;
 use super::{ClusterWorkload, PodRefusal, ReportPod, gaps};
 use crate::engine::{Decision, PartlyMarkedPool, Undecidable, partly_marked_nodes};

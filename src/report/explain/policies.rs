@@ -8,7 +8,7 @@ use super::AdmittedTarget;
 use crate::engine::{self, Audit, Decision, Step, Verdict, Would};
 use crate::placement::change::attributes_only_in;
 use crate::policy::{Miss, Mode, Policy, PolicyId, Reserved};
-use crate::report::images::unlisted_images;
+use crate::report::all_images::unlisted_images;
 
 /// One policy's part in where the pod can run.
 pub struct PolicyVerdict<'a> {

@@ -96,7 +96,7 @@ impl Api {
         Api { token: token.to_owned(), ..self.clone() }
     }
 
-    fn open(
+    pub(super) fn open(
         &self,
         method: &str,
         path: &str,

@@ -7,6 +7,7 @@
 
 mod api;
 mod availability;
+mod http_server;
 mod kubelet;
 mod network;
 mod objects;
@@ -14,6 +15,7 @@ mod operator;
 mod plane;
 mod pods;
 mod process;
+mod registry;
 mod replica;
 mod service;
 mod users;
@@ -23,6 +25,7 @@ mod webhook;
 
 pub use api::{Api, Reply, collection_of, path_of};
 pub use availability::History;
+pub use http_server::{HttpServer, Received, sha256};
 pub use kubelet::{Kubelet, START_MILLIS};
 pub use network::Network;
 pub use objects::{
@@ -32,6 +35,7 @@ pub use objects::{
 pub use operator::Operator;
 pub use plane::{Builder, ControlPlane, KUBELET_NODE};
 pub use process::{Process, Run, Scratch};
+pub use registry::{DOCKER, OCI, Registry, index};
 pub use replica::Replica;
 pub use service::{Endpoint, Service};
 pub use usher::{IMAGE, STATIC, USHER, Usher};
