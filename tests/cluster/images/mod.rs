@@ -1,6 +1,7 @@
 //! `usher images`, against Docker's own registry.
 
 mod logins;
+mod migration;
 mod platforms;
 
 use std::process::Command;
