@@ -111,7 +111,7 @@ pub fn run(args: PlanArgs) -> anyhow::Result<CommandStatus> {
         planned,
         namespace,
     };
-    let workloads = ClusterWorkload::all_by_replica(&snapshot, &[today, planned]);
+    let workloads = ClusterWorkload::all_by_replica(&snapshot, None, &[today, planned]);
     let plan = plan(&snapshot, &proposal, &workloads);
 
     let mut limitations = Limitations::new(&snapshot, planned, namespace, &plan.undecided);

@@ -64,9 +64,13 @@ impl<'s> ClusterWorkload<'s> {
         all
     }
 
-    /// The same as [`Self::all`] for every namespace, but with an entry for each way that `sets` treat
+    /// The same as [`Self::all`], but with an entry for each way that `sets` treat
     /// a StatefulSet's replicas too.
-    pub fn all_by_replica(snapshot: &'s Snapshot, sets: &[&PolicySet]) -> Vec<Self> {
+    pub fn all_by_replica(
+        snapshot: &'s Snapshot,
+        only: Option<&str>,
+        sets: &[&PolicySet],
+    ) -> Vec<Self> {
         let splits = sets.iter().any(|set| tells_replicas_apart(set));
         let split = |whole: Self| match splits && whole.kind == "StatefulSet" {
             true => Vec::from_iter(
@@ -74,7 +78,7 @@ impl<'s> ClusterWorkload<'s> {
             ),
             false => vec![whole],
         };
-        Self::all(snapshot, None, sets).into_iter().flat_map(split).collect()
+        Self::all(snapshot, only, sets).into_iter().flat_map(split).collect()
     }
 
     /// The workload that a user names, with `kind` in any case. Part of a workload can be named too,

@@ -81,16 +81,16 @@ pub fn workloads<'a>(
     set: &PolicySet,
     only: Option<&str>,
 ) -> Vec<ClusterWorkload<'a>> {
-    let mut all = ClusterWorkload::all_by_replica(snapshot, &[set]);
+    let mut all = ClusterWorkload::all_by_replica(snapshot, only, &[set]);
     let is_static = |pod: &&SnapshotPod| pod.is_mirror() && snapshot.is_covered(&pod.namespace);
-    all.extend(snapshot.pods.iter().filter(is_static).map(|pod| ClusterWorkload {
+    let pods = only.map_or(snapshot.pods.as_slice(), |only| snapshot.pods_in(only));
+    all.extend(pods.iter().filter(is_static).map(|pod| ClusterWorkload {
         namespace: &pod.namespace,
         kind: "Pod",
         name: &pod.name,
         controller: None,
         pods: vec![pod],
     }));
-    all.retain(|workload| only.is_none_or(|only| workload.namespace == only));
     all
 }
 

@@ -166,9 +166,6 @@ impl<'a> MoveTracker<'a> {
     /// The next step, before any budget is considered. `state` must have the nodes of the pods.
     pub fn next<'l>(&mut self, live: &'l LiveWorkload, state: &State) -> MoveStep<'l> {
         let spans_owners = self.handle.operator.as_ref().is_some_and(|pods| pods.spans_owners);
-        if let Some(cause) = self.check_new_pods(live, state) {
-            return MoveStep::Stop(cause);
-        }
         let step = match &live.owner {
             // Where each pod has its own owner, the replacement may get a new one.
             LiveOwner::Deleted if spans_owners && active(live).next().is_some() => {
@@ -181,7 +178,14 @@ impl<'a> MoveTracker<'a> {
             }
             LiveOwner::BuiltIn(owner) => self.for_replicas(live, owner),
         };
-        step.unwrap_or_else(MoveStep::Wait)
+        let step = step.unwrap_or_else(MoveStep::Wait);
+        match step {
+            MoveStep::Stop(_) => return step,
+            // Until its restart, a stale DaemonSet goes on making pods for wrong nodes.
+            MoveStep::Restart { otherwise: None, .. } => self.old = None,
+            _ => {}
+        }
+        self.check_new_pods(live, state).map_or(step, MoveStep::Stop)
     }
 
     fn check_new_pods(&mut self, live: &LiveWorkload, state: &State) -> Option<StopCause> {
@@ -287,7 +291,9 @@ impl<'a> MoveTracker<'a> {
 
     /// Passes once the workload has `wanted` pods, and all but the misplaced ones are Ready.
     fn all_ready(&self, live: &LiveWorkload, wanted: usize) -> Result<(), Awaited> {
-        if let Some(unready) = active(live).find(|it| !it.is_ready && !self.is_misplaced(it)) {
+        let is_awaited =
+            |it: &&LivePod| !it.is_ready && !self.is_misplaced(it) && !self.needs_restart(it);
+        if let Some(unready) = active(live).find(is_awaited) {
             let (pod, node) = (unready.pod.name.clone(), unready.pod.node_name.clone());
             return Err(match node.is_empty() {
                 true => Awaited::Scheduled { pod },
@@ -315,6 +321,19 @@ impl<'a> MoveTracker<'a> {
             None => none_terminating(live.pods.iter().filter(|it| self.is_misplaced(it)))
                 .map(|()| MoveStep::Done),
         }
+    }
+
+    /// Whether it is an old pod that has found no node without the policies' rules. It is nobody's
+    /// replacement, and the restart that is yet to come replaces it too.
+    fn needs_restart(&self, live: &LivePod) -> bool {
+        let planned = self.planned.filter(|it| matches!(it.method, MoveMethod::Restart));
+        let planned = planned.filter(|_| !self.is_restarted && live.pod.node_name.is_empty());
+        planned.is_some_and(|planned| {
+            let (own, next) = (&live.pod.spec.placement, &planned.next.spec.placement);
+            !next.node_selector.all_in(&own.node_selector)
+                || next.required() != own.required()
+                || next.tolerations.iter().any(|toleration| !own.tolerations.contains(toleration))
+        })
     }
 
     fn is_misplaced(&self, live: &LivePod) -> bool {

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{INSTALLED, PLANE, Shop};
-use crate::harness::{Run, START_MILLIS, text};
+use crate::harness::{Run, START_MILLIS, eventually, text};
+use crate::plan::pin;
 
 const HASTY: [&str; 2] = ["--yes", "--timeout=2s"];
 
@@ -167,4 +168,17 @@ fn what_goes_by_itself_is_no_failure_and_a_passing_error_is_tried_again() {
     );
     assert!(run.code == 0 && !run.stderr.contains("evicted pod went-0"), "{run:?}");
     assert_eq!([shop.pools("scaled"), shop.pools("went")], ["b", "b"]);
+}
+
+#[test]
+fn a_policy_that_was_just_applied_is_awaited_and_an_old_pod_with_no_node_is_not() {
+    let shop = Shop::new("cramped");
+    let port = json!({"containers": [{"name": "main", "image": "app", "ports": [{"containerPort": 80, "hostPort": 80}]}]});
+    let path = shop.workload("Deployment", "web", 2, json!({"template": {"spec": port}}));
+    shop.api.patch(&path, &json!({"spec": {"replicas": 3}}));
+    eventually("the third pod is made", || shop.api.pods(shop.name, "web").len() == 3);
+
+    shop.api.apply(&pin(shop.name, json!({"namespaces": [shop.name]}), "b"));
+    shop.run(&["--yes", "--timeout=30s"]).says(0, &["Deployment/web in cramped: restarted"]);
+    assert_eq!(shop.pools("web"), "bbb");
 }

@@ -8,9 +8,8 @@ use super::{Shop, slow};
 use crate::harness::{History, Operator, START_MILLIS, merged, pod, workload};
 
 const STORES: [&str; 3] = ["store-1", "store-2", "store-3"];
-/// Each app that can be moved, and how many pods it has.
-const MOVED: [(&str, usize); 8] = [
-    ("agent", 2),
+/// Each app that can be moved, apart from the DaemonSet, and how many pods it has.
+const MOVED: [(&str, usize); 7] = [
     ("db", 3),
     ("recreated", 2),
     ("store-1", 1),
@@ -58,7 +57,8 @@ fn assert_moved_within_budgets(shop: &Shop, history: &History, pool: &str) {
     {
         assert!(history.fewest(apps) >= least, "{apps:?} fell to {}", history.fewest(apps));
     }
-    for (app, count) in MOVED {
+    let nodes = if pool == "a" { 2 } else { 3 };
+    for (app, count) in MOVED.into_iter().chain([("agent", nodes)]) {
         assert_eq!(shop.pools(app), pool.repeat(count), "{app}");
         assert_eq!(history.0.last().unwrap().count(&[app]), count, "{app}");
     }
@@ -146,7 +146,8 @@ fn it_can_be_killed_at_any_point_and_run_again() {
         });
         assert_moved_within_budgets(&shop, &history, pool);
         assert_eq!(shop.generation(&web), round + 2, "a Deployment is restarted once");
-        if interrupts == 0 {
+        // The second round moves pods that carry usher's record of the first.
+        if interrupts == 0 && round > 0 {
             break;
         }
     }

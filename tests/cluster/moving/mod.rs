@@ -2,6 +2,7 @@
 //!
 //! Each test has a namespace, whose pods start in pool `a` and are sent to the tainted pool `b`.
 
+mod daemon_sets;
 mod failures;
 mod fleet;
 
@@ -19,13 +20,11 @@ use crate::plan::{pin, replicas};
 
 static PLANE: LazyLock<ControlPlane> = LazyLock::new(|| {
     let plane = ControlPlane::start();
-    for (name, taints) in [
-        ("a1", None),
-        ("a2", None),
-        ("b1", Some("pool=b:NoSchedule")),
-        ("b2", Some("pool=b:NoSchedule")),
-    ] {
-        plane.api.create(&node(name, &[&format!("pool={}", &name[..1])], taints.as_slice()));
+    for name in ["a1", "a2"] {
+        plane.api.create(&node(name, &["pool=a"], &[]));
+    }
+    for name in ["b1", "b2", "b3"] {
+        plane.api.create(&node(name, &["pool=b"], &["pool=b:NoSchedule"]));
     }
     for role in ["reader", "mover"] {
         plane.kubectl(&["apply", "-f", &repository(&format!("manifests/{role}-role.yaml"))]).ok();
