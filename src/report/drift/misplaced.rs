@@ -98,10 +98,11 @@ fn unmet_default<'a>(
         return None;
     }
     let step = decision.steps.iter().find(|step| step.applies() && !selects(&step.inject))?;
-    // A default gives way to a pod that is created with a `nodeName`, and a running pod does not show
-    // whether it was. Its template shows that, and so does the policy's name in its annotation.
+    // A default gives way to a pod that is created with a `nodeName`. Its template shows that it was
+    // not, and so do its managed fields, and the policy's name in its annotation.
     let was_scheduled = workload.controller.is_some()
         || workload.has_rollouts()
+        || (pod.was_created_unbound && !workload.is_bare_pod())
         || annotated(&pod.annotations).any(|name| name == step.policy.name());
     let demand = || Demand { policy: step.policy, needs: NodeConstraints::of(&step.inject) };
     was_scheduled.then(|| Misplacement::OffPool(demand()))

@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::controller::ControllerObject;
 use super::installation::InstallationSigns;
 use super::lookahead::Lookahead;
-use super::{AUTOSCALER_STATUS, Controller, Event, Gap, Resource, Snapshot, SnapshotPod};
+use super::pod_object::PodObject;
+use super::{AUTOSCALER_STATUS, Controller, Event, Gap, Resource, Snapshot};
 use crate::placement::Named;
 use crate::state::shell::Shell;
 use crate::state::{Namespace, PriorityClass, RuntimeClass};
@@ -80,7 +81,7 @@ impl Builder {
             Resource::Namespace => s.state.insert_namespace(Namespace::deserialize(from)?),
             Resource::Node => s.nodes.push(Deserialize::deserialize(from)?),
             Resource::Pod => {
-                let pod = SnapshotPod::new(Deserialize::deserialize(from)?, s.pods.last());
+                let pod = PodObject::deserialize(from)?.into_pod(s.pods.last());
                 s.pods.push(pod);
             }
             Resource::PodDisruptionBudget => {

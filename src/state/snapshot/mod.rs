@@ -11,6 +11,7 @@ mod installation;
 pub(super) mod lenient;
 mod lookahead;
 mod pod;
+mod pod_object;
 mod resource;
 mod storage;
 

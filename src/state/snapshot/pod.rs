@@ -17,6 +17,8 @@ pub struct SnapshotPod {
     pub name: Text,
     /// Empty until it is bound.
     pub node_name: Text,
+    /// Whether it is known to have been created with no `nodeName`.
+    pub was_created_unbound: bool,
     pub phase: Text,
     pub deletion_timestamp: Option<Text>,
     pub labels: Arc<Labels>,
@@ -79,6 +81,7 @@ impl SnapshotPod {
             deletion_timestamp: metadata.deletion_timestamp,
             phase: status.phase,
             node_name,
+            was_created_unbound: false,
             spec,
             requests,
         }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::containers;
 use crate::harness::{
-    ControlPlane, Mutator, Registry, Run, USHER, Usher, cluster_policy, eventually, items, merged,
-    node, pod, repository, text, workload,
+    ControlPlane, Mutator, Operator, Registry, Run, USHER, Usher, cluster_policy, eventually,
+    items, merged, node, pod, repository, text, workload,
 };
 use crate::plan::replicas;
 
@@ -74,6 +74,18 @@ fn the_guides_four_commands_move_to_arm_exactly_what_can_run_there() {
         assert_eq!(api.nodes_of("shop", name, 2), ["intel"; 2]);
     }
     assert_eq!(api.nodes_of("shop", "agent", 1), ["intel"]);
+    let operate = |name, extra| {
+        let template = json!({"spec": of_app(extra)});
+        Operator::start(api, "shop", name, json!({"replicas": 2}), template)
+    };
+    let _operators =
+        [operate("operated", json!({})), operate("pinned", json!({"nodeName": "intel"}))];
+    assert_eq!(api.nodes_of("shop", "operated", 2), ["intel"; 2]);
+    assert_eq!(api.nodes_of("shop", "pinned", 2), ["intel"; 2]);
+    let pinned = || {
+        Vec::from_iter(api.pods("shop", "pinned").iter().map(|it| it["metadata"]["uid"].clone()))
+    };
+    let pinned_before = pinned();
 
     let plain = format!("--insecure-registry={}", registry.address);
     let report = plane.command(USHER, &["images", "-o", "json", "-n", "shop", &plain]).ok();
@@ -93,7 +105,18 @@ fn the_guides_four_commands_move_to_arm_exactly_what_can_run_there() {
         assert_eq!(api.nodes_of("shop", name, 2), [*node; 2], "{name}");
     }
     assert_eq!(api.nodes_of("shop", "agent", 2), ["arm", "intel"]);
+    assert_eq!(api.nodes_of("shop", "operated", 2), ["arm"; 2]);
+    assert_eq!(pinned(), pinned_before);
     plane.command(USHER, &["drift"]).ok();
+
+    // The guide's way back.
+    plane.kubectl(&["delete", "-f", &plane.scratch.path("arm.yaml")]).ok();
+    usher.sync();
+    plane.command(USHER, &["move", "--yes"]).ok();
+    for name in ["web", "meshed", "db", "operated"] {
+        assert_eq!(api.nodes_of("shop", name, 2), ["intel"; 2], "{name}");
+    }
+    assert_eq!(api.nodes_of("shop", "agent", 1), ["intel"]);
 
     // Without --require, a pod prefers Arm nodes, and still starts when there is none.
     let preferring = plane.command(USHER, &["images", "-o", "policy", &plain]).ok();
