@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 use etcetera::BaseStrategy;
 
 use super::intake::{self, Purpose, namespace_of};
+use super::options::parse_timeout;
 use super::source::{Survey, fail_if_incomplete, progress};
 use super::{CommandStatus, terminal};
-use crate::files;
+use crate::files::{self, Document};
 use crate::manifest::predict;
 use crate::placement::PodSpec;
 use crate::registry::{DockerConfig, InsecureRegistry, PlatformCache, RegistryClient};
@@ -65,8 +66,9 @@ pub struct ImagesArgs {
     insecure_registry: Vec<InsecureRegistry>,
 
     /// How long to wait for each request to a registry, and for each credential helper
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, help_heading = "Registries")]
-    timeout: u16,
+    #[arg(long, value_name = "DURATION", default_value = "20s", help_heading = "Registries")]
+    #[arg(value_parser = parse_timeout)]
+    timeout: Duration,
 
     /// Where to remember answers between runs [default: $XDG_CACHE_HOME/usher, or ~/.cache/usher]
     #[arg(long, env = "USHER_CACHE_DIR", value_name = "FOLDER", help_heading = "Registries")]
@@ -93,7 +95,7 @@ pub fn run(args: ImagesArgs) -> Result<CommandStatus> {
     let own_cache = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("usher"));
     let client = RegistryClient::new(
         args.insecure_registry.clone(),
-        Duration::from_secs(args.timeout.into()),
+        args.timeout,
         DockerConfig::load()?,
         PlatformCache::new(args.cache_dir.clone().or_else(own_cache)),
     )?;
@@ -123,7 +125,7 @@ fn inspect<'i>(client: &RegistryClient, uses: &'i ImageUses) -> Result<Inspectio
     let bar = progress(template, Some(images.len() as u64));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let inspections = runtime.block_on(client.inspect(images, &|| bar.inc(1)));
-    // A credential helper that timed out may still be running.
+    // A DNS look-up that timed out may still be waiting.
     runtime.shutdown_background();
     drop(bar);
     if let Some(cause) = client.cache_error() {
@@ -161,6 +163,13 @@ impl ImagesArgs {
     fn read_manifests(&self) -> Result<ImageUses> {
         let layouts = files::load_policies(&self.policies, &Default::default())?.layouts;
         let manifests = files::read_objects(&self.filename)?;
+        let is_running =
+            |it: &Document| it.text_at("/kind") == "Pod" && !it.text_at("/status/phase").is_empty();
+        if manifests.iter().any(is_running) {
+            terminal::warn(
+                "these manifests hold a cluster's pods; give the file with --snapshot instead, so that their sidecars count for their workloads",
+            );
+        }
         let default = self.survey.namespace().unwrap_or("default");
         let mut uses = ImageUses::default();
         intake::each_workload(Purpose::Images, &manifests, &layouts, |manifest, contents| {

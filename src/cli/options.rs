@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 
@@ -145,4 +146,12 @@ fn parse_labels(text: &str) -> Result<GivenLabels, String> {
 pub fn parse_namespace(name: &str) -> Result<Text, String> {
     let invalid = || format!("`{name}` is not a valid namespace name: use only a-z, 0-9 and `-`");
     syntax::is_dns_label(name).then(|| name.into()).ok_or_else(invalid)
+}
+
+/// Reads a time as kubectl writes it, or a number of seconds.
+pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    let with_unit = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+    let timeout = text.parse().ok().map(Duration::from_secs).or_else(with_unit);
+    (timeout.filter(|timeout| !timeout.is_zero()))
+        .ok_or("give a time above zero, such as 90s, 5m or a number of seconds")
 }

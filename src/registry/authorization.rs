@@ -92,12 +92,10 @@ impl<'a> Authorizer<'a> {
     pub async fn denied(&self, status: StatusCode) -> anyhow::Error {
         let registry = self.registry;
         let cause = match self.login().await {
-            Ok(_) => "although usher has credentials for it; they may be out of date".into(),
-            Err(cause) => format!("and {cause}"),
+            Ok(_) => "your credentials may be out of date, or the image may not exist",
+            Err(cause) => cause,
         };
-        anyhow::anyhow!(
-            "the image is private or does not exist: {registry} answered {status}, {cause}"
-        )
+        anyhow::anyhow!("{registry} answered {status}: {cause}")
     }
 
     async fn login(&self) -> &Login {

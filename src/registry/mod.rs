@@ -29,6 +29,8 @@ use transport::Transport;
 use crate::report::images::{Inspection, Inspections};
 
 const IMAGES_AT_ONCE_FOR_A_REGISTRY: usize = 32;
+/// A host, a repository, a tag and a digest take under 800 bytes together.
+const LONGEST_REFERENCE: usize = 1024;
 
 /// A client for any number of registries.
 pub struct RegistryClient {
@@ -57,7 +59,7 @@ impl RegistryClient {
         let mut by_registry = BTreeMap::<String, Vec<(&str, Reference)>>::new();
         let mut invalid = Vec::new();
         for image in images {
-            match image.parse::<Reference>() {
+            match parse_reference(image) {
                 Ok(parsed) => {
                     by_registry.entry(parsed.registry().into()).or_default().push((image, parsed))
                 }
@@ -81,5 +83,15 @@ impl RegistryClient {
     /// Why answers could not be saved for the next run, if they could not.
     pub fn cache_error(&self) -> Option<&str> {
         self.cache.error()
+    }
+}
+
+fn parse_reference(image: &str) -> Result<Reference, String> {
+    match image {
+        _ if image.len() > LONGEST_REFERENCE => {
+            Err(format!("it is over {LONGEST_REFERENCE} bytes long"))
+        }
+        _ if image.contains(char::is_whitespace) => Err("it has white space".into()),
+        _ => Reference::try_from(image).map_err(|cause| cause.to_string()),
     }
 }

@@ -32,9 +32,12 @@ pub fn table(report: &ImageReport) -> impl Display {
         columns(f, &header, workloads.collect())?;
         let images = report.blockers.iter().map(|&(image, workloads)| {
             let why = match report.inspections.get(image) {
+                Some(Ok(it)) if it.architectures(LINUX).contains(report.arch) => {
+                    format!("Windows pods use it, and it has no windows/{} build", report.arch)
+                }
                 Some(Ok(contents)) => format!("it has only {}", listed(&contents.platforms, 6)),
                 Some(Err(cause)) => shown(cause),
-                None => "an operator chooses this image, so check the cluster instead".into(),
+                None => "the manifests leave out an image, or an operator adds a container; check the cluster instead".into(),
             };
             vec![shown(image), count(workloads, "workload"), why]
         });

@@ -9,7 +9,7 @@ use anyhow::{bail, ensure};
 
 use super::explain::targets;
 use super::installed::installed;
-use super::options::SettingsOptions;
+use super::options::{SettingsOptions, parse_timeout};
 use super::source::{Reading, Survey, fail_if_incomplete};
 use super::{CommandStatus, terminal};
 use crate::render::drift::warnings;
@@ -70,13 +70,6 @@ enum MoveFormat {
     #[value(alias = "table")]
     Text,
     Json,
-}
-
-fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
-    let with_unit = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let timeout = text.parse().ok().map(Duration::from_secs).or_else(with_unit);
-    (timeout.filter(|timeout| !timeout.is_zero()))
-        .ok_or("give a time above zero, such as 90s, 5m or a number of seconds")
 }
 
 /// Runs the command.

@@ -18,6 +18,10 @@ use crate::state::Snapshot;
 /// The operating system of a pod that does not ask for Windows.
 pub const LINUX: &str = "linux";
 const WINDOWS: &str = "windows";
+/// The old names of the labels for the architecture and the operating system, which nodes still have,
+/// each with a pattern for the values by which a pod makes a choice of its own.
+const OLD_LABELS: [(&str, &str); 2] =
+    [("beta.kubernetes.io/arch", "*"), ("beta.kubernetes.io/os", WINDOWS)];
 
 /// An image's contents, or why they could not be read.
 pub type Inspection = Result<ImageContents, String>;
@@ -26,7 +30,12 @@ pub type Inspections<'i> = BTreeMap<&'i str, Inspection>;
 
 /// The images of some workloads.
 #[derive(Debug, Default)]
-pub struct ImageUses(BTreeMap<ImageUser, BTreeSet<(Text, &'static str)>>);
+pub struct ImageUses {
+    /// Each image, with the operating system of the pods that use it.
+    by_workload: BTreeMap<ImageUser, BTreeSet<(Text, &'static str)>>,
+    /// Those of [`OLD_LABELS`] that some pod's node constraints name.
+    old_labels: BTreeSet<(&'static str, &'static str)>,
+}
 
 /// A workload, by the fields that it is sorted by.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,8 +73,11 @@ impl ImageUses {
     }
 
     fn insert(&mut self, user: ImageUser, specs: Vec<&PodSpec>, os: Option<&'static str>) {
-        let images = self.0.entry(user).or_default();
+        let images = self.by_workload.entry(user).or_default();
         for spec in specs {
+            let is_named =
+                |old: &(&str, &str)| spec.placement.constrained_keys().any(|key| key == old.0);
+            self.old_labels.extend(OLD_LABELS.into_iter().filter(is_named));
             let os = os.unwrap_or_else(|| os_of(spec));
             images.extend(spec.all_containers().map(|container| (container.image.clone(), os)));
             // An operator chooses the image of a resource that names none.
@@ -75,7 +87,7 @@ impl ImageUses {
 
     /// Every image that is named, once.
     pub fn images(&self) -> BTreeSet<&str> {
-        let all = self.0.values().flatten().map(|(image, _)| image.as_str());
+        let all = self.by_workload.values().flatten().map(|(image, _)| image.as_str());
         all.filter(|image| !image.is_empty()).collect()
     }
 
@@ -83,7 +95,7 @@ impl ImageUses {
     pub fn judge<'a>(&'a self, inspections: &'a Inspections, arch: &'a str) -> ImageReport<'a> {
         let mut held_back = BTreeMap::<&str, usize>::new();
         let mut workloads = Vec::new();
-        for (user, images) in &self.0 {
+        for (user, images) in &self.by_workload {
             let mut workload =
                 WorkloadSupport { user, blockers: Vec::new(), support: Support::Yes };
             for (image, os) in images {
@@ -104,7 +116,7 @@ impl ImageUses {
         workloads.sort_by_key(|workload| workload.blockers.first().map(rank));
         let mut blockers = Vec::from_iter(held_back.iter().map(|(image, count)| (*image, *count)));
         blockers.sort_by_key(|(image, _)| rank(image));
-        ImageReport { arch, inspections, workloads, blockers }
+        ImageReport { uses: self, arch, inspections, workloads, blockers }
     }
 }
 
@@ -142,6 +154,7 @@ pub struct WorkloadSupport<'a> {
 /// The answer for every workload.
 #[derive(Debug)]
 pub struct ImageReport<'a> {
+    uses: &'a ImageUses,
     /// The architecture that was asked about.
     pub arch: &'a str,
     /// What the registries said.

@@ -1,7 +1,5 @@
 //! The policy that sends the pods of verified images to an architecture's nodes.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 use super::{ImageReport, LINUX};
@@ -13,7 +11,7 @@ use crate::policy::API_VERSION;
 pub struct ImagePolicy<'a> {
     /// Whether it selects the nodes, where it would otherwise only prefer them.
     pub require: bool,
-    /// The namespace that `-n` named. The policy then leaves the unchecked namespaces alone.
+    /// The only namespace that it matches, if not all.
     pub namespace: Option<&'a str>,
 }
 
@@ -31,8 +29,17 @@ pub fn image_policy(report: &ImageReport, wanted: ImagePolicy) -> Option<Value> 
     if wanted.require {
         add(json!({"inject": {"nodeSelector": {ARCH_LABEL: arch}}}));
         // A Windows pod can use such an image too. It conflicts with this, and so is left alone.
-        if report.verified().any(|(_, it)| it.platforms.iter().any(|it| it.os != LINUX)) {
+        if report.uses.by_workload.values().flatten().any(|(_, os)| *os != LINUX)
+            || report.verified().any(|(_, it)| it.platforms.iter().any(|it| it.os != LINUX))
+        {
             add(json!({"inject": {"nodeSelector": {OS_LABEL: LINUX}}}));
+        }
+        // A pod's choice by a label's old name would not count as a conflict.
+        let exclude = report.uses.old_labels.iter();
+        let exclude =
+            Vec::from_iter(exclude.map(|it| json!({"constrainsNodeLabels": {it.0: it.1}})));
+        if !exclude.is_empty() {
+            add(json!({"exclude": exclude}));
         }
     } else {
         let is_arch = json!({"key": ARCH_LABEL, "operator": "In", "values": [arch]});
@@ -42,8 +49,7 @@ pub fn image_policy(report: &ImageReport, wanted: ImagePolicy) -> Option<Value> 
     }
     let mut name = format!("{arch}-images");
     if let Some(namespace) = wanted.namespace {
-        let checked = BTreeSet::from_iter(report.workloads.iter().map(|it| &it.user.namespace));
-        add(json!({"match": {"namespaces": checked}}));
+        add(json!({"match": {"namespaces": [namespace]}}));
         name = format!("{name}-{namespace}");
     }
     add(json!({"match": {"allImages": images}}));

@@ -77,6 +77,7 @@ fn a_password_comes_from_dockers_configuration_or_from_a_helper() {
         "broken",
         &format!("read -r host; echo {PASSWORD}; echo {PASSWORD} >&2; exit 1"),
     );
+    write_helper(scratch, "deaf", &format!("echo '{answer}'"));
     let run = |config| run(scratch, config, &[], &names);
 
     for config in [
@@ -84,6 +85,8 @@ fn a_password_comes_from_dockers_configuration_or_from_a_helper() {
         json!({"auths": {format!("https://{host}/v2/"): {"username": "ci", "password": PASSWORD}}}),
         json!({"credHelpers": {&host: "test"}, "credsStore": "broken"}),
         json!({"auths": {&host: {}}, "credsStore": "test"}),
+        json!({"auths": {&host: {"auth": encoded("stale")}}, "credsStore": "deaf"}),
+        json!({"auths": {&host: {"auth": encoded(PASSWORD)}}, "credsStore": "broken"}),
     ] {
         let found = run(config);
         assert_eq!(names.map(|name| found.of(name).unwrap()), ["arm64"; 3]);
@@ -91,18 +94,26 @@ fn a_password_comes_from_dockers_configuration_or_from_a_helper() {
     assert_eq!(fs::read_to_string(asked).unwrap(), format!("get {host}\n").repeat(2));
 
     for (config, cause) in [
-        (json!({}), "has no credentials for it; run `docker login"),
+        (json!({}), "has no credentials for it; if the image exists, run `docker login"),
         (
             json!({"auths": {registry.address.ip().to_string(): {"auth": encoded(PASSWORD)}}}),
             "has no credentials",
         ),
-        (json!({"auths": {&host: {"auth": encoded("wrong")}}}), "they may be out of date"),
+        (json!({"auths": {&host: {"auth": encoded("wrong")}}}), "credentials may be out of date"),
         (json!({"auths": {&host: {"auth": PASSWORD}}}), "are malformed"),
         (json!({"credsStore": "broken"}), "docker-credential-broken gave no credentials"),
-        (json!({"credsStore": "absent"}), "cannot be run"),
+        (json!({"credsStore": "absent"}), "docker-credential-absent, which"),
+        (json!({"credsStore": ""}), "has no credentials"),
     ] {
         run(config).fails(names[0], cause);
     }
+    write_helper(scratch, "slow", "exec /bin/sleep 600");
+    scratch.write("home/.docker/config.json", r#"{"credsStore": "slow"}"#);
+    let mut command = images(scratch);
+    command.env("PATH", scratch.path("bin")).env("SSL_CERT_FILE", scratch.path("tls.crt"));
+    Found::by(command.arg("--timeout=3"), &names)
+        .fails(names[0], "docker-credential-slow did not answer");
+
     let found = Found::by(&mut images(scratch), &names);
     found.fails(names[0], "certificate");
 }
@@ -174,7 +185,8 @@ fn a_token_is_fetched_for_each_repository_and_never_over_plain_http_for_a_secure
     let anonymous = run(json!({}));
     assert_eq!(anonymous.of(public).unwrap(), "arm64");
     anonymous.fails(private, "has no credentials");
-    run(logged_in(json!({"auth": encoded("wrong")}))).fails(private, "they may be out of date");
+    run(logged_in(json!({"auth": encoded("wrong")})))
+        .fails(private, "credentials may be out of date");
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn the_documented_examples_print_what_they_show() {
 }
 
 #[test]
-fn a_windows_pod_is_judged_by_windows_builds_and_is_left_where_it_is() {
+fn a_windows_pod_is_judged_by_windows_builds_and_a_pods_own_choice_stands() {
     let registry = Registry::start();
     let shared = registry.push("runtime:8", &["linux/arm64", "windows/amd64"]);
     let on = |name, spec| {
@@ -146,6 +146,8 @@ fn a_windows_pod_is_judged_by_windows_builds_and_is_left_where_it_is() {
             json!({"os": {"name": "windows"}, "nodeSelector": {"kubernetes.io/os": "windows"}}),
         )
         + &on("by-label", json!({"nodeSelector": {"kubernetes.io/os": "windows"}}));
+    let pods =
+        pods + &on("old-label", json!({"nodeSelector": {"beta.kubernetes.io/arch": "amd64"}}));
     let run = |flags: &[&str]| {
         let mut command = images(&registry.scratch);
         command.args([PLAIN, &registry.address.to_string(), "-f", "-"]).args(flags).ok_with(&pods)
@@ -157,7 +159,7 @@ fn a_windows_pod_is_judged_by_windows_builds_and_is_left_where_it_is() {
             workloads.filter(|it| it["supported"] == true).map(|it| text(&it["name"]).to_owned()),
         )
     };
-    assert_eq!(supported("arm64"), ["linux"]);
+    assert_eq!(supported("arm64"), ["linux", "old-label"]);
     assert_eq!(supported("amd64"), ["by-field", "by-label"]);
 
     let policy = registry.scratch.write("arm.yaml", run(&["-o", "policy", "--require"]));
@@ -166,5 +168,5 @@ fn a_windows_pod_is_judged_by_windows_builds_and_is_left_where_it_is() {
     let placed: Value = serde_json::from_str(&placed).unwrap();
     let arch =
         |at: usize| placed["items"][at]["spec"]["nodeSelector"]["kubernetes.io/arch"].as_str();
-    assert_eq!([0, 1, 2].map(arch), [Some("arm64"), None, None]);
+    assert_eq!([0, 1, 2, 3].map(arch), [Some("arm64"), None, None, None]);
 }
