@@ -1,6 +1,6 @@
 //! Derived entries against the chart's static ones, on two API servers with the same policies and
-//! another mutator on each side of usher. `REGISTRATION_SETS=1000` tries more sets of policies, and
-//! `REGISTRATION_REQUESTS` sets the number of requests for each.
+//! another mutator on each side of usher. `REGISTRATION_SETS=1000` tries more sets of policies, from
+//! `REGISTRATION_FIRST_SEED` on, and `REGISTRATION_REQUESTS` sets the number of requests for each.
 
 use serde_json::{Value, json};
 
@@ -175,6 +175,10 @@ fn request(dice: &mut Dice) -> Value {
         );
     }
     let [before, after] = [20, 35].map(|percent| dice.maybe_one(percent, &EDITS[..WEBHOOKS_EDITS]));
+    // Two webhooks that overwrite each other change the pod again when reinvoked, which usher cannot see.
+    let sets_containers = |edit: &Value| edit.to_string().contains("initContainers");
+    let [before, after] = [json!(before), json!(after)];
+    let before = Some(before).filter(|it| !(sets_containers(it) && sets_containers(&after)));
     let told = json!({"metadata": {"annotations": {"before": before, "after": after}}});
     merged(merged(pod(namespace, "pod", json!({})), edit), told)
 }
@@ -211,7 +215,8 @@ fn the_stored_pod_is_the_same_as_with_static_registration() {
     let ushers = planes.each_ref().map(|(plane, flag)| Usher::install(plane, &[flag, markers]));
     let [derived, fixed] = planes.each_ref().map(|(plane, _)| &plane.api);
     let (mut placed, mut refused, mut faults) = (0, 0, Vec::new());
-    for seed in 0..sets {
+    let first = number("REGISTRATION_FIRST_SEED", 0);
+    for seed in first..first + sets {
         let mut dice = Dice::new(seed, planes[0].0.minor_version());
         // Many policies at once make usher fold them into broader entries.
         let count = if seed % 10 == 9 { 30 } else { dice.between(1, 4) };
@@ -228,30 +233,26 @@ fn the_stored_pod_is_the_same_as_with_static_registration() {
             if found != early
                 && (early.is_some() || found != stored(fixed, &edited_at_once(&object)))
             {
-                faults.push(format!(
+                faults.push(seed);
+                println!(
                     "seed {seed}: {object}\n  {}\n  derived {}\n  static {}",
                     json!(policies),
                     json!(found),
                     json!(early)
-                ));
+                );
             }
             placed += usize::from(found.as_ref().is_some_and(|it| it["policies"].is_string()));
             refused += usize::from(found.is_none());
         }
         if seed % 50 == 49 {
-            println!("{} sets so far, with {} faults", seed + 1, faults.len());
+            println!("{} sets so far, with {} faults", seed + 1 - first, faults.len());
         }
         for api in [derived, fixed] {
             policies.iter().for_each(|policy| api.delete(&path_of(policy)));
         }
     }
     println!("{sets} sets: usher placed {placed} requests, and {refused} were refused");
-    assert!(
-        faults.is_empty(),
-        "{} faults, such as:\n{}",
-        faults.len(),
-        faults[..faults.len().min(3)].join("\n")
-    );
+    assert!(faults.is_empty(), "the pods differ, as shown above, with the seeds {faults:?}");
     assert!(
         40 * placed as u64 > 3 * sets * requests_for_each && refused > 0,
         "the cases prove little"
