@@ -55,7 +55,12 @@ impl ConfigurationStore {
         match Installation::from_annotations(&metadata.annotations) {
             Ok(Some(new)) => {
                 self.watch.installation.send_if_modified(|known| {
-                    known.replace(new.clone().into()).is_none_or(|old| *old != new)
+                    // A new `Arc` would make every policy's namespaces and nodes be counted again.
+                    let is_new = known.as_deref() != Some(&new);
+                    if is_new {
+                        *known = Some(new.into());
+                    }
+                    is_new
                 });
             }
             Ok(None) => tracing::warn!(

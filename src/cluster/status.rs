@@ -105,7 +105,8 @@ impl StatusWriter {
             let started = Instant::now();
             let classes = class_warning(&entry, &view.state);
             let extent = extent(&entry, view).await;
-            let counting = started.elapsed();
+            // A tenant can make counting slow, and it must not take a core.
+            let rest = started.elapsed() * 3;
             // Another replica may have written it meanwhile.
             if !(entry.needs_sync()
                 || entry.reported_active != Some(self.is_active(&entry))
@@ -114,6 +115,7 @@ impl StatusWriter {
                 || classes.as_deref().map(Digest::of) != entry.reported_classes
                 || due_match(&entry).is_some())
             {
+                sleep(rest).await;
                 continue;
             }
             if let Some(policy) = &entry.policy {
@@ -141,8 +143,7 @@ impl StatusWriter {
                     PAUSE_AFTER_ERROR
                 }
             };
-            // A tenant can make counting slow, and it must not take a core.
-            sleep(pause.max(counting * 3)).await;
+            sleep(pause.max(rest)).await;
         }
     }
 

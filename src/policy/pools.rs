@@ -107,7 +107,10 @@ impl Pools {
         });
         let mut seen: foldhash::HashSet<Reserved> = tainting.map(|(_, it)| shared_by(it)).collect();
         let mut pools = Self::default();
-        for (_, nodes) in reserving().filter(|(_, nodes)| seen.insert((*nodes).clone())) {
+        // The pools' order shows in pods, so a policy that is only tried out must not change it.
+        let [enforced, tried] = [true, false]
+            .map(|wanted| reserving().filter(move |(it, _)| it.is_enforced_anywhere() == wanted));
+        for (_, nodes) in enforced.chain(tried).filter(|(_, nodes)| seen.insert((*nodes).clone())) {
             if let Some(members) = groups.get(&shared_by(nodes)) {
                 pools.add(nodes, members.clone());
             }
