@@ -8,6 +8,10 @@ rules:
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]
+  # Pods are created only as dry runs, which show whether a replacement could be admitted now.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
   - apiGroups: [apps]
     resources: [daemonsets, deployments]
     verbs: [patch]

@@ -68,7 +68,9 @@ pub(super) fn remedy(snapshot: &Snapshot, missing: &[Resource]) -> String {
     let mut gaps = missing.iter().filter_map(|resource| snapshot.gaps.get(resource));
     match gaps.all(|gap| *gap == Gap::NotInFile) {
         true => format!("add the output of {command} to the snapshot"),
-        false => format!("run usher as a user who may run {command}"),
+        false => format!(
+            "run usher as a user who may run {command}, as the ClusterRole usher-reader allows"
+        ),
     }
 }
 

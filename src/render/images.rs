@@ -107,6 +107,7 @@ pub fn json(report: &ImageReport) -> Value {
 
 /// The policy as YAML. `flags` are the flags that shaped it, which hold no text from a cluster.
 pub fn policy(policy: &Value, arch: &str, flags: &str) -> String {
+    let file = format!("{}.yaml", arch.replace("arm64", "arm"));
     format!(
         "# Written by `usher images`. Each image below had a linux/{arch} build at that time. A pod that has\n\
          # any other image does not match, so a new tag stays off {arch} nodes until this list is refreshed.\n\
@@ -114,7 +115,7 @@ pub fn policy(policy: &Value, arch: &str, flags: &str) -> String {
          #\n\
          # To refresh the list, run this in CI after each release, with the flags that chose the cluster\n\
          # or the manifests:\n\
-         #   usher images -o policy{flags} > {arch}.yaml && usher plan -p {arch}.yaml && kubectl apply --server-side -f {arch}.yaml\n\
+         #   usher images -o policy{flags} > {file} && usher plan -p {file} && kubectl apply --server-side -f {file}\n\
          {}",
         yaml::document(policy)
     )

@@ -227,7 +227,7 @@ fn a_snapshot_gives_templates_and_sidecars_with_the_most_blocking_image_first() 
         json!({"namespaces": ["shop"], "allImages": ["HOST/db", "HOST/idle"]})
     );
     assert_eq!(parsed["spec"]["inject"]["nodeSelector"], json!({"kubernetes.io/arch": "arm64"}));
-    assert!(policy.stdout.contains("#   usher images -o policy --require -n shop > arm64.yaml"));
+    assert!(policy.stdout.contains("#   usher images -o policy --require -n shop > arm.yaml"));
     let checked = crate::support::run(usher().args(["check", "-"]).write_stdin(policy.stdout));
     assert_eq!((checked.code, checked.stderr.as_str()), (0, ""));
 

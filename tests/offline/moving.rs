@@ -84,7 +84,7 @@ fn a_rollout_that_has_no_room_for_its_extra_pod_gives_way_to_evictions() {
 #[test]
 fn a_stale_daemon_set_is_restarted_unless_that_would_break_a_budget_or_leave_it_no_node() {
     let world = || with_stale_agent(World::new(), &["a1", "a2", "b1", "b2"]);
-    assert_choice(&world(), "Restart", "places its template again");
+    assert_choice(&world(), "Restart", "gives its template today's rules");
     assert_choice(&world().with(budget("agents", of_app("agent"), 3)), "Restart", "template");
     let tight = || world().with(budget("agents", of_app("agent"), 2));
     assert_choice(
@@ -136,7 +136,8 @@ fn what_would_be_lost_or_would_not_come_back_is_left_alone() {
 }
 
 #[test]
-fn a_default_that_selects_by_image_moves_replicas_and_no_daemon_set_or_operators_pod() {
+fn a_default_that_selects_by_image_moves_replicas_and_no_daemon_set_or_operators_pod_that_may_be_pinned()
+ {
     let spec = json!({"containers": [{"image": "registry.example/app:1"}]});
     let matcher = json!({"allImages": ["registry.example/app:1"]});
     let default =
@@ -194,7 +195,7 @@ fn the_list_names_an_outage_and_the_pods_that_lose_empty_dir_data() {
         json!({
             "namespace": "shop", "kind": "StatefulSet", "name": "alone", "action": "Evict", "outcome": "NotStarted",
             "reason": "one pod at a time, because only Deployments and DaemonSets are restarted",
-            "pods": ["alone-0"], "emptyDirPods": [], "outage": true, "nodePools": [],
+            "pods": ["alone-0"], "emptyDirPods": [], "outage": true, "waitsForBudget": false, "nodePools": [],
         })
     );
     assert_has(&json["workloads"][1], json!({"emptyDirPods": ["cache-0"], "outage": false}));

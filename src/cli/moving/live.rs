@@ -126,7 +126,7 @@ impl LiveRun<'_> {
             for earlier in unfinished {
                 mover.catch_up(earlier, moves).await.map_err(|cause| (&earlier.handle, cause))?;
             }
-            Ok(mover.carry_out(moves, self.args.parallel.get()).await)
+            Ok(mover.carry_out(moves, self.args.parallel.into()).await)
         });
         bar.finish_and_clear();
         let mut stops = Vec::new();

@@ -2,7 +2,6 @@
 
 mod live;
 
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
@@ -30,7 +29,7 @@ Examples:
   usher move -n shop statefulset/db
   usher move --yes --parallel 4 --timeout 15m -o json
 
-Exit status: 0 if all that can be moved was moved, and after --dry-run; 1 if a replacement does not come or the
+Exit status: 0 if all that can be moved was moved, and after --dry-run; 1 if a replacement does not come or the \
 answer is no; 2 if a right is missing, the check is incomplete or the API server refuses a change.")]
 pub struct MoveArgs {
     /// Move only these workloads
@@ -51,8 +50,8 @@ pub struct MoveArgs {
     timeout: Duration,
 
     /// How many workloads to move at once
-    #[arg(long, value_name = "NUMBER", default_value = "1")]
-    parallel: NonZeroUsize,
+    #[arg(long, value_name = "NUMBER", default_value = "1", value_parser = clap::value_parser!(u16).range(1..))]
+    parallel: u16,
 
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -78,6 +77,9 @@ pub fn run(args: MoveArgs) -> anyhow::Result<CommandStatus> {
         args.dry_run || !args.survey.source.is_snapshot(),
         "nothing can be moved in a snapshot; add --dry-run to see what usher would do"
     );
+    if let Some(word) = args.workloads.iter().find(|word| !word.contains('/')) {
+        bail!("`{}` is not KIND/NAME; name a workload as in deployment/web", safe(word));
+    }
     let words = args.workloads.chunks(1).map(targets::parse);
     let wanted = words.collect::<anyhow::Result<Vec<_>>>()?;
     let Reading { snapshot, connection, session, .. } = args.survey.read()?;

@@ -172,6 +172,13 @@ impl<'a> Mover<'a> {
             let Some(planned) = planned else {
                 return Ok(LookResult::Ended(MoveOutcome::PartlyMoved));
             };
+            let sample =
+                if let MoveStep::Evict(pod) = step { Some(pod) } else { live.pods.first() };
+            if let Some(pod) = sample.filter(|_| !self.is_stopping.get())
+                && let Some(cause) = requests::unreachable_webhook(self.client, pod).await?
+            {
+                return Ok(LookResult::Waiting(Awaited::Webhook(cause)));
+            }
             let budgets = self.budgets(planned, &live, &step).await?;
             step = step.within(&budgets);
             match (self.is_stopping.get(), one.has_acted, &step) {

@@ -211,6 +211,33 @@ pub(super) async fn restart(
     send(client, request.patch(&handle.name, &patch_params(), &patch)).await
 }
 
+/// Creates a copy of a pod as a dry run, and gives the error if a webhook could not be called for it.
+/// Other refusals prove nothing, since the pod itself still holds its name and its share of a quota.
+pub(super) async fn unreachable_webhook(
+    client: &Client,
+    LivePod { pod, .. }: &LivePod,
+) -> Requested<Option<String>> {
+    let (namespace, whole) = (Some(&*pod.namespace), |object: &Value| Ok(object.clone()));
+    let found = list(client, Resource::Pod, namespace, named(&pod.name), whole).await?;
+    let Some(mut copy) = found.into_iter().next() else { return Ok(None) };
+    let stored = json!({
+        "metadata": {"uid": null, "resourceVersion": null, "managedFields": null},
+        "spec": {"nodeName": null, "ephemeralContainers": null},
+        "status": null,
+    });
+    json_patch::merge(&mut copy, &stored);
+    let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+    let request = Request::new(path(Resource::Pod, namespace));
+    match send::<Value>(client, request.create(&dry_run, copy.to_string().into())).await {
+        Err(FailedRequest::Answered(status)) if status.code == 500 => {
+            let start = status.message.find("failed calling webhook");
+            Ok(start.and_then(|at| status.message.get(at..)).map(|cause| format!("{cause:.1000}")))
+        }
+        Ok(_) | Err(FailedRequest::Answered(_)) => Ok(None),
+        Err(unanswered) => Err(unanswered),
+    }
+}
+
 /// Evicts this very pod, and never a namesake that has replaced it.
 pub(super) async fn evict(client: &Client, LivePod { pod, uid, .. }: &LivePod) -> Requested<Value> {
     let eviction = json!({

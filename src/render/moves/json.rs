@@ -18,7 +18,7 @@ impl MoveView<'_> {
                 MoveOutcome::Stopped(_) => "Failed",
             };
             let mut entry = workload(&one.drifted, wording::method(one), outcome);
-            let more = json!({"emptyDirPods": one.pods_with_empty_dir(), "outage": one.is_outage});
+            let more = json!({"emptyDirPods": one.pods_with_empty_dir(), "outage": one.is_outage, "waitsForBudget": one.exhausted_budget().is_some()});
             json_patch::merge(&mut entry, &more);
             entry
         });
@@ -44,6 +44,6 @@ fn workload(drifted: &DriftedWorkload, (action, reason): (&str, String), outcome
     json!({
         "namespace": workload.namespace, "kind": workload.kind, "name": workload.name,
         "action": action, "reason": reason, "outcome": outcome, "pods": Value::from_iter(pods),
-        "emptyDirPods": [], "outage": false, "nodePools": drifted.node_pools,
+        "emptyDirPods": [], "outage": false, "waitsForBudget": false, "nodePools": drifted.node_pools,
     })
 }

@@ -102,6 +102,9 @@ impl MoveView<'_> {
                 let title = paint(BAD.bold(), format!("Stopped at {handle}:"));
                 writeln!(f, "\n{title} {}.", safe(wording::stop(cause)))?;
                 explanation.iter().try_for_each(|(text, _)| write!(f, "\n{text}"))?;
+                wording::advice(handle, cause)
+                    .iter()
+                    .try_for_each(|it| writeln!(f, "\n{}", safe(it)))?;
             }
             let total = self.outcomes.len();
             let moved = self.outcomes.iter().filter(|it| **it == MoveOutcome::Moved).count();
@@ -110,7 +113,8 @@ impl MoveView<'_> {
                 summary += &format!(", and left {left} {} alone", plural(left, "other", "others"));
             }
             match self.failures.is_empty() {
-                true if total == 0 => Ok(()),
+                true if total == 0 && self.unfinished.is_empty() => Ok(()),
+                true if total == 0 => writeln!(f, "\n{}", paint(GOOD, "Those pods are Ready.")),
                 true => writeln!(f, "\n{}", paint(GOOD, summary + ".")),
                 false => writeln!(f, "\n{summary}. Run it again when the cause is mended."),
             }
@@ -125,7 +129,7 @@ fn write_move(f: &mut fmt::Formatter, one: &Move) -> fmt::Result {
     let mut caution = |text: String| writeln!(f, "  {} {}", paint(CAUTION, "caution:"), safe(text));
     if one.is_outage {
         caution(
-            "it has a short outage, because it may have no Ready pod until a new one is".into(),
+            "it has a short outage, because no pod may be Ready until a replacement starts".into(),
         )?;
     }
     if let pods @ [_, ..] = one.pods_with_empty_dir().as_slice() {

@@ -17,7 +17,9 @@ const NAMES_SHOWN: usize = 10;
 pub(super) fn method(one: &Move) -> (&'static str, String) {
     let MoveMethod::Evict(reason) = one.method else {
         let reason = match one.budgets.as_slice() {
-            _ if one.drifted.workload.is_daemon_set() => "usher then places its template again",
+            _ if one.drifted.workload.is_daemon_set() => {
+                "the webhook then gives its template today's rules"
+            }
             [] => "it has a rolling update, and no disruption budget covers it",
             _ => "its rolling update stops no more pods than its disruption budget allows",
         };
@@ -79,6 +81,9 @@ fn awaited(awaited: &Awaited) -> String {
         Awaited::Budget { name, stops } => {
             format!("PodDisruptionBudget {name} to allow {}", count(*stops, "disruption"))
         }
+        Awaited::Webhook(error) => {
+            format!("a webhook to answer, since no new pod can be created without it ({error})")
+        }
         Awaited::ApiServer(error) => format!("a request to succeed ({error})"),
         Awaited::Eviction { pod, answer } => {
             format!("the Eviction API to let pod {pod} go ({answer})")
@@ -105,6 +110,21 @@ pub(super) fn stop(cause: &StopCause) -> String {
         StopCause::SeveralBudgets { pod, budgets } => several_budgets(pod, budgets),
         StopCause::Refused(error) => error.clone(),
     }
+}
+
+/// What the user can do about a replacement that did not come.
+pub(super) fn advice(handle: &WorkloadHandle, cause: &StopCause) -> Option<String> {
+    let (namespace, StopCause::TimedOut(what)) = (&handle.namespace, cause) else { return None };
+    Some(match what {
+        Awaited::Ready { pod, .. } => format!(
+            "`kubectl -n {namespace} logs {pod}` may show why it is not Ready. If it cannot run on \
+             that node, change or delete the policy that sent it there, and usher will move it back."
+        ),
+        Awaited::Scheduled { pod } => format!(
+            "If you change the policy instead, delete pod {pod}, so that it is made again with the new rules."
+        ),
+        _ => return None,
+    })
 }
 
 /// One line of progress.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::AdmittedTarget;
 use crate::engine::{self, KeptOff, SelectorSource, Step};
-use crate::placement::{NODE_NAME_FIELD, Placement, PodAffinity};
+use crate::placement::{NODE_NAME_FIELD, Operator, Placement, PodAffinity};
 use crate::policy::PolicyId;
 use crate::report::authored::{annotated, requires};
 use crate::scheduler::{Rejection, unmet_requirements};
@@ -44,8 +44,10 @@ impl AdmittedTarget<'_> {
                 let mut added_by = BTreeSet::new();
                 for requirement in unmet_requirements(terms, node) {
                     let own_key = requirement.key.as_str();
-                    let reserving =
-                        self.reserving(node, |key| [key, NODE_NAME_FIELD].contains(&own_key));
+                    // A reservation excludes nodes by name, and a pin selects one.
+                    let is_by_name =
+                        own_key == NODE_NAME_FIELD && requirement.operator == Operator::NotIn;
+                    let reserving = self.reserving(node, |key| is_by_name || key == own_key);
                     added_by.extend(match reserving.is_empty() {
                         true => self.adding(|p| requires(p, requirement)),
                         false => self.injecting(|p| requires(p, requirement)),

@@ -135,6 +135,8 @@ impl<'a> MovePlan<'a> {
                 Err(obstacle) => plan.left_alone.push((one.drifted, obstacle)),
             }
         }
+        // A budget that allows nothing would otherwise stop the run before all the workloads after it.
+        plan.moves.sort_by_key(|one| one.exhausted_budget().is_some());
         plan.simulate(snapshot);
         plan.left_alone.sort_by_key(|(one, _)| (one.workload.namespace, one.workload.name));
         plan

@@ -39,16 +39,14 @@ impl<'a> MovePlan<'a> {
 
             let home = Some(workload.namespace);
             need("create", Resource::Event, None, home);
+            need("create", Resource::Pod, None, home);
             let is_restart = matches!(one.method, MoveMethod::Restart);
             if let Some(kind) = kind.filter(|_| is_restart) {
                 need("patch", kind, None, home);
             }
             let strategy = workload.controller.map(|controller| controller.update_strategy);
-            // A Deployment's budget may allow only evictions by the time that its turn comes.
-            if !is_restart
-                || strategy == Some(UpdateStrategy::OnDelete)
-                || !one.is_daemon_set() && !one.budgets.is_empty()
-            {
+            // By a Deployment's turn, its budget may allow only evictions, or its rollout may be stuck.
+            if !is_restart || strategy == Some(UpdateStrategy::OnDelete) || !one.is_daemon_set() {
                 need("create", Resource::Pod, Some("eviction"), home);
             }
         }

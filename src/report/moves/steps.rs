@@ -45,6 +45,8 @@ pub enum Awaited {
     Rollout,
     /// This budget, to allow that many disruptions.
     Budget { name: Text, stops: usize },
+    /// An admission webhook, without which no new pod can be created. The API server gave this error.
+    Webhook(String),
     /// The API server, which answered with this error or could not be reached.
     ApiServer(String),
     /// The Eviction API, which answered that the pod may not be evicted now.
@@ -227,6 +229,10 @@ impl<'a> MoveTracker<'a> {
         let unready = active(live).filter(|it| !it.is_ready).count();
         let is_too_new =
             owner.has_min_ready_seconds && owner.available.saturating_add(unready) < owner.wanted;
+        // A misplaced pod that is not Ready can hold up a rollout for ever, as after a move that failed.
+        if owner.is_rolling_out && unready > 0 && !self.is_restarted {
+            return self.evict_next(live);
+        }
         if owner.is_rolling_out || is_too_new {
             return Err(Awaited::Rollout);
         }
@@ -257,15 +263,17 @@ impl<'a> MoveTracker<'a> {
             let then = drifted.workload.controller.map(|then| &then.template.spec);
             drifted.stale.is_some() && then == Some(&owner.controller.template.spec)
         });
-        // Such a pod holds up any rollout, until a restart clears it.
+        // Such a pod holds up any rollout until a restart clears it, as does one that fails on a wrong node.
         let is_held_off = drifted
             .is_some_and(|it| it.pods.iter().any(|it| it.cause == Misplacement::HeldOff))
             && active(live).any(|it| it.pod.node_name.is_empty() && self.is_misplaced(it));
+        let is_held_up =
+            is_held_off || active(live).any(|it| !it.is_ready && self.is_misplaced(it));
         match self.restart(live, owner) {
             Some(_) if is_stale && self.is_restarted => {
                 return Ok(MoveStep::Stop(StopCause::StillStale));
             }
-            Some(_) if is_stale && owner.is_rolling_out && !is_held_off => {
+            Some(_) if is_stale && owner.is_rolling_out && !is_held_up => {
                 return Err(Awaited::Rollout);
             }
             Some(Disruption { stops, .. }) if (is_stale || is_held_off) && !self.is_restarted => {

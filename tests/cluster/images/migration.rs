@@ -112,7 +112,8 @@ fn the_guides_four_commands_move_to_arm_exactly_what_can_run_there() {
     // The guide's way back.
     plane.kubectl(&["delete", "-f", &plane.scratch.path("arm.yaml")]).ok();
     usher.sync();
-    plane.command(USHER, &["move", "--yes"]).ok();
+    let list = plane.command(USHER, &["move", "--yes"]).ok();
+    assert!(list.contains("policy arm64-images no") && !list.contains("policy arm64 no"), "{list}");
     for name in ["web", "meshed", "db", "operated"] {
         assert_eq!(api.nodes_of("shop", name, 2), ["intel"; 2], "{name}");
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{INSTALLED, PLANE, Shop};
-use crate::harness::{Run, START_MILLIS, eventually, text};
+use crate::harness::{Run, START_MILLIS, eventually, path_of, pod, pod_webhook, text};
 use crate::plan::pin;
 
 const HASTY: [&str; 2] = ["--yes", "--timeout=2s"];
@@ -181,4 +181,41 @@ fn a_policy_that_was_just_applied_is_awaited_and_an_old_pod_with_no_node_is_not(
     shop.api.apply(&pin(shop.name, json!({"namespaces": [shop.name]}), "b"));
     shop.run(&["--yes", "--timeout=30s"]).says(0, &["Deployment/web in cramped: restarted"]);
     assert_eq!(shop.pools("web"), "bbb");
+}
+
+#[test]
+fn nothing_is_stopped_while_a_webhook_that_new_pods_need_is_down() {
+    let shop = Shop::new("outage");
+    shop.workload("StatefulSet", "alone", 1, json!({}));
+    shop.send_to("b", json!({}));
+    let url = format!("https://{}/", PLANE.network.free_address());
+    let down = shop.api.create(&pod_webhook("down", shop.name, &url, ""));
+    eventually("pods are refused", || !shop.api.dry_run(&pod(shop.name, "a", json!({}))).is_ok());
+
+    let history = shop.api.history(shop.name, || {
+        shop.run(&HASTY)
+            .says(1, &["a webhook to answer", "failed calling webhook \"down.example.com\""]);
+        shop.api.delete(&path_of(&down));
+        eventually("pods are admitted", || {
+            shop.api.dry_run(&pod(shop.name, "a", json!({}))).is_ok()
+        });
+    });
+    assert!(history.stopped().is_empty());
+    shop.run(&["--yes"]).says(0, &[]);
+    assert_eq!(shop.pools("alone"), "b");
+}
+
+#[test]
+fn a_rollout_that_failed_is_taken_back_and_a_closed_budget_holds_up_no_other_workload() {
+    let shop = Shop::new("back");
+    shop.workload("StatefulSet", "closed", 2, unmarked());
+    shop.api.budget(shop.name, &["closed"], 2, 2);
+    shop.workload("Deployment", "web", 3, unmarked());
+    send_and_hold(&shop);
+    let history = shop.api.history(shop.name, || {
+        shop.run(&HASTY).says(1, &["Stopped at Deployment/web", "kubectl -n back logs web-"]);
+        shop.send_to("a", json!({}));
+        shop.run(&["--yes"]).says(0, &["Deployment/web in back: evicted pod web-"]);
+    });
+    assert_eq!((shop.pools("web"), history.fewest(&["web"])), ("aaa".into(), 3));
 }

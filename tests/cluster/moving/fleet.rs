@@ -78,8 +78,13 @@ fn nothing_changes_without_the_rights_and_a_yes_and_then_no_budget_is_broken() {
 
     let history = shop.api.history(shop.name, || {
         let run = shop.run(&[&user[..], &["--yes"]].concat());
-        let missing =
-            ["create pods/eviction", "create events", "patch deployments", "patch daemonsets"];
+        let missing = [
+            "create pods/eviction",
+            "create events",
+            "create pods",
+            "patch deployments",
+            "patch daemonsets",
+        ];
         run.says(
             2,
             &missing
