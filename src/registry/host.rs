@@ -1,18 +1,19 @@
 //! Finds the platforms of the images on one registry.
 
 use anyhow::{Context, Result, bail, ensure};
-use hyper::header::{ACCEPT, AUTHORIZATION};
+use hyper::header::{ACCEPT, AUTHORIZATION, HeaderValue};
 use oci_spec::distribution::Reference;
 use reqwest::{Method, StatusCode, Url};
 
 use super::authorization::Authorizer;
 use super::cache::PlatformCache;
+use super::challenge::Challenge;
 use super::digest::ContentDigest;
 use super::docker_config::{DOCKER_HUB, DockerConfig};
 use super::manifest::{Lead, accepted_types, leads, platform_of_config};
 use super::pace::Pace;
 use super::slots::Slots;
-use super::transport::{Hop, RegistryReply, Transport};
+use super::transport::{Hop, RegistryReply, Transport, server};
 use crate::report::images::{ImageContents, Platforms};
 
 const DOCKER_HUB_SERVER: &str = "registry-1.docker.io";
@@ -100,47 +101,59 @@ impl<'a> RegistryHost<'a> {
     /// Makes a request, with a login if the registry asks for one. It fails unless it succeeds, or
     /// is a HEAD that the registry does not support.
     async fn request(&self, method: Method, repository: &str, path: &str) -> Result<RegistryReply> {
-        let (url, mut refused) = (self.url(repository, path)?, None);
+        let (url, mut refusal) = (self.url(repository, path)?, None);
         // The first refusal names the kind of login, or shows that a token has expired.
-        for is_last in [false, true] {
-            let header = self.authorizer.header(&self.pace, repository, refused.as_ref()).await?;
-            let request = |Hop { client, url, is_first_server }: Hop| {
-                let secret = header.clone().filter(|_| is_first_server);
-                let headers = secret.map(|value| (AUTHORIZATION, value)).into_iter().collect();
-                client
-                    .request(method.clone(), url)
-                    .header(ACCEPT, accepted_types())
-                    .headers(headers)
-            };
-            let (reply, is_own) = self.transport.send(&self.pace, &url, request).await?;
-            match reply.status() {
-                status if status.is_success() => return Ok(reply),
-                StatusCode::METHOD_NOT_ALLOWED if method == Method::HEAD => return Ok(reply),
-                status if !is_own => {
-                    bail!("the server that {} redirects to answered {status}", self.name)
+        for _ in 0..2 {
+            let header = self.authorizer.header(&self.pace, repository, refusal.take()).await?;
+            let (mut reply, elsewhere) = self.send(&method, &url, &header).await?;
+            // A gateway may redirect to another registry, which gives anyone a token for a public image.
+            if let (Some(other), StatusCode::UNAUTHORIZED) = (&elsewhere, reply.status())
+                && let Challenge::Bearer(service) = Challenge::of(self.transport, other, &reply)?
+            {
+                let anonymous =
+                    service.header(self.transport, &self.pace, repository, None).await?;
+                (reply, _) = self.send(&method, other, &anonymous).await?;
+            }
+            let name = self.name;
+            match (reply.status(), elsewhere) {
+                (status, _) if status.is_success() => return Ok(reply),
+                (StatusCode::METHOD_NOT_ALLOWED, _) if method == Method::HEAD => return Ok(reply),
+                (status, Some(other)) => {
+                    bail!("{name} redirects to {}, which answered {status}", server(&other))
                 }
-                StatusCode::UNAUTHORIZED if !is_last => {
-                    self.authorizer.accept_challenge(&url, &reply)?;
-                    refused = header;
+                (StatusCode::UNAUTHORIZED, _) => {
+                    refusal = Some((Challenge::of(self.transport, &url, &reply)?, header));
                 }
-                StatusCode::UNAUTHORIZED => {}
-                StatusCode::FORBIDDEN => return Err(self.authorizer.denied(reply.status()).await),
-                StatusCode::NOT_FOUND => {
-                    bail!(
-                        "the image or a part of it does not exist: {} answered 404 Not Found",
-                        self.name
-                    )
+                (status @ StatusCode::FORBIDDEN, _) => {
+                    return Err(self.authorizer.denied(status).await);
                 }
-                status => bail!("{} answered {status}", self.name),
+                (status @ StatusCode::NOT_FOUND, _) => {
+                    bail!("the image or a part of it does not exist: {name} answered {status}")
+                }
+                (status, _) => bail!("{name} answered {status}"),
             }
         }
         Err(self.authorizer.denied(StatusCode::UNAUTHORIZED).await)
     }
 
+    async fn send(
+        &self,
+        method: &Method,
+        url: &Url,
+        authorization: &Option<HeaderValue>,
+    ) -> Result<(RegistryReply, Option<Url>)> {
+        let request = |Hop { client, url, is_first_server }: Hop| {
+            let secret = authorization.clone().filter(|_| is_first_server);
+            let headers = secret.map(|value| (AUTHORIZATION, value)).into_iter().collect();
+            client.request(method.clone(), url).header(ACCEPT, accepted_types()).headers(headers)
+        };
+        self.transport.send(&self.pace, url, request).await
+    }
+
     fn url(&self, repository: &str, path: &str) -> Result<Url> {
-        let server = if self.name == DOCKER_HUB { DOCKER_HUB_SERVER } else { self.name };
+        let host = if self.name == DOCKER_HUB { DOCKER_HUB_SERVER } else { self.name };
         let with = |scheme| {
-            let url = Url::parse(&format!("{scheme}://{server}/v2/{repository}/{path}"));
+            let url = Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}"));
             url.context("its registry's name is not valid")
         };
         let plain = with("http")?;

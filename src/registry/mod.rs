@@ -6,6 +6,7 @@
 
 mod authorization;
 mod cache;
+mod challenge;
 mod digest;
 mod docker_config;
 mod host;

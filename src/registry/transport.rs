@@ -90,20 +90,20 @@ impl Transport {
         Ok(url)
     }
 
-    /// Makes a request, and follows its redirects. Says whether the first server gave the reply.
+    /// Makes a request, and follows its redirects. If they lead to another server, it gives the last URL too.
     pub async fn send(
         &self,
         pace: &Pace,
         first: &Url,
         request: impl Fn(Hop) -> RequestBuilder,
-    ) -> Result<(RegistryReply, bool)> {
+    ) -> Result<(RegistryReply, Option<Url>)> {
         let (mut url, mut is_first_server) = (first.clone(), true);
         for _ in 0..=MAX_REDIRECTS {
             let hop = || request(Hop { client: &self.client, url: url.clone(), is_first_server });
             let reply = self.retry(pace, &url, is_first_server, hop).await?;
             let location = reply.headers().get(LOCATION).and_then(|value| value.to_str().ok());
             let Some(location) = location.filter(|_| reply.status().is_redirection()) else {
-                return Ok((reply, is_first_server));
+                return Ok((reply, (!is_first_server).then_some(url)));
             };
             url = self.follow(&url, location)?;
             is_first_server &= url.origin() == first.origin();

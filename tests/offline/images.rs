@@ -158,7 +158,7 @@ fn a_hostile_reply_fails_its_own_image_alone_and_is_never_quoted() {
     let mut found = errors(&server, &cases.map(|(name, _)| name), " --timeout 5");
     found.extend(errors(&server, &["token"], ""));
     for (error, (name, cause)) in
-        found.iter().zip(cases.iter().chain(&[("token", "token is not valid")]))
+        found.iter().zip(cases.iter().chain(&[("token", "sent no valid token")]))
     {
         let is_right = error.contains(cause) && error.is_empty() == cause.is_empty();
         assert!(is_right && !error.contains("QUOTED"), "{name}: {error}");

@@ -229,3 +229,27 @@ fn a_tenants_registry_gets_no_other_registrys_credentials() {
     assert!(!tokens.received().is_empty());
     assert!(tokens.received().iter().all(|request| !request.headers.contains_key("authorization")));
 }
+
+#[test]
+fn a_gateway_leads_to_another_registrys_public_images_and_to_no_others() {
+    let open = Registry::start();
+    let scratch = &open.scratch;
+    open.tag("public", "1", &open.manifest("public", OCI, "linux/arm64"));
+    open.push("private:1", &["linux/arm64"]);
+    let (tokens, settings) = token_service(scratch);
+    let registry = open.view(|_| settings);
+    let behind = registry.address;
+    let gateway = HttpServer::start(move |request| {
+        let location = format!("http://{behind}{}", request.path.replace("/vendor", ""));
+        request.reply(307, &[("location", &location)], "")
+    });
+    let login = json!({"auth": encoded(PASSWORD)});
+    let config = json!({"auths": {behind.to_string(): login, gateway.address.to_string(): login}});
+    let [public, private] =
+        ["public", "private"].map(|it| format!("{}/vendor/{it}:1", gateway.address));
+
+    let found = run(scratch, config, &[gateway.address], &[&public, &private]);
+    assert_eq!(found.of(&public).unwrap(), "arm64");
+    found.fails(&private, &format!("redirects to {behind}, which answered 401"));
+    assert!(tokens.received().iter().all(|request| !request.headers.contains_key("authorization")));
+}
