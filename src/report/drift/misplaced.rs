@@ -135,7 +135,7 @@ fn withdrawn_toleration<'a>(
     // A policy with `selectsNodeLabels` may have stopped applying only because another one did.
     let follows_others = |name: &&str| {
         let subject = Context::new(&pod.namespace, state).subject(set, next);
-        let mut selecting = set.selecting_candidates(&subject, &pod.spec.placement).into_iter();
+        let mut selecting = set.selecting_candidates(&subject, &pod.spec.placement);
         selecting.any(|policy| policy.name() == *name)
     };
     let withdrawn = annotated(&pod.annotations).filter(|name| !applies(name));
