@@ -66,7 +66,7 @@ impl ClusterOptions {
                 &configurations,
             );
         }
-        Ok(Watched::start(&client, flags, &configurations, self.register.then_some(resolver)))
+        Ok(Watched::start(&client, flags, &configurations, self.register.then_some(resolver))?)
     }
 }
 

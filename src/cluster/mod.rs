@@ -17,6 +17,7 @@ mod policies;
 mod proxy;
 pub mod read;
 mod registrar;
+mod side_thread;
 mod status;
 mod status_figures;
 mod status_queue;
@@ -30,9 +31,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cert_rotator::rotate_certificate;
 pub use configuration_watch::ConfigurationWatch;
-pub use fair_queue::FairQueue;
 use kube::api::PatchParams;
 pub use lookup::Fetched;
+pub use side_thread::SideThread;
 pub use watched::{Health, Watched};
 
 /// The name of the Service, and of usher as a field manager.

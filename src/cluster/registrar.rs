@@ -6,13 +6,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kube::Client;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::SideThread;
 use super::view::View;
 use super::webhook_configuration::{StoredConfiguration, WantedEntries};
+use crate::placement::Text;
 use crate::policy::{Policy, PolicySet};
 use crate::registration::{ClusterFacts, Configuration, Registration};
 use crate::state::Installation;
@@ -57,6 +59,7 @@ impl Registered {
 pub(super) struct Registrar {
     client: Client,
     registered: watch::Sender<Registered>,
+    builder: SideThread,
     derived: Option<Derivation>,
     /// For each configuration, the hash at which this replica last agreed with it.
     agreed: [Option<String>; 3],
@@ -73,9 +76,9 @@ struct Derivation {
 }
 
 impl Registrar {
-    pub fn new(client: Client, registered: watch::Sender<Registered>) -> Self {
+    pub fn new(client: Client, registered: watch::Sender<Registered>, builder: SideThread) -> Self {
         let (derived, agreed, overrule_at) = Default::default();
-        Self { client, registered, derived, agreed, overrule_at, patience: FIRST_PATIENCE }
+        Self { client, registered, builder, derived, agreed, overrule_at, patience: FIRST_PATIENCE }
     }
 
     /// `current` gives `None` until usher can answer. `rebuilt` is told of each new set of policies.
@@ -205,7 +208,11 @@ impl Registrar {
             let registration = Arc::new(Registration::derive(&set, &inputs.0, &inputs.1, inputs.2));
             Derivation { set, inputs, registration }
         };
-        let derived = tokio::task::spawn_blocking(derive).await?;
+        let derived = self
+            .builder
+            .run(Text::default(), derive)
+            .await
+            .context("deriving the entries failed")?;
         if self.derived.as_ref().is_none_or(|old| old.registration != derived.registration) {
             self.patience = FIRST_PATIENCE;
         }

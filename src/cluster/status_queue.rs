@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use foldhash::HashSet;
 use tokio::sync::Notify;
 
-use super::{FairQueue, lock};
+use super::fair_queue::FairQueue;
+use super::lock;
 use crate::placement::Text;
 use crate::policy::PolicyId;
 

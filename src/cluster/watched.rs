@@ -16,8 +16,9 @@ use super::registrar::{Registered, Registrar};
 use super::status::{StatusWriter, collection};
 use super::view::{CurrentView, View};
 use super::watch::{LastSync, Store, Watch};
-use super::{ConfigurationWatch, node_warnings, status_figures};
+use super::{ConfigurationWatch, SideThread, node_warnings, status_figures};
 use crate::admission::Missing;
+use crate::placement::Text;
 use crate::policy::{PolicySet, Scope, Settings, SettingsFlags, crd};
 use crate::state::{Installation, Namespace, Node, PriorityClass, RuntimeClass, State};
 use crate::tls::Resolver;
@@ -50,7 +51,8 @@ impl Watched {
         flags: SettingsFlags,
         configurations: &ConfigurationWatch,
         register: Option<Resolver>,
-    ) -> Arc<Self> {
+    ) -> std::io::Result<Arc<Self>> {
+        let builder = SideThread::start("policy-builds")?;
         let (policies, state) = Default::default();
         let (lookup, installation) =
             (Lookup::new(client.clone()), configurations.installation.subscribe());
@@ -93,15 +95,15 @@ impl Watched {
                 tokio::spawn(node_warnings::keep_current(writer, current.clone()));
             }
         }
-        tokio::spawn(this.clone().rebuild(kinds, changed, rebuilt.clone(), flags));
+        tokio::spawn(this.clone().rebuild(kinds, changed, rebuilt.clone(), flags, builder.clone()));
         if let Some(resolver) = register {
             let when_ready = move || current().filter(|_| resolver.current().is_some());
             let edits = configurations.edits.subscribe();
             tokio::spawn(
-                Registrar::new(client.clone(), registered).run(rebuilt, edits, when_ready),
+                Registrar::new(client.clone(), registered, builder).run(rebuilt, edits, when_ready),
             );
         }
-        this
+        Ok(this)
     }
 
     /// Whether the settings have been read, where they come from the cluster.
@@ -154,6 +156,7 @@ impl Watched {
         changed: Arc<Notify>,
         rebuilt: Arc<Notify>,
         flags: SettingsFlags,
+        builder: SideThread,
     ) {
         let mut installation = self.installation.clone();
         loop {
@@ -169,7 +172,7 @@ impl Watched {
             // Ten thousand policies take milliseconds, for which the watches should not wait.
             let build =
                 move || build(&kinds, &settings).map(|set| this.policies.store(Some(set.into())));
-            let _ = tokio::task::spawn_blocking(build).await;
+            builder.run(Text::default(), build).await;
             rebuilt.notify_one();
             // However fast policies change, this takes at most a quarter of a core.
             sleep(Duration::from_millis(250).min(started.elapsed() * 3)).await;

@@ -210,9 +210,13 @@ enum GroupKey {
     Labels(String, bool),
 }
 
+/// It stops at one group more than [`MAX_SELECTORS`], since the needs must then be broadened anyway.
 fn group(needs: &[Need]) -> Vec<SelectorGroup> {
     let mut groups = BTreeMap::<GroupKey, (SelectorGroup, BTreeSet<&str>)>::new();
     for Need { namespaces, pod, in_unseen_system_namespaces } in needs {
+        if groups.len() > MAX_SELECTORS {
+            break;
+        }
         let (labels, by_name) = (namespaces.labels.as_slice(), namespaces.has_only_literal_names());
         let key = match (labels, &namespaces.names, pod) {
             ([], Some(_), None) if by_name => GroupKey::Names,

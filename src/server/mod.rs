@@ -11,7 +11,6 @@ mod metrics;
 mod rejection;
 mod scrape;
 mod shutdown;
-mod side_thread;
 mod source;
 mod unescape;
 mod webhook;
@@ -26,9 +25,9 @@ pub use source::PolicySource;
 use admin::Heartbeat;
 use budget::MemoryBudget;
 use metrics::Metrics;
-use side_thread::SideThread;
 use tracing_appender::non_blocking::ErrorCounter;
 
+use crate::cluster::SideThread;
 use crate::tls::Identity;
 
 /// A thread decides tens of thousands of reviews a second, so more would only cost memory.

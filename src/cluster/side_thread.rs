@@ -3,12 +3,14 @@
 //!
 //! A pool would run several at once, and the allocator would keep each thread's peak memory.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::{io, thread};
 
 use tokio::sync::oneshot;
 
-use crate::cluster::{FairQueue, lock};
+use super::fair_queue::FairQueue;
+use super::lock;
 use crate::placement::Text;
 
 /// A waiting job holds its request's connection, so one namespace must leave most of those free.
@@ -18,6 +20,7 @@ const MAX_WAITING: usize = 384;
 type Job = Box<dyn FnOnce() + Send>;
 
 /// The handle by which jobs are given to the thread.
+#[derive(Clone)]
 pub struct SideThread(Arc<Jobs>);
 
 #[derive(Default)]
@@ -33,13 +36,14 @@ impl SideThread {
         let this = Self(jobs.clone());
         thread::Builder::new().name(name.into()).spawn(move || {
             loop {
-                jobs.next()();
+                // A bug in one job must not leave all later ones waiting. The panic hook logs it.
+                let _ = catch_unwind(AssertUnwindSafe(jobs.next()));
             }
         })?;
         Ok(this)
     }
 
-    /// Queues a job, which must not panic. The future gives `None` if the queue was full, and the
+    /// Queues a job. The future gives `None` if the queue was full or the job panicked, and the
     /// job is skipped if the future is dropped before its turn.
     pub fn run<T: Send + 'static>(
         &self,
