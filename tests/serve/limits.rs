@@ -100,18 +100,27 @@ fn a_large_reply_counts_against_the_budget_until_it_is_read() {
     let (mut client, body) = (server.client(), captured("bare-pod").to_string());
     let patch = client.post("/mutate", &body).response()["patch"].as_str().unwrap().len();
     assert!(patch > 100_000, "{patch} bytes");
-    // Far more replies than the sockets' buffers hold, so that the server is left with one.
-    for _ in 0..100 {
-        client.send_head("/mutate", body.len());
-        client.send(body.as_bytes());
-    }
+    let mut clients = Vec::new();
     let answered = || server.metric(r#"usher_review_duration_seconds_count{hook="mutate"}"#);
+    let mut last_count = answered();
     eventually("the server is stuck on a reply, which is charged", || {
         let before = answered();
         let is_charged = |_| server.metric("usher_buffered_bytes") > Some(patch as f64);
-        (0..10).all(is_charged) && answered() == before
+        let is_stuck_on_one = (0..10).all(is_charged) && answered() == before;
+        // A connection may stall with only a reply's end left, which TLS holds, so another one tries.
+        if !is_stuck_on_one && std::mem::replace(&mut last_count, before) == before {
+            let mut client = server.client();
+            // Far more replies than the sockets' buffers hold, so that the server is left with one.
+            for _ in 0..100 {
+                client.send_head("/mutate", body.len());
+                client.send(body.as_bytes());
+            }
+            clients.push(client);
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
+        is_stuck_on_one
     });
-    drop(client);
+    drop(clients);
     eventually("the reply is dropped", || server.metric("usher_buffered_bytes") == Some(0.0));
 }
 
