@@ -132,7 +132,7 @@ impl ClusterSource {
     /// Reads the snapshot if one was given, and otherwise the live cluster.
     pub fn read(&self, focus: Focus) -> anyhow::Result<Reading> {
         let namespace = focus.namespace.or(self.namespace.as_deref());
-        if self.snapshot.is_empty() {
+        if !self.is_snapshot() {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let ClusterClient { client, used, route } =
                 runtime.block_on(self.connection.connect())?;

@@ -4,7 +4,6 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::Response;
 use hyper::header::{LOCATION, RETRY_AFTER};
 use hyper::http::uri::Authority;
@@ -159,20 +158,15 @@ impl Transport {
 }
 
 async fn exchange(request: RequestBuilder) -> Result<RegistryReply> {
-    let (head, body) = Response::from(request.send().await?).into_parts();
-    if !head.status.is_success() {
-        return Ok(Response::from_parts(head, bytes::Bytes::new()));
+    let (mut response, mut body) = (request.send().await?, Vec::new());
+    while response.status().is_success()
+        && let Some(chunk) = response.chunk().await?
+    {
+        let fits = body.len() + chunk.len() <= MAX_REPLY_MIB << 20;
+        ensure!(fits, "its reply is larger than the limit of {MAX_REPLY_MIB} MiB");
+        body.extend_from_slice(&chunk);
     }
-    match Limited::new(body, MAX_REPLY_MIB << 20).collect().await {
-        Ok(body) => Ok(Response::from_parts(head, body.to_bytes())),
-        Err(cause) if cause.is::<LengthLimitError>() => {
-            bail!("its reply is larger than the limit of {MAX_REPLY_MIB} MiB")
-        }
-        Err(cause) => Err(cause.downcast().map_or_else(
-            |other| anyhow!(other),
-            |error: Box<reqwest::Error>| anyhow::Error::new(*error),
-        )),
-    }
+    Ok(Response::from(response).map(|_| body.into()))
 }
 
 /// If the server asks usher to slow down, for how long, where it says.

@@ -59,7 +59,7 @@ pub(in crate::report) fn find<'a>(
         let (next, decision) = replica.as_ref().zip(own.as_ref()).unwrap_or((next.pod(), decision));
         let cause = refused_on(node, decide(set, &whole, &cx)?.outcome)
             .or_else(|| unmet_default(workload, pod, node, next, decision))
-            .or_else(|| withdrawn_toleration(state, set, pod, node, next, decision));
+            .or_else(|| withdrawn_toleration(&cx, set, pod, node, next, decision));
         found.extend(cause.map(|cause| MisplacedPod { pod, node: &node.name, cause }));
     }
     Ok(found)
@@ -110,7 +110,7 @@ fn unmet_default<'a>(
 
 /// Finds a taint of the node that the pod tolerates only because of a policy that no longer applies.
 fn withdrawn_toleration<'a>(
-    state: &State,
+    cx: &Context,
     set: &PolicySet,
     pod: &'a SnapshotPod,
     node: &'a Node,
@@ -133,11 +133,9 @@ fn withdrawn_toleration<'a>(
     let applies =
         |name: &str| decision.steps.iter().any(|step| step.applies() && step.policy.name() == name);
     // A policy with `selectsNodeLabels` may have stopped applying only because another one did.
-    let follows_others = |name: &&str| {
-        let subject = Context::new(&pod.namespace, state).subject(set, next);
-        let mut selecting = set.selecting_candidates(&subject, &pod.spec.placement);
-        selecting.any(|policy| policy.name() == *name)
-    };
+    let subject = cx.subject(set, next);
+    let selecting = Vec::from_iter(set.selecting_candidates(&subject, &pod.spec.placement));
+    let follows_others = |name: &&str| selecting.iter().any(|policy| policy.name() == *name);
     let withdrawn = annotated(&pod.annotations).filter(|name| !applies(name));
     let policy = withdrawn.min_by_key(follows_others)?;
     Some(Misplacement::NoLongerTolerated { policy, taint })
